@@ -7,8 +7,8 @@ import duckdb
 from data.joins import count_orphans, is_many_to_one, parse_join
 from data.money import defined_by, mixed_currency, revenue_fields, unsold_statuses
 from data.names import quote
-from data.parts import lookalikes
 from data.profile import names_table
+from data.reading.parts import lookalikes
 from data.schema import Column, Schema, Table
 from data.shop import Shop
 from data.starter import revenue_section

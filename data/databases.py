@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from data.cells import Cells
 from data.config import ShopConfig, TableConfig
 from data.errors import ShopError
 from data.files import file_version
-from data.layout import cells_of_records
-from data.readers import as_cell
-from data.sources import Source
+from data.reading.cells import Cells
+from data.reading.layout import cells_of_records
+from data.reading.readers import as_cell
+from data.reading.sources import Source
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection, CursorResult, Engine

@@ -9,11 +9,11 @@ from data.config import ShopConfig, TableConfig
 from data.errors import ShopError
 from data.joins import infer_joins, is_many_to_one, parse_join, with_references
 from data.names import quote, words
-from data.order_rows import fill_down, order_level_columns
 from data.orders import find_orders
-from data.parts import with_parts_joined
+from data.reading.order_rows import fill_down, order_level_columns
+from data.reading.parts import with_parts_joined
+from data.reading.sources import Source, load
 from data.schema import Join, Orders, Schema, Table
-from data.sources import Source, load
 from data.storage import DiskError
 from data.store import TARGET, Store, Stored, connect
 

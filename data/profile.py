@@ -8,9 +8,9 @@ from typing import Any
 import duckdb
 
 from data import vocabulary as known
-from data.dates import is_date
 from data.names import quote, words
-from data.readings import Reading
+from data.reading.dates import is_date
+from data.reading.readings import Reading
 from data.schema import Column, Kind, Role, Table
 
 EXACT_ROWS = 200_000  # in a longer table, distinct values are estimated; keys are always checked exactly

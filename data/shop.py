@@ -15,9 +15,9 @@ from data.errors import ShopError
 from data.files import file_version
 from data.loading import load_shop
 from data.names import quote
-from data.readers import table_files
+from data.reading.readers import table_files
+from data.reading.sources import file_sources, with_settings
 from data.schema import Column, Schema
-from data.sources import file_sources, with_settings
 from data.store import Store, digest
 
 

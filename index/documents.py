@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from data.errors import ShopError
-from data.files import file_version, is_shops_file, is_shops_folder
+from data.files import file_version, is_shops_file, is_shops_folder, is_table_text
 from index.passages import Block, Passage, split
 
 MAX_DOCUMENTS = 5000
@@ -39,7 +39,7 @@ def find_files(folder: Path, ignore: Path) -> list[File]:
         inner = [Path(root, name) for name in folders if is_shops_folder(name)]
         folders[:] = [path.name for path in inner if path.resolve() != ignore.resolve()]
         paths += [path for path in inner if _is_outside(path, folder)]
-        paths += [Path(root, name) for name in names if _is_document(name)]
+        paths += [Path(root, name) for name in names if _is_document(Path(root, name))]
         entries += len(names) + len(folders)
         if len(paths) > MAX_DOCUMENTS or entries > MAX_ENTRIES:
             raise ShopError(
@@ -50,8 +50,9 @@ def find_files(folder: Path, ignore: Path) -> list[File]:
     return [File(_name(path, folder), path, file_version(path)) for path in sorted(paths)]
 
 
-def _is_document(name: str) -> bool:
-    return is_shops_file(name) and Path(name).suffix.lower() in READABLE | UNSUPPORTED
+def _is_document(path: Path) -> bool:
+    is_known = path.suffix.lower() in READABLE | UNSUPPORTED
+    return is_known and is_shops_file(path.name) and not is_table_text(path)
 
 
 def _is_outside(path: Path, folder: Path) -> bool:

@@ -7,7 +7,7 @@ import duckdb
 import pytest
 import xlsxwriter
 
-from data import delimited, readers
+from data.reading import delimited, readers
 from tests.folders import SHARED, Folder, needs_shared
 
 CLEAN = """order_id,city,order_date,total

@@ -14,19 +14,18 @@ from data.money import (
     revenue_fields,
     unsold_statuses,
 )
-from data.parts import lookalikes
 from data.schema import Column, Schema, Table
 from data.shop import Shop
 from data.vocabulary import QUANTITY
 from tools.sql.aggregates import aggregates_in, measured
 from tools.sql.compiler import Compiled
-from tools.sql.phrases import listed
+from tools.sql.file_caveats import file_caveats
 from tools.sql.sources import columns_in, reads_of, refs_in
 
 
 def caveats(shop: Shop, compiled: Compiled) -> list[str]:
     context = compiled.context
-    found = [*_currencies(compiled), *_other_parts(context.schema, context.tables.values())]
+    found = [*_currencies(compiled), *file_caveats(context.schema, context.tables.values())]
     return list(dict.fromkeys([*found, *_whole_orders(compiled), *_unsold(shop, compiled)]))
 
 
@@ -37,19 +36,13 @@ def code_caveats(schema: Schema, tables: Collection[Table], mentioned: Collectio
     mixed = [
         f"The amounts are in different currencies, and the code does not read {name}." for name in ignored
     ]
-    return [*mixed, *_other_parts(schema, tables)]
+    return [*mixed, *file_caveats(schema, tables)]
 
 
 def _currencies(compiled: Compiled) -> Iterator[str]:
     if currency := compiled.context.split_by:
         ranked = ", and their order ignores exchange rates" if compiled.selects[-1].args.get("order") else ""
         yield f"Amounts are given for each {currency.name}, unconverted{ranked}."
-
-
-def _other_parts(schema: Schema, used: Collection[Table]) -> Iterator[str]:
-    for table in used:
-        if files := [other.source for other in lookalikes(schema, table) if other not in used]:
-            yield f"This leaves out {listed(files)}, which may hold more such rows. See `storedesk check`."
 
 
 def _summed(select: exp.Select) -> list[Column]:

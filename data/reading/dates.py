@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from data.names import literal
-from data.readings import CELL, TRIMMED, Reading, fits, matching
+from data.reading.readings import CELL, TRIMMED, Reading, fits, matching
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"

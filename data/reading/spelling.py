@@ -8,7 +8,7 @@ import duckdb
 
 from data.names import quote
 from data.profile import profile
-from data.readings import Reading
+from data.reading.readings import Reading
 from data.schema import Table
 from data.store import TARGET
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from data.names import literal
-from data.readings import CELL, IS_TIDY, TIDY_TEXT, TRIMMED, Reading, as_text, fits, matching
+from data.reading.readings import CELL, IS_TIDY, TIDY_TEXT, TRIMMED, Reading, as_text, fits, matching
 from data.schema import Kind
 
 _CODES = "USD|EUR|GBP|JPY|KRW|CNY|CAD|AUD|NZD|CHF|SEK|NOK|DKK|PLN|CZK|INR|BRL|MXN|HKD|SGD"

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 
 import duckdb
 
-from data.cells import Cells
-from data.delimited import encoding_of, read_delimited
 from data.errors import ShopError
-from data.files import is_shops_file, is_shops_folder
-from data.layout import EMPTY, cells_of_records, cells_of_sheet, column_names, exact_path
+from data.files import is_shops_file, is_shops_folder, is_table_text
 from data.names import quote
+from data.reading.cells import Cells
+from data.reading.delimited import encoding_of, read_delimited
+from data.reading.layout import EMPTY, cells_of_records, cells_of_sheet, column_names, exact_path
 
 if TYPE_CHECKING:
     from python_calamine import CalamineWorkbook
@@ -36,7 +36,7 @@ def table_files(folder: Path, cache: Path) -> list[Path]:
     for parent, folders, files in os.walk(folder):
         here = Path(parent)
         folders[:] = [f for f in folders if is_shops_folder(f) and here / f != cache]
-        found += [here / f for f in files if f.lower().endswith(SUFFIXES) and is_shops_file(f)]
+        found += [here / f for f in files if is_shops_file(f) and _holds_tables(here, f)]
         seen += len(files) + len(folders)
         if len(found) > MAX_FILES or seen > MAX_FOLDER_ENTRIES:
             raise ShopError(
@@ -44,6 +44,11 @@ def table_files(folder: Path, cache: Path) -> list[Path]:
                 "all. Point --shop at a folder that holds only the shop's exports and documents."
             )
     return sorted(found, key=lambda path: (len(path.parts), path))
+
+
+def _holds_tables(folder: Path, name: str) -> bool:
+    lower = name.lower()
+    return lower.endswith(SUFFIXES) or (lower.endswith(".txt") and is_table_text(folder / name))
 
 
 def table_name(text: str) -> str:

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
-from data.cells import Cells
-from data.dates import is_date
 from data.errors import ShopError
 from data.names import literal, numbered_apart
-from data.numbers import is_number
-from data.readings import meaningful
+from data.reading.cells import Cells
+from data.reading.dates import is_date
+from data.reading.numbers import is_number
+from data.reading.readings import meaningful
 
 MAX_COLUMNS = 2_000
 MAX_ROW_BYTES = 2_000_000

@@ -10,9 +10,9 @@ import duckdb
 
 from data.names import numbered_apart, quote
 from data.orders import order_id_of
-from data.readings import Reading
+from data.reading.readings import Reading
+from data.reading.spelling import settled_table
 from data.schema import Column, Kind, Schema, Table
-from data.spelling import settled_table
 from data.store import TARGET, Store, Stored
 
 _MONTHS = (

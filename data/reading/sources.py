@@ -8,15 +8,15 @@ from pathlib import Path
 
 import duckdb
 
-from data.cells import Cells, create_typed
 from data.config import ShopConfig, TableConfig
 from data.errors import ShopError
-from data.layout import EMPTY
 from data.names import numbered_apart, resolve, toml_key
-from data.parts import common_name
-from data.readers import is_workbook, read_file, sheet_widths, table_name
+from data.reading.cells import Cells, create_typed
+from data.reading.layout import EMPTY
+from data.reading.parts import common_name
+from data.reading.readers import is_workbook, read_file, sheet_widths, table_name
+from data.reading.spelling import settled_table
 from data.schema import Table
-from data.spelling import settled_table
 from data.store import TARGET, Store, Stored
 
 Reader = Callable[[duckdb.DuckDBPyConnection, TableConfig, Path], Iterator[Cells]]

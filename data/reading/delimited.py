@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-from data.cells import Cells
 from data.errors import ShopError
-from data.layout import (
+from data.names import literal
+from data.reading.cells import Cells
+from data.reading.layout import (
     HEAD_ROWS,
     MAX_ROW_BYTES,
     TOTAL,
@@ -20,8 +21,7 @@ from data.layout import (
     csv_relation,
     find_header,
 )
-from data.names import literal
-from data.numbers import is_number
+from data.reading.numbers import is_number
 
 DELIMITERS = ",;\t|"
 # Offered every code page, chardet takes a Western file's few accents for Turkish, Baltic or Hebrew.

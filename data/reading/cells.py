@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import duckdb
 
-from data import dates, numbers
 from data.config import TableConfig
 from data.names import quote, toml_key
-from data.readings import TRIMMED, Reading, as_text, fits, meaningful
+from data.reading import dates, numbers
+from data.reading.readings import TRIMMED, Reading, as_text, fits, meaningful
 from data.vocabulary import DATE, names_a_code, names_a_measure
 
 SAMPLE_ROWS = 1_000

@@ -1,0 +1,1 @@
+"""Turns the files of a shop folder into typed tables."""
