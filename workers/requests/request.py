@@ -1,0 +1,120 @@
+"""One step of what a message asks. It names nothing of a shop yet: quoted words are linked later."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+
+
+class Term(BaseModel, frozen=True):
+    """A measure or a field: a built-in `name`, quoted `words`, or `name` applied to other terms."""
+
+    name: str = ""
+    words: str = ""
+    of: tuple["Term", ...] = ()
+
+    def __str__(self) -> str:
+        if self.name in ("per", "/"):
+            return f"{self.of[0]} {self.name} {self.of[1]}"
+        return f"{self.name}({self.of[0]})" if self.of else self.name or f'"{self.words}"'
+
+
+class Filter(BaseModel, frozen=True):
+    """A test of rows, or of totals. `not`, `or`, `vs`, `with` and `without` hold other filters."""
+
+    op: str  # also: is, a comparison, contains, starts, missing, during, state, that
+    term: Term | None = None
+    value: Term | None = None  # what the term is compared with, unless that is a number
+    number: str = ""
+    filters: tuple["Filter", ...] = ()
+    period: str = ""
+
+    def __str__(self) -> str:
+        match self.op:
+            case "is" | "state":
+                return str(self.term)
+            case "not":
+                return f"not {self.filters[0]}"
+            case "or" | "vs":
+                return _joined(self.filters, f" {self.op} ")
+            case "with" | "without":
+                inside = _spaced(_joined(self.filters, " and "), _clause("during", self.period))
+                return _spaced(self.term, f"{self.op}({inside})")
+        return _spaced(self.term, self.op, self.value, self.number, self.period)
+
+
+class Rank(BaseModel, frozen=True):
+    end: Literal["top", "bottom", "ends"]
+    limit: int | Literal["few", "all"] = "few"
+    by: Term | None = None
+    skip: int = 0
+    each: bool = False  # within each value of the first group
+
+    def __str__(self) -> str:
+        parts = _clause("by", self.by), _clause("skip", self.skip), "each" * self.each
+        return _spaced(f"{self.end} {self.limit}", *parts)
+
+
+class Request(BaseModel, frozen=True):
+    verb: str
+    kind: str = ""  # the verb's own keyword: `bad` themes, the `latest` order, `more` docs, a `chart`
+    terms: tuple[Term, ...] = ()  # what is shown or listed; an order's ids; the words that a verb quotes
+    number: int = 0  # the option picked, or the place of `that` order
+    of: Term | None = None
+    by: tuple[Term, ...] = ()
+    where: tuple[Filter, ...] = ()
+    within: tuple[Filter, ...] = ()
+    period: str = ""  # in the language's own words, such as "nov to dec 2026"
+    versus: str = ""
+    having: tuple[Filter, ...] = ()
+    rank: Rank | None = None
+    aspects: tuple[Term, ...] = ()
+    format: str = ""
+    step: "Request | None" = None  # what is defined, watched or added
+
+    def __str__(self) -> str:
+        return _spaced(
+            self.verb,
+            self.kind,
+            _joined(self.terms),
+            self.number,
+            _clause("of", self.of),
+            _clause("by", _joined(self.by)),
+            _clause("where", _joined(self.where, " and ")),
+            _clause("within", _joined(self.within, " and ")),
+            _clause("during", self.period),
+            _clause("vs", self.versus),
+            _clause("having", _joined(self.having, " and ")),
+            self.rank,
+            _clause("ask", _joined(self.aspects)),
+            _clause("as", self.format),
+            _clause("as", self.step) if self.verb == "define" else self.step,
+        )
+
+    def but(self, **changes: object) -> "Request":
+        return self.model_copy(update=changes)
+
+
+def written(requests: Sequence[Request]) -> str:
+    return _joined(requests, " ; ")
+
+
+def parts_of(node: BaseModel) -> Iterator[BaseModel]:
+    """The node, and every term, filter, rank and request inside it."""
+    yield node
+    for value in vars(node).values():
+        for part in value if isinstance(value, tuple) else (value,):
+            if isinstance(part, BaseModel):
+                yield from parts_of(part)
+
+
+def _joined(parts: Sequence[object], separator: str = ", ") -> str:
+    return separator.join(map(str, parts))
+
+
+def _clause(keyword: str, content: object) -> str:
+    return f"{keyword} {content}" if content else ""
+
+
+def _spaced(*parts: object) -> str:
+    return " ".join(str(part) for part in parts if part)
