@@ -14,7 +14,7 @@ def show_result(answer: Answer, thread: str | None, *, receipts: bool = False, a
         show_json(answer.model_dump(mode="json"))
     elif answer.pause:
         show(describe_pause(answer.pause))
-        resume = f"storedesk threads resume {shlex.quote(thread or '')}"
+        resume = f"storedesk threads resume {shlex.quote(thread or '')} --pause {answer.pause.id}"
         show(f"\nIt waits for you. With the same --shop, run `{resume}` with --approve or --reject.")
     else:
         show_answer(answer, receipts=receipts)

@@ -7,14 +7,14 @@ from contextlib import aclosing
 from datetime import datetime
 from time import time
 from typing import Any, cast
-from uuid import uuid4
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, Interrupt
 
+from app.pauses import Pauses
 from app.threads import OpenThread
-from graph.errors import RequestError
+from graph.errors import RequestError, StalePauseError
 from graph.events import Answer, AnswerText, Decision, Event, Pause
 from graph.planning import problem_in
 from graph.review import RUN
@@ -24,6 +24,10 @@ from models.errors import UnusableModelError
 Decide = Callable[[Pause], Awaitable[Decision]]
 
 FRESH_SECONDS = 3600  # how long a cut-short turn's results may serve when its question is asked again
+STALE = (
+    "That plan or call is no longer waiting, so this decision changed nothing. "
+    "Someone may have decided it already. Read the thread, or resume it without a decision."
+)
 
 # A planner turn that follows an abandoned supervisor turn drops its transfers, as it should.
 logging.getLogger("langgraph").addFilter(lambda record: "in pending sends" not in record.getMessage())
@@ -40,11 +44,11 @@ class Run:
         self, graphs: Mapping[str, CompiledStateGraph], crew: Crew, thread: OpenThread, decide: Decide | None
     ) -> None:
         self._graphs, self._crew, self._thread, self._decide = graphs, crew, thread, decide
-        self._stamp = {RUN: uuid4().hex}
         self._config: RunnableConfig = {
-            "configurable": {"thread_id": thread.key, **self._stamp},
+            "configurable": {"thread_id": thread.key},
             "recursion_limit": 3 * (crew.budget.steps + crew.budget.tasks) + 10,
         }
+        self._pauses = Pauses(thread.checkpointer, self._config)
 
     async def ask(self, asked: Question) -> AsyncGenerator[Event, None]:
         unfinished = await self._unfinished()
@@ -57,14 +61,10 @@ class Run:
     async def resume(self, decision: Decision | None) -> AsyncGenerator[Event, None]:
         unfinished = await self._unfinished()
         if not unfinished:
+            if decision and decision.pause is not None:
+                raise StalePauseError(STALE)
             raise RequestError("That thread has no unfinished turn. Ask it a new question.")
-        start = None
-        if decision:
-            snapshot = await self._graph(unfinished["mode"]).aget_state(self._config)
-            waiting = [task.interrupts[0] for task in snapshot.tasks if task.interrupts]
-            if not waiting:
-                raise RequestError("That turn is not waiting for a decision. Resume it without one.")
-            start = self._command(_pause(waiting[0]), decision)
+        start = await self._command(decision) if decision else None
         async with aclosing(self._drive(unfinished["mode"], start)) as events:
             async for event in events:
                 yield event
@@ -72,7 +72,8 @@ class Run:
     async def _drive(self, mode: str, start: Any) -> AsyncGenerator[Event, None]:
         while True:
             state: State = {}
-            pause, started = None, time()
+            interrupts: list[Interrupt] = []
+            started = time()
             parts = self._graph(mode).astream(
                 start, self._config, stream_mode=["custom", "values"], durability="sync", version="v2"
             )
@@ -82,10 +83,11 @@ class Run:
                         yield part["data"]
                     elif part["type"] == "values":
                         state = part["data"]
-                        pause = pause or next(map(_pause, part["interrupts"]), None)
+                        interrupts += part["interrupts"]
+            pause = await self._pauses.show(interrupts) if interrupts else None
             if not (pause and self._decide):
                 break
-            start = self._command(pause, await self._decide(pause))
+            start = await self._command(await self._decide(pause))
         self.answer = _paused(state, pause) if pause else await self._filed(state, time() - started)
         yield AnswerText(text=self.answer.answer)
 
@@ -115,19 +117,23 @@ class Run:
         files = (path for path in self._crew.shop.folder.rglob("*") if path.exists())
         return time() - began < FRESH_SECONDS and all(path.stat().st_ctime <= began for path in files)
 
-    def _command(self, pause: Pause, decision: Decision) -> Command:
+    async def _command(self, decision: Decision) -> Command:
         """A decision that cannot be used is refused here, and the turn stays paused."""
+        waiting = await self._pauses.waiting()
+        if decision.pause not in (None, waiting.pause.id if waiting else None):
+            raise StalePauseError(STALE)
+        if not waiting:
+            raise RequestError("That turn is not waiting for a decision. Resume it without one.")
+        pause = waiting.pause
         if decision.action == "edit":
             if pause.kind == "call":
                 raise RequestError("A call can be approved or rejected, but not edited.")
             problem = problem_in(pause.ran + decision.tasks, self._crew.workers, self._crew.budget.tasks)
             if problem or not decision.tasks:
                 raise RequestError(f"The edited plan can't run: {problem or 'it has no tasks'}.")
-        return Command(resume={pause.id: decision.model_dump() | self._stamp})
-
-
-def _pause(interrupt: Interrupt) -> Pause:
-    return Pause.model_validate(interrupt.value | {"id": interrupt.id})
+        await self._pauses.close(pause)  # first, so that no crash leaves it open to a second approval
+        self._config["configurable"][RUN] = pause.id
+        return Command(resume={waiting.interrupt: decision.model_dump() | {RUN: pause.id}})
 
 
 def _paused(state: State, pause: Pause) -> Answer:

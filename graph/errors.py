@@ -7,6 +7,10 @@ class RequestError(ShopError):
     """The question, the worker's name, the thread's name or a decision cannot be used."""
 
 
+class StalePauseError(RequestError):
+    """A decision names a pause that is not the one waiting."""
+
+
 class ThreadBusyError(ShopError):
     """Another turn is running on this thread."""
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from graph.plan import Task
 from models.usage import Usage
@@ -21,7 +21,7 @@ class TaskResult(Task):
 class Pause(BaseModel):
     """A turn waits for a person: to review a plan, or to approve one call of a worker."""
 
-    id: str = ""
+    id: str = ""  # of this showing: the same call, asked about again after a decision, has another
     kind: Literal["plan", "call"]
     tasks: list[Task]
     ran: list[Task] = []  # the turn's earlier tasks, which an edited plan may need
@@ -29,7 +29,10 @@ class Pause(BaseModel):
 
 
 class Decision(BaseModel):
+    model_config = ConfigDict(extra="forbid")  # a misspelt `pause` must not approve whatever waits
+
     action: Literal["approve", "edit", "reject"]
+    pause: str | None = None  # the id of the pause that it answers. Without it, the one last shown
     tasks: list[Task] = []  # with "edit": the tasks to run in place of those shown
 
 

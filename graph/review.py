@@ -17,7 +17,7 @@ RUN = "storedesk_run"  # names a run, in its config and in each decision that it
 async def review(state: State) -> Json:
     """The node that lets a person approve, edit or reject the tasks that have not run."""
     ran, pending = [Task(**outcome.task.model_dump()) for outcome in outcomes_of(state)], pending_of(state)
-    decision = Decision.model_validate(_ask(Pause(kind="plan", tasks=pending, ran=ran)))
+    decision, _ = _ask(Pause(kind="plan", tasks=pending, ran=ran))
     if decision.action == "reject":
         skipped = [TaskResult(**task.model_dump(), status="skipped", note=REJECTED) for task in pending]
         return {"outcomes": [Outcome(task=task).model_dump() for task in skipped], "closed": True}
@@ -29,12 +29,14 @@ async def review(state: State) -> Json:
 def approved(task: Task, calls: Sequence[Call]) -> bool:
     """An approval serves only the run that was given it: one that was cut short may have made the call."""
     while True:
-        reply = _ask(Pause(kind="call", tasks=[task], calls=list(calls)))
-        if Decision.model_validate(reply).action != "approve":
+        decision, run = _ask(Pause(kind="call", tasks=[task], calls=list(calls)))
+        if decision.action != "approve":
             return False
-        if reply.get(RUN) == get_config()["configurable"].get(RUN):
+        if run == get_config()["configurable"].get(RUN):
             return True
 
 
-def _ask(pause: Pause) -> Json:
-    return interrupt(pause.model_dump(mode="json"))
+def _ask(pause: Pause) -> tuple[Decision, str]:
+    reply = dict(interrupt(pause.model_dump(mode="json", exclude={"id"})))
+    run = reply.pop(RUN, "")
+    return Decision.model_validate(reply), run

@@ -6,6 +6,7 @@ import os
 import signal
 import sqlite3
 import threading
+import time
 from collections import Counter
 from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import count
@@ -17,6 +18,7 @@ import pytest
 from app.cluster import team_for
 from app.cluster.errors import ClusterError
 from app.settings import Settings
+from graph.errors import StalePauseError
 from graph.events import Decision
 from tests.cluster import address_of, storedesk_process
 from tests.command_line import make_shop, plan
@@ -27,6 +29,10 @@ from tests.waiting import wait_until
 pytestmark = pytest.mark.cluster
 
 SHOP = {"shop.toml": 'name = "On workers"'}
+MAIL = {
+    "shop.toml": SHOP["shop.toml"] + '\n[workers.mail]\ndescription = "Sends mail."\ntool = "mail.py:send"',
+    "mail.py": "def send(text: str, copies: int):\n    return open('../sent', 'a').write(text + ';')",
+}
 TOTALS = {"France": "139.75", "Spain": "80.25"}
 
 
@@ -47,8 +53,8 @@ class Model:
             gate.set()
 
     def __call__(self, request):
-        if request.schema_name == "Query":
-            return self._query(request.user.rpartition("Task: ")[2], request)
+        if request.schema_name in ("Query", "ToolCalls"):
+            return self._work(request.user.rpartition("Task: ")[2], request)
         if request.schema_name in (None, "Review"):
             return "{}" if request.schema_name else "Here they are."
         question = request.user.rpartition("Question: ")[2].splitlines()[0]
@@ -57,16 +63,18 @@ class Model:
         self.calls[f"plan {question}"] += 1
         if question == "refused":
             return Fault(401)
-        tasks = [("analyst", task) for task in question.split(", ")]
+        tasks = [("mail" if task.startswith("Mail") else "analyst", task) for task in question.split(", ")]
         if request.schema_name == "Outline":
             return {"todos": [todo | {"section": "Sales"} for todo in plan(*tasks)["tasks"]]}
         return plan(*tasks) if request.schema_name == "Plan" else step(*tasks, finish=True)
 
-    def _query(self, task, request):
+    def _work(self, task, request):
         self.calls[task] += 1
         if gate := self._gates.pop(task, None):
             self.held[task] = request.headers["authorization"].removeprefix("Bearer ")
             gate.wait(120)
+        if request.schema_name == "ToolCalls":
+            return {"calls": [{"text": task, "copies": 1}]}
         return {"sql": f"SELECT sum(total) FROM orders WHERE country = '{task.split()[0]}'"}
 
 
@@ -95,8 +103,14 @@ class Cluster:
     def worker_on(self, task):
         return self.workers[wait_until(lambda: self.model.held.get(task))]
 
+    def sent(self, word):
+        log = self._folder / "sent"
+        return [text for text in log.read_text().split(";") if word in text] if log.exists() else []
+
     def _start(self, name, *command):
-        shop = make_shop(self._folder / f"{name}-shop", SHOP)
+        shop = make_shop(self._folder / f"{name}-shop", MAIL)
+        with storedesk_process(self._folder / name, {}, "trust", shop) as trusting:
+            assert trusting.child.wait(120) == 0
         settings = self.settings | {"OPENAI_API_KEY": name}
         return self._stack.enter_context(
             storedesk_process(self._folder / name, settings, *command, "--shop", shop)
@@ -255,6 +269,47 @@ def test_a_plan_shown_by_one_server_is_edited_through_another(cluster):
     assert "there is no worker 'nobody'" in refusal.json()["error"]["message"]
     assert TOTALS["Spain"] in edit(task="Spain edited").json()["answer"]
     assert cluster.model.calls["France shown"] == 0
+
+
+@pytest.mark.parametrize("late", ["a", "b"])
+@pytest.mark.parametrize("mode", ["planner", "supervisor"])
+def test_a_decision_through_any_server_runs_the_call_that_was_shown_once(cluster, mode, late):
+    thread = f"{mode}-{late}"
+    a, b = (f"Mail {thread} {to}" for to in "ab")
+    held, early = (a, b) if late == "a" else (b, a)
+    with (
+        cluster.model.holding(held) as gate,
+        streamed(cluster.front, question=f"{a}, {b}", thread=thread, mode=mode) as events,
+    ):
+        wait_until(lambda: cluster.model.calls[early])
+        time.sleep(0.5)  # for it to reach its pause
+        gate.set()
+        pause = list(events)[-1]["answer"]["pause"]
+
+    def approve(server, **named):
+        return server.post("/api/resume", json={"thread": thread, "decision": {"action": "approve"} | named})
+
+    assert pause["calls"][0]["arguments"]["text"] == a
+    assert cluster.other.post("/api/resume", json={"thread": thread}).json()["pause"] == pause
+    assert approve(cluster.other, pause=pause["id"]).json()["pause"]["calls"][0]["arguments"]["text"] == b
+    assert approve(cluster.front, pause=pause["id"]).status_code == 409
+    assert cluster.sent(thread) == [a]
+    assert approve(cluster.front).json()["status"] == "answered"
+    assert cluster.sent(thread) == [a, b]
+
+
+def test_a_slow_decide_function_does_not_answer_the_next_pause(cluster, tmp_path):
+    async def overtaken(pause):
+        cluster.other.post("/api/resume", json={"thread": "slow", "decision": {"action": "reject"}})
+        return Decision(action="approve")
+
+    async def main():
+        async with remote_team(cluster.settings, make_shop(tmp_path, SHOP)) as team:
+            await team.ask("Mail slow a, Mail slow b", "slow", decide=overtaken)
+
+    with pytest.raises(StalePauseError):
+        asyncio.run(main())
+    assert not cluster.sent("slow")
 
 
 def test_a_models_error_keeps_its_kind_and_is_not_tried_again(cluster):

@@ -63,6 +63,8 @@ class RemoteTeam(SharedTeam):
                 if not (answer.pause and decide):
                     break
                 question, decision = None, await decide(answer.pause)
+                if decision.pause is None:  # the thread was free meanwhile, and may have moved on
+                    decision = decision.model_copy(update={"pause": answer.pause.id})
         finally:
             if not thread:
                 await self.database.despite_cancellation(self._forget(key))

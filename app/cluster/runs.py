@@ -14,7 +14,7 @@ from app.cluster.database import Database
 from app.cluster.errors import ClusterError
 from app.errors import UsageError, explain
 from data.errors import ShopError
-from graph.errors import RequestError, StorageError, ThreadBusyError
+from graph.errors import RequestError, StalePauseError, StorageError, ThreadBusyError
 from graph.events import Decision, Event, Finished
 from models.errors import ModelError, UnusableModelError
 
@@ -23,6 +23,7 @@ PASSED_ON = {
     kind.__name__: kind
     for kind in (
         RequestError,
+        StalePauseError,
         ThreadBusyError,
         StorageError,
         ShopError,

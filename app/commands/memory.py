@@ -100,6 +100,9 @@ def resume(
     approve: Annotated[bool, Option("--approve", help="Run the plan or the call that waits.")] = False,
     reject: Annotated[bool, Option("--reject", help="Do not run it.")] = False,
     edit: Annotated[Path | None, Option(metavar="FILE", help="Run this JSON list of tasks instead.")] = None,
+    pause: Annotated[
+        str | None, Option(metavar="ID", help="Decide only if this pause is still the one that waits.")
+    ] = None,
     trace: TraceOption = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -107,6 +110,10 @@ def resume(
     from app.display import show_result
 
     decision = _decision(approve, reject, edit)
+    if decision:
+        decision.pause = pause
+    elif pause is not None:
+        raise UsageError("--pause goes with --approve, --reject or --edit.")
     with _session(shop, trace) as session:
         show_result(session.resume(name, decision), name, as_json=as_json)
 

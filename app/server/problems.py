@@ -15,12 +15,13 @@ from starlette.exceptions import HTTPException
 from app.cluster.errors import ClusterError
 from app.errors import UsageError, explain
 from data.errors import ShopError
-from graph.errors import RequestError, StorageError, ThreadBusyError
+from graph.errors import RequestError, StalePauseError, StorageError, ThreadBusyError
 from models.errors import ModelError
 
 # The first that matches counts.
 STATUSES: dict[type[Exception], int] = {
     ThreadBusyError: 409,
+    StalePauseError: 409,
     ClusterError: 503,
     StorageError: 500,
     ShopError: 422,

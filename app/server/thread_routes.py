@@ -13,7 +13,7 @@ from app.server.problems import Failed, or_not_found
 from app.server.services import Served
 from app.server.turns import event_stream
 from app.team import answer_of
-from app.threads import ThreadSummary, export_thread
+from app.threads import ThreadSummary, busy, export_thread
 from graph.events import Answer, Decision, Event, Mode
 
 routes = APIRouter(prefix="/api", tags=["threads"])
@@ -74,6 +74,8 @@ async def ask(asked: Ask, request: Request, services: Served) -> Response:
 @routes.post("/resume", responses=_ANSWER_OR_EVENTS)
 async def resume(asked: Resume, request: Request, services: Served) -> Response:
     """Go on with a thread's paused or stopped turn. No finished task runs again."""
+    if asked.decision and asked.decision.pause is None and services.turns.has(asked.thread):
+        raise busy(asked.thread)  # if it waited its turn, it would answer a pause that is yet to be shown
     events = services.team.resume(asked.thread, asked.decision)
     return await _reply(await services.turns.start(request, asked.thread, events), asked.stream)
 

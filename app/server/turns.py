@@ -38,16 +38,16 @@ class Turns:
     def __init__(self, limits: Limits) -> None:
         self._queue = Queue(limits.turns, limits)
         self._held: dict[str, asyncio.Event] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: dict[asyncio.Task[None], str | None] = {}  # a turn's has its thread
 
     async def start(self, request: Request, thread: str | None, events: Events) -> AsyncIterator[Event]:
         """Returns once the turn has a place, so that a refusal can still be the response's status."""
         relay = Relay()
         turn = asyncio.create_task(self._run(thread, events, relay))
         watcher = asyncio.create_task(_stop_on_leaving(request, turn))
+        self._tasks |= {turn: thread, watcher: None}
         for task in (turn, watcher):
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+            task.add_done_callback(self._tasks.pop)
         turn.add_done_callback(lambda _: watcher.cancel())
         admission = asyncio.create_task(relay.admitted.wait())
         await asyncio.wait([admission, turn], return_when=asyncio.FIRST_COMPLETED)
@@ -56,6 +56,10 @@ class Turns:
             refusal = None if relay.items.empty() else relay.items.get_nowait()
             raise refusal if isinstance(refusal, Exception) else RefusedError(503, STOPPED)
         return relay.events()
+
+    def has(self, thread: str) -> bool:
+        """Whether a turn runs on the thread, or is queued for it."""
+        return any(name == thread and not task.done() for task, name in self._tasks.items())
 
     async def released(self, thread: str) -> None:
         """Gives a turn that is ending a moment to free its thread."""

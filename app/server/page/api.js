@@ -36,7 +36,7 @@ export async function* events(path, body, signal) {
     unread = lines.pop();
     for (const line of lines.filter((line) => line.startsWith("data: "))) {
       const event = JSON.parse(line.slice("data: ".length));
-      if (event.type === "error") throw new Error(event.error.message);
+      if (event.type === "error") throw Object.assign(new Error(), event.error);
       yield event;
       if (event.type === "finished") return;
     }

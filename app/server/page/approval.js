@@ -65,6 +65,12 @@ const actions = (label, approve, decide) =>
   el(
     "div",
     { class: "actions" },
-    button(label, approve, "primary"),
-    button("Reject", () => decide({ action: "reject" })),
+    button(label, firstClick(approve), "primary"),
+    button(
+      "Reject",
+      firstClick(() => decide({ action: "reject" })),
+    ),
   );
+
+// The second half of a double click may land on the next pause's button.
+const firstClick = (act) => (event) => event.detail > 1 || act();

@@ -9,6 +9,7 @@ import { announce, button, el, fill, icon, notice } from "./dom.js";
 import { addressOf } from "./sidebar.js";
 
 const KINDS = { analyst: "Figures", orders: "Orders", policy: "Documents" };
+const OVERTAKEN = "Someone else got to this thread first, so your decision changed nothing.";
 const options = { mode: "planner", review_plan: false };
 
 export async function chatView(root, { shop, name, signal }) {
@@ -105,10 +106,12 @@ function unfinished(conversation, shop) {
     !planShown && checklist([...tasks.values()]),
     state === "running" && text && el("p", { class: "prose" }, text),
     state === "running" && !text && idle && el("p", { class: "stage" }, icon("spinner"), stage),
-    error && notice("bad", el("p", {}, error), state === "failed" && again("Try again")),
+    state === "overtaken"
+      ? notice("plain", el("p", {}, OVERTAKEN), button("Show the latest", () => conversation.catchUp()))
+      : error && notice("bad", el("p", {}, error), state === "failed" && again("Try again")),
     state === "stopped" &&
       notice("plain", el("p", {}, "Stopped before it had an answer."), again("Continue")),
-    state === "paused" && approval(pause, shop, (decision) => conversation.resume(decision)),
+    state === "paused" && approval(pause, shop, (decision) => conversation.resume({ ...decision, pause: pause.id })),
   );
 }
 

@@ -8,7 +8,7 @@ export const conversations = new Map();
 
 export class Conversation {
   answers = [];
-  /** The turn that has no answer yet. Its state is running, paused, stopped or failed. */
+  /** The turn that has no answer yet. Its state is running, paused, overtaken, stopped or failed. */
   turn = null;
   onchange = () => {};
   #stopper = null;
@@ -50,6 +50,14 @@ export class Conversation {
     return this.#follow("resume", { decision });
   }
 
+  /** After someone else has decided: their answers, and whatever waits now. */
+  async catchUp() {
+    const known = this.answers;
+    await this.#load();
+    this.answers = known.concat(this.answers.filter(({ turn }) => turn > (known.at(-1)?.turn ?? 0)));
+    return this.turn?.state === "stopped" ? this.resume() : this.#changed();
+  }
+
   stop() {
     this.#stopper?.abort();
   }
@@ -69,9 +77,8 @@ export class Conversation {
       json("threads"),
     ]);
     this.answers = thread.turns;
-    if (summaries.some(({ name, unfinished }) => name === this.name && unfinished)) {
-      this.turn = { question: "", state: "stopped", tasks: new Map() };
-    }
+    const unfinished = summaries.some(({ name, unfinished }) => name === this.name && unfinished);
+    if (!this.running) this.turn = unfinished ? { question: "", state: "stopped", tasks: new Map() } : null;
   }
 
   async #follow(path, body) {
@@ -87,6 +94,7 @@ export class Conversation {
     } catch (error) {
       const undecided = body.decision?.action === "edit" && turn.pause;
       turn.state = signal.aborted ? "stopped" : undecided ? "paused" : "failed";
+      if (body.decision && error.status === 409) turn.state = "overtaken";
       turn.error = signal.aborted ? "" : error.message;
     }
     for (const task of turn.tasks.values()) if (task.status === "running") task.status = "waiting";
