@@ -1,0 +1,1 @@
+"""Builds the reader's adapter from the examples. Not installed with the package."""
