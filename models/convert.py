@@ -119,10 +119,13 @@ def _write(writer: gguf.GGUFWriter, tensors: Sequence[_Tensor]) -> None:
         writer.close()
 
 
+def in_rotary_order(rows: np.ndarray, heads: int) -> np.ndarray:
+    """llama.cpp rotates adjacent pairs, Hugging Face the two halves. With no heads, nothing rotates."""
+    return rows.reshape(heads, 2, -1, rows.shape[1]).swapaxes(1, 2).reshape(rows.shape) if heads else rows
+
+
 def _quantised(tensor: _Tensor) -> np.ndarray:
-    rows = tensor.stored
-    if heads := tensor.rotary_heads:  # llama.cpp rotates adjacent pairs, Hugging Face the two halves
-        rows = rows.reshape(heads, 2, -1, rows.shape[1]).swapaxes(1, 2).reshape(rows.shape)
+    rows = in_rotary_order(tensor.stored, tensor.rotary_heads)
     parts = (rows[first : first + _ROWS_AT_ONCE] for first in range(0, len(rows), _ROWS_AT_ONCE))
     return np.concatenate([gguf.quantize(_as_float32(part), tensor.kind) for part in parts])
 

@@ -21,8 +21,13 @@ def tidied(message: str) -> str:
 
 
 def model_input(message: str, previous: str = "") -> str:
-    """The reader goes on with a space, the steps and a newline."""
-    return f"{previous} >> {tidied(message)} =>" if previous else f"{tidied(message)} =>"
+    """The reader goes on as `model_output` does."""
+    return f"{model_output(previous).rstrip()} >>" * bool(previous) + f" {tidied(message)} =>"
+
+
+def model_output(steps: str) -> str:
+    """A space after each opening quote gives quoted words the tokens that they have in the message."""
+    return " " + re.sub(r'" ?([^"]*)"', r'" \1"', steps) + "\n"
 
 
 def grammar(message: str, previous: str = "") -> str:
@@ -34,8 +39,8 @@ def grammar(message: str, previous: str = "") -> str:
         gap = '" " ' if n + 1 < len(pieces) and pieces[n + 1][0] else ""
         rest = f" ({gap}w{n + 1})?" if n + 1 in usable else ""
         rules.append(f"w{n} ::= {_any_of([pieces[n][1]])}{rest}")
-    starts = [f"w{n}" for n in usable] + [_any_of([words]) for words in re.findall(r'"([^"]+)"', previous)]
-    rules.append(f'text ::= "\\"" ({" | ".join(starts) or _any_of(["?"])}) "\\""')
+    starts = [f"w{n}" for n in usable] + [_any_of([words]) for words in re.findall(r'" ?([^"]+)"', previous)]
+    rules.append(f'text ::= "\\"" " "? ({" | ".join(starts) or _any_of(["?"])}) "\\""')
     step = {REPORT: "section", EDIT: "edit"}.get(previous, "step")
     return "\n".join([f'root ::= " " {step} (" ; " {step}){{0,7}} "\\n"', _LANGUAGE, *rules, ""])
 
