@@ -123,7 +123,10 @@ class Run:
         if decision.pause not in (None, waiting.pause.id if waiting else None):
             raise StalePauseError(STALE)
         if not waiting:
-            raise RequestError("That turn is not waiting for a decision. Resume it without one.")
+            raise RequestError(
+                "That turn is not waiting for a decision on anything that it has shown. "
+                "Resume it without one."
+            )
         pause = waiting.pause
         if decision.action == "edit":
             if pause.kind == "call":
