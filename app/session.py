@@ -1,6 +1,5 @@
 """The team at a terminal: runs turns one at a time, shows their progress and asks for decisions."""
 
-import asyncio
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, aclosing, nullcontext
@@ -8,7 +7,7 @@ from contextvars import copy_context
 from typing import Any, Self, TypeVar
 
 from app.checklist import Checklist
-from app.cluster import team_for
+from app.cluster import runner_for, team_for
 from app.display import describe_pause
 from app.settings import Settings
 from app.team import answer_of
@@ -36,7 +35,7 @@ class Session:
         self._trace, self._progress = trace, progress
         # With nobody to ask, only a saved thread can wait for a decision.
         self.decide = self._ask_user if is_interactive() else None if saved else refuse
-        self._runner = asyncio.Runner()
+        self._runner = runner_for(settings)
         self._stack = AsyncExitStack()
 
     def __enter__(self) -> Self:

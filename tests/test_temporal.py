@@ -361,8 +361,9 @@ def test_with_no_worker_for_the_shop_a_question_fails_and_frees_its_thread(clust
     assert cluster.model.calls["plan France unheard"] == 0
 
 
-def test_an_unknown_namespace_is_named(cluster, storedesk, tmp_path):
+def test_an_unknown_namespace_is_named(cluster, tmp_path):
     settings = cluster.settings | {"STOREDESK_TEMPORAL_NAMESPACE": "nowhere"}
-    run = storedesk("worker", "--shop", make_shop(tmp_path, SHOP), env=settings)
-    assert run.code == 1
-    assert "Can't use Temporal" in run.stderr and "nowhere" in run.stderr
+    shop = make_shop(tmp_path / "shop", SHOP)
+    with storedesk_process(tmp_path / "home", settings, "worker", "--shop", shop) as worker:
+        assert worker.child.wait(120) == 1
+    assert "Can't use Temporal" in worker.output and "nowhere" in worker.output

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 from app.errors import UsageError
 
 if TYPE_CHECKING:
+    from asyncio import Runner
+
     from app.jobs import Jobs
     from app.settings import Settings
     from app.team import Team
@@ -38,6 +40,13 @@ def jobs_for(settings: "Settings") -> "Jobs":
     from app.cluster.jobs import RemoteJobs
 
     return RemoteJobs(settings)
+
+
+def runner_for(settings: "Settings") -> "Runner":
+    """PostgreSQL's driver cannot use the event loop that Windows has by default."""
+    import asyncio
+
+    return asyncio.Runner(loop_factory=asyncio.SelectorEventLoop if settings.database else None)
 
 
 def check_setup(settings: "Settings") -> None:

@@ -5,6 +5,8 @@ import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager, suppress
 from datetime import timedelta
+from threading import Event
+from time import monotonic
 
 from temporalio import activity
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
@@ -29,7 +31,7 @@ SWEEP_SECONDS = 3600
 log = logging.getLogger(__name__)
 
 
-async def work(settings: Settings, slots: int, stop: asyncio.Event, ready: Callable[[str], None]) -> None:
+async def work(settings: Settings, slots: int, stop: Event, ready: Callable[[str], None]) -> None:
     """Runs up to `slots` turns and jobs at once, until `stop` is set."""
     team = SharedTeam(settings)
     temporal = Temporal(settings, team.shop_name)
@@ -54,10 +56,12 @@ async def work(settings: Settings, slots: int, stop: asyncio.Event, ready: Calla
         )
         async with worker:
             ready(team.shop_name)
+            next_sweep = monotonic()
             while not stop.is_set():
-                await activities.sweep()
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(stop.wait(), SWEEP_SECONDS)
+                if monotonic() >= next_sweep:
+                    await activities.sweep()
+                    next_sweep = monotonic() + SWEEP_SECONDS
+                await asyncio.sleep(0.25)  # on Windows a signal does not wake a waiting loop
 
 
 class Activities:

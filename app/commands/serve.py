@@ -28,14 +28,13 @@ def serve(
     browser: Annotated[bool, Option(help="At a terminal, open the page.")] = True,
 ) -> None:
     """Serve the web page, the HTTP API and an OpenAI-compatible API."""
-    import asyncio
-
+    from app.cluster import runner_for
     from app.server.listening import listen, require_token
 
     settings, hosts = settings_for(shop), [host, *(allow_host or [])]
     require_token(settings, hosts)
-    with listen(host, port) as listener, suppress(KeyboardInterrupt):
-        asyncio.run(_serve(settings, listener, hosts, browser and is_interactive()))
+    with listen(host, port) as listener, suppress(KeyboardInterrupt), runner_for(settings) as runner:
+        runner.run(_serve(settings, listener, hosts, browser and is_interactive()))
 
 
 async def _serve(settings: "Settings", listener: "socket", hosts: list[str], browser: bool) -> None:

@@ -17,10 +17,10 @@ def worker(
     slots: Annotated[int, typer.Option(min=1, max=1000, help="How many turns and jobs run at once.")] = 50,
 ) -> None:
     """Run this shop's turns and jobs from Temporal, until stopped."""
-    import asyncio
     import signal
+    import threading
 
-    from app.cluster import check_setup
+    from app.cluster import check_setup, runner_for
 
     settings = settings_for(shop)
     if not settings.temporal:
@@ -29,9 +29,8 @@ def worker(
 
     from app.cluster.worker import work
 
-    stop = asyncio.Event()
-    with asyncio.Runner() as runner:
-        loop = runner.get_loop()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(number, stop.set)
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())  # on Windows an event loop takes no signal handlers
+    with runner_for(settings) as runner:
         runner.run(work(settings, slots, stop, lambda name: tell(f"Working for {name}. Ctrl-C stops.")))
