@@ -5,8 +5,9 @@ from playwright.sync_api import expect
 
 from tests.browser import ask, downloaded, press
 from tests.command_line import plan
-from tests.crew import Stub, fact, step
+from tests.crew import Stub, fact, step, whole
 from tests.endpoint import Fault
+from tests.mail import BOTH, mailer, sent
 from tests.served import Gate
 from tests.waiting import wait_until
 from workers.worker import Call
@@ -101,6 +102,39 @@ def test_a_call_waits_for_approval(desk, serve, visit, choice, calls):
     press(page, choice)
     expect(answer(page)).to_be_visible()
     assert len(refunds.briefs) == calls
+
+
+def test_two_people_on_the_page(desk, serve, visit, mode, monkeypatch):
+    mail = mailer(monkeypatch, "b")
+    server = serve(desk(whole(mode, *BOTH), "", workers={"mail": mail}).team)
+    one = visit(server)
+    one.get_by_label("Mode").select_option(mode)
+    ask(one)
+    expect(one.locator(".approval pre")).to_contain_text('"to": "a"')
+    other = visit(server, "#" + one.url.partition("#")[2])
+    press(other, "Continue")
+    for to, done in (("a", ["a"]), ("b", ["a", "b"])):
+        for page in (one, other):
+            expect(page.locator(".approval pre")).to_contain_text(f'"to": "{to}"')
+        press(one, "Allow")
+        expect(one.locator(".approval, .card footer")).to_be_visible()
+        press(other, "Allow")
+        expect(other.get_by_text("your decision changed nothing").first).to_be_visible()
+        assert sent(mail) == done
+        press(other, "Show the latest")
+    expect(other.locator(".card:has(footer) .prose")).to_contain_text("Found b.")
+
+
+def test_a_double_click_allows_one_call(desk, serve, visit, monkeypatch):
+    mail = mailer(monkeypatch)
+    page = visit(serve(desk(plan(*BOTH), "", workers={"mail": mail}).team))
+    ask(page)
+    press(page, "Allow")
+    expect(page.locator(".approval pre")).to_contain_text('"to": "b"')
+    page.get_by_role("button", name="Allow").dispatch_event("click", {"detail": 2})
+    press(page, "Reject")
+    expect(page.locator(".card footer")).to_be_visible()
+    assert sent(mail) == ["a"]
 
 
 def test_text_stays_text(desk, serve, visit):

@@ -7,59 +7,21 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect
 
 from app.team import answer_of
 from app.threads import MemoryThreads
-from graph import execution
 from graph.errors import RequestError, StalePauseError
 from graph.events import Decision
-from tests.browser import ask, press
-from tests.command_line import plan
 from tests.crew import Stub, a_call_that_writes, whole
+from tests.mail import BOTH, mailer, sent
 from tests.served import Gate
 from tests.waiting import wait_until
-from workers.worker import Call
 
 APPROVE = Decision(action="approve")
-BOTH = ("mail", "a"), ("mail", "b")
 
 
 def approving(pause):
     return Decision(action="approve", pause=pause.id)
-
-
-def mailer(monkeypatch, first="a", **options):
-    """A worker whose task `first` has reached its pause before the other goes on to its own, in every run."""
-    choose, approved, arrived = execution._choose, execution.approved, {}
-
-    def in_this_run():
-        return arrived.setdefault(asyncio.get_running_loop(), asyncio.Event())
-
-    async def held_back(worker, brief, *more):
-        chosen = await choose(worker, brief, *more)
-        if brief.task != first and first not in decided:
-            await in_this_run().wait()
-            await asyncio.sleep(0.05)  # for the other's interrupt to be on the stream
-        return chosen
-
-    def noted(task, calls):
-        in_this_run().set()
-        answer = approved(task, calls)
-        decided.add(task.task)
-        return answer
-
-    async def send(worker, brief):
-        return [Call(tool="send", arguments={"to": brief.task})]
-
-    decided = set()
-    monkeypatch.setattr(execution, "_choose", held_back)
-    monkeypatch.setattr(execution, "approved", noted)
-    return Stub(choose=send, **options)
-
-
-def sent(mail):
-    return [call.arguments["to"] for brief in mail.briefs for call in brief.calls]
 
 
 @pytest.mark.parametrize("named", [True, False])
@@ -184,36 +146,3 @@ def test_two_approvals_at_once_over_http_run_one_call(desk, serve, mode, monkeyp
         time.sleep(0.3)  # it arrives while the first call runs
         gate.opened = True
     assert (one.result().status_code, other.result().status_code, sent(mail)) == (200, 409, ["a"])
-
-
-def test_two_people_on_the_page(desk, serve, visit, mode, monkeypatch):
-    mail = mailer(monkeypatch, "b")
-    server = serve(desk(whole(mode, *BOTH), "", workers={"mail": mail}).team)
-    one = visit(server)
-    one.get_by_label("Mode").select_option(mode)
-    ask(one)
-    expect(one.locator(".approval pre")).to_contain_text('"to": "a"')
-    other = visit(server, "#" + one.url.partition("#")[2])
-    press(other, "Continue")
-    for to, done in (("a", ["a"]), ("b", ["a", "b"])):
-        for page in (one, other):
-            expect(page.locator(".approval pre")).to_contain_text(f'"to": "{to}"')
-        press(one, "Allow")
-        expect(one.locator(".approval, .card footer")).to_be_visible()
-        press(other, "Allow")
-        expect(other.get_by_text("your decision changed nothing").first).to_be_visible()
-        assert sent(mail) == done
-        press(other, "Show the latest")
-    expect(other.locator(".card:has(footer) .prose")).to_contain_text("Found b.")
-
-
-def test_a_double_click_allows_one_call(desk, serve, visit, monkeypatch):
-    mail = mailer(monkeypatch)
-    page = visit(serve(desk(plan(*BOTH), "", workers={"mail": mail}).team))
-    ask(page)
-    press(page, "Allow")
-    expect(page.locator(".approval pre")).to_contain_text('"to": "b"')
-    page.get_by_role("button", name="Allow").dispatch_event("click", {"detail": 2})
-    press(page, "Reject")
-    expect(page.locator(".card footer")).to_be_visible()
-    assert sent(mail) == ["a"]
