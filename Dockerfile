@@ -12,7 +12,7 @@ RUN useradd --create-home --uid 1000 storedesk \
     && install -d -m 700 -o storedesk /state /shared
 USER storedesk
 WORKDIR /home/storedesk
-ENV STOREDESK_HOME=/state HF_HOME=/state/hub PYTHONUNBUFFERED=1
+ENV STOREDESK_HOME=/state HF_HOME=/state/hub STOREDESK_WEIGHTS=/state/weights PYTHONUNBUFFERED=1
 
 EXPOSE 8000
 ENTRYPOINT ["storedesk"]

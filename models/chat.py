@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import AsyncIterator, Awaitable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,6 +16,7 @@ from models.formats import JsonMode, asking_for
 from models.messages import estimate_tokens, fitted, messages_of, room_needed, shortened
 from models.parsing import parse, without_reasoning
 from models.prompt import Completion, Prompt, Reply
+from models.reader import Candidate, Reader, shared_reader
 from models.replies import ReplyCache
 from models.sources import OPENAI_URL, Embedded, Endpoint
 from models.trace import Call, announce
@@ -36,10 +38,12 @@ class Chat:
         context_tokens: int,
         timeout: float,
         replies: Path | None = None,
+        reader: Reader | None = None,
     ) -> None:
         self.guided = guided  # a small model, which code holds to grammars
         self.context_tokens = context_tokens
         self._source = source
+        self._reader = reader
         self._timeout = timeout
         self._replies = ReplyCache(replies) if replies else None
         self._json_mode = JsonMode.SCHEMA
@@ -55,6 +59,11 @@ class Chat:
         return isinstance(self._source, Embedded)
 
     @property
+    def reads_requests(self) -> bool:
+        """It is the trained reader, which needs no prompt and gives `candidates`."""
+        return self._reader is not None
+
+    @property
     def loading(self) -> bool:
         """The model is being downloaded, converted or started: time that no task should be charged."""
         return self._loads > 0
@@ -62,6 +71,14 @@ class Chat:
     async def reply(self, prompt: Prompt) -> Reply:
         """Raises BadReplyError if the reply was cut off: half a query or sentence can mislead."""
         return await self._reply(prompt, {})
+
+    async def candidates(self, model_input: str, grammar: str) -> AsyncIterator[Candidate]:
+        """Distinct readings, each found when asked for: the greedy one, then by falling probability."""
+        if self._reader is None:
+            raise UnusableModelError(f"{self.name} is not the trained reader. Unset STOREDESK_MODEL.")
+        await self.load()
+        async for candidate in self._reader.candidates(model_input, grammar):
+            yield candidate
 
     async def structured(self, prompt: Prompt, schema: type[T]) -> T:
         """A reply that does not fit the schema goes back to the model once, with what is wrong."""
@@ -83,11 +100,19 @@ class Chat:
                 "Ask again in other words, or set STOREDESK_MODEL to a stronger model."
             ) from None
 
+    def preload(self) -> None:
+        """Start loading the reader in the background, if it is on disk."""
+        if self._reader:
+            self._reader.preload()
+
     async def load(self) -> None:
         """Download and load an embedded model now, rather than in the first call."""
+        await self._uncharged((self._reader or self._source).start())
+
+    async def _uncharged(self, loading: Awaitable[None]) -> None:
         self._loads += 1
         try:
-            await self._source.start()
+            await loading
         finally:
             self._loads -= 1
 
@@ -180,7 +205,7 @@ class Chat:
         return completion
 
     async def _complete(self, prompt: Prompt, extra: dict[str, Any]) -> Completion:
-        await self.load()
+        await self._uncharged(self._source.start())
         deadline = asyncio.get_running_loop().time() + self._timeout
         try:
             async with asyncio.timeout_at(deadline), self._source.ready_for(prompt) as client:
@@ -225,7 +250,8 @@ def open_chat(
         context_tokens = context_tokens or _EMBEDDED_CONTEXT
         embedded = Embedded(weights, (cache or user_cache_path("storedesk")) / "prefixes", context_tokens)
         guided = weights.small if guided is None else guided
-        return Chat(embedded, guided, context_tokens, timeout or _EMBEDDED_SECONDS, replies)
+        reader = shared_reader() if name == DEFAULT_MODEL else None
+        return Chat(embedded, guided, context_tokens, timeout or _EMBEDDED_SECONDS, replies, reader)
     raise UnusableModelError(
         "STOREDESK_MODEL must be openai:NAME, local:PATH or local:HUB_REPO. Unset it for the embedded model."
     )

@@ -1,18 +1,16 @@
-"""llama.cpp's server, run inside this process on loopback."""
+"""An embedded model's chat completions."""
 
 import asyncio
-import os
 import secrets
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any
 from weakref import WeakValueDictionary
 
 from models.background import in_background
 from models.client import Client, PerLoop
-from models.errors import UnusableModelError
+from models.llama import start_server
 from models.prefixes import Prefixes
 from models.prompt import Prompt
 from models.weights import Weights
@@ -25,7 +23,7 @@ class EmbeddedServer:
         with suppress(OSError):  # then prefixes cannot be saved, which is reported when one is
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         key = secrets.token_urlsafe()
-        self._server = _start(gguf, folder, context_tokens, key)
+        self._server = start_server(gguf, context_tokens, key, folder)
         self.address: str = self._server.listening_address
         self._client = Client(gguf.stem, f"{self.address}/v1", key, "The embedded model")
         stat = gguf.stat()
@@ -54,31 +52,3 @@ async def embedded_server(weights: Weights, folder: Path, context_tokens: int) -
             return server
 
     return await in_background(find_or_start)
-
-
-def _start(gguf: Path, folder: Path, context_tokens: int, key: str) -> Any:
-    # Threads that spin while they wait slow to a crawl when another program wants a core.
-    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
-    import xllamacpp
-
-    params = xllamacpp.CommonParams()
-    params.model.path = str(gguf)
-    params.hostnames = ["127.0.0.1"]
-    params.api_keys = [key]
-    params.ui = False
-    params.verbosity = -1
-    params.warmup = False
-    params.fit_params = False
-    params.n_ctx = context_tokens
-    params.n_parallel = 1
-    params.n_batch = params.n_ubatch = 256  # a cancelled call stops between batches
-    params.slot_save_path = f"{folder}{os.sep}"
-    params.cache_ram_mib = 0  # saved prefixes do this job, in memory that the system can take back
-    params.cache_idle_slots = False
-    try:
-        return xllamacpp.Server(params)
-    except RuntimeError as error:
-        raise UnusableModelError(
-            f"llama.cpp could not load {gguf}: it is damaged, not a GGUF chat model, or too large for "
-            "this machine's memory. Fetch it again, or set STOREDESK_MODEL to another model."
-        ) from error

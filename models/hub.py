@@ -14,6 +14,12 @@ from models.failures import brief
 
 _LOOKUP_SECONDS = 15
 LOCK_SECONDS = 3600  # for another process to download or convert the same model
+# The default models, as measured. The reader's adapter fits these very weights.
+REVISIONS = {
+    "HuggingFaceTB/SmolLM2-360M-Instruct": "a10cc1512eabd3dde888204e902eca88bddb4951",
+    "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
+    "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+}
 
 
 class NotOnHubError(UnusableModelError):
@@ -36,7 +42,7 @@ def cached(repo: str, filename: str) -> Path | None:
     """The file, if it is already on this machine and whole. Never touches the network."""
     from huggingface_hub import try_to_load_from_cache
 
-    found = try_to_load_from_cache(repo, filename)
+    found = try_to_load_from_cache(repo, filename, revision=REVISIONS.get(repo))
     return Path(found) if isinstance(found, str) and is_whole(Path(found)) else None
 
 
@@ -106,10 +112,11 @@ def _transfer(repo: str, filename: str) -> Path:
     from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    offered = get_hf_file_metadata(hf_hub_url(repo, filename), timeout=_LOOKUP_SECONDS)
+    revision = REVISIONS.get(repo)
+    offered = get_hf_file_metadata(hf_hub_url(repo, filename, revision=revision), timeout=_LOOKUP_SECONDS)
     if offered.size and offered.size >= 1e6:
         print(f"Downloading {repo}/{filename} ({offered.size / 1e6:,.0f} MB), once.", file=sys.stderr)
-    path = Path(hf_hub_download(repo, filename, force_download=True))
+    path = Path(hf_hub_download(repo, filename, revision=revision, force_download=True))
     # The hub client never resumes or removes what a killed download left, which can be gigabytes.
     for part in Path(constants.HF_HUB_CACHE).glob(f"*/blobs/{offered.etag}.*.incomplete"):
         part.unlink(missing_ok=True)

@@ -10,10 +10,19 @@ from functools import partial
 from pathlib import Path
 
 from models.errors import UnusableModelError
-from models.hub import LOCK_SECONDS, NotOnHubError, cached, fetch, is_whole, note_size, weights_folder
+from models.hub import (
+    LOCK_SECONDS,
+    REVISIONS,
+    NotOnHubError,
+    cached,
+    fetch,
+    is_whole,
+    note_size,
+    weights_folder,
+)
 from models.pruning import UNFINISHED
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 QUANTISATION = "Q8_0"
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/[\w.-]+)(?:/(.+\.gguf))?")
@@ -42,7 +51,9 @@ class Weights:
         if filename:
             return cached(repo, filename)
         converted = _conversion_of(repo)
-        return converted if is_whole(converted) else cached(*_makers_gguf(repo))
+        if is_whole(converted):
+            return converted
+        return next(filter(None, (cached(*place) for place in _makers_ggufs(repo))), None)
 
     def obtain(self) -> Path:
         """The GGUF, downloaded or converted if need be."""
@@ -52,8 +63,9 @@ class Weights:
         if filename:
             return fetch(repo, filename)
         if not cached(repo, "model.safetensors"):
-            with suppress(NotOnHubError):
-                return fetch(*_makers_gguf(repo))
+            for place in _makers_ggufs(repo):
+                with suppress(NotOnHubError):
+                    return fetch(*place)
         return _convert_once(repo)
 
     def _on_hub(self) -> tuple[str, str | None]:
@@ -66,14 +78,18 @@ class Weights:
         return match[1], match[2]
 
 
-def _makers_gguf(repo: str) -> tuple[str, str]:
+def _makers_ggufs(repo: str) -> list[tuple[str, str]]:
     """Where makers publish GGUFs. Only our quantisation is taken, so that answers match those measured."""
+    if repo in REVISIONS:  # a GGUF may have been made from another revision
+        return []
     model = repo.removesuffix("-GGUF")
-    return f"{model}-GGUF", f"{model.partition('/')[2]}-{QUANTISATION}.gguf".lower()
+    filename = f"{model.partition('/')[2]}-{QUANTISATION}.gguf"
+    return [(f"{model}-GGUF", spelling) for spelling in (filename.lower(), filename)]
 
 
 def _conversion_of(repo: str) -> Path:
-    return weights_folder() / f"{repo.replace('/', '--')}-{QUANTISATION}.gguf"
+    parts = (repo.replace("/", "--"), REVISIONS.get(repo, "")[:8], QUANTISATION)
+    return weights_folder() / f"{'-'.join(filter(None, parts))}.gguf"
 
 
 def _convert_once(repo: str) -> Path:

@@ -1,6 +1,5 @@
 """`python -m training.check [FILE ...]` prints the bad examples, and counts the good ones by kind."""
 
-import json
 import re
 import sys
 from collections import Counter
@@ -10,28 +9,17 @@ from random import Random
 
 import regex
 
+from models.gbnf import pattern_of
 from training import bank
 from training.bank import Example
 from workers.requests.grammar import EDIT, REPORT, grammar
 from workers.requests.syntax import parse
 
-_GBNF_PART = re.compile(r'"(?:\\.|[^"\\])*"|\[[^\]]*\]|\{[\d,]+\}|[a-z][\w-]*|\S')
-
 
 @cache
-def language(mode: str) -> "regex.Pattern[str]":
-    """The reader's grammar as a regular expression, with any words between quotes."""
-
-    def translated(part: str) -> str:
-        if part[0] == '"':
-            return f"(?:{regex.escape(json.loads(part))})"
-        return f"(?&{part.replace('-', '_')})" if part[0].isalpha() else "(?:" if part == "(" else part
-
-    lines = (line.split(" ::= ") for line in grammar("", mode).splitlines() if line)
-    rules = {name: "".join(map(translated, _GBNF_PART.findall(body))) for name, body in lines}
-    rules["text"] = '"[^"]+"'
-    groups = "".join(f"(?<{name.replace('-', '_')}>{body})" for name, body in rules.items())
-    return regex.compile(f"(?(DEFINE){groups})(?&root)")
+def language(mode: str) -> "regex.Pattern[bytes]":
+    """The reader's grammar, with any words between quotes."""
+    return pattern_of(re.sub(r"(?m)^text ::= .*", lambda _: r'text ::= "\"" [^"]+ "\""', grammar("", mode)))
 
 
 def fault(example: Example) -> str:
@@ -50,7 +38,11 @@ def fault(example: Example) -> str:
         return f'"{stray[0]}" is not in the message, nor quoted in the previous steps'
     if unknown := unknown_slot(example):
         return f"{unknown} is in the steps, but not before them"
-    return "" if language(mode).fullmatch(f" {filled.steps}\n") else "the grammar does not allow these steps"
+    return (
+        ""
+        if language(mode).fullmatch(f" {filled.steps}\n".encode())
+        else "the grammar does not allow these steps"
+    )
 
 
 def unknown_slot(example: Example) -> str:
