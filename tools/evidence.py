@@ -7,6 +7,7 @@ from pydantic import BaseModel
 Cell = str | int | float | bool | None  # dates are ISO strings
 
 MAX_EVIDENCE_ROWS = 200
+MAX_SUBJECTS = 20  # of one kind
 
 
 def is_number(cell: Cell) -> TypeGuard[int | float]:
@@ -20,6 +21,8 @@ class Subject(BaseModel):
     column: str
     value: str
     label: str = ""  # its name, where the value is an id
+    field: str = ""  # its built-in kind, if it has one: order, customer, product, ...
+    among: int = 1  # how many of its kind the result named
 
 
 class Receipt(BaseModel):

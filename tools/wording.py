@@ -1,40 +1,16 @@
 """Values and rows in words."""
 
 from collections.abc import Iterator, Sequence
-from decimal import ROUND_HALF_UP, Decimal
 from itertools import groupby
 
 from tools.evidence import Cell, is_number
+from tools.formats import capitalised, count_words, fitting, listed, show
 from tools.result import PERCENT, Heading, Result
-from tools.sql.phrases import listed
 
 MAX_ROWS_SHOWN = 20
 MAX_WORDS = 120
-MAX_CELL_CHARACTERS = 240
 MAX_TITLE_WORDS = 45
 SEE_RECEIPT = "computed as the receipt says"
-
-
-def show(value: Cell, verbatim: bool = False) -> str:
-    """One value as a reader expects it. `verbatim` is for ids and years."""
-    if value is None:
-        return "empty"
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, str):
-        text = " ".join(value.split())
-        return (
-            text if len(text) <= MAX_CELL_CHARACTERS else text[:MAX_CELL_CHARACTERS].rsplit(" ", 1)[0] + "…"
-        )
-    if verbatim:
-        return str(value).removesuffix(".0")
-    if isinstance(value, int):
-        return f"{value:,}"
-    if abs(value) < 1 and round(value, 2) != value:
-        return f"{Decimal(f'{value:.3g}'):f}"  # a share or a rate, of which cents would keep too little
-    if abs(value) >= 1e15:
-        return f"{value:,.0f}"
-    return f"{Decimal(repr(value)).quantize(Decimal('0.01'), ROUND_HALF_UP):,}"
 
 
 def _shown(value: Cell, heading: Heading, with_currency: bool = False) -> str:
@@ -42,20 +18,6 @@ def _shown(value: Cell, heading: Heading, with_currency: bool = False) -> str:
         return show(round(value * 100.0, 8)).removesuffix(".00") + PERCENT
     text = show(value, heading.verbatim)
     return f"{text} {heading.unit}" if with_currency and heading.unit and is_number(value) else text
-
-
-def count_words(*texts: str) -> int:
-    return sum(len(text.split()) for text in texts)
-
-
-def fitting(lines: Sequence[str], words: int) -> list[str]:
-    """The first lines that fit in so many words, and always one."""
-    kept: list[str] = []
-    for line in lines:
-        if kept and count_words(*kept, line) > words:
-            break
-        kept.append(line)
-    return kept
 
 
 def word_result(result: Result) -> str:
@@ -88,11 +50,6 @@ def _body(result: Result) -> str:
         if title.count(" is ") == 1 and lines[0].startswith(f"{title.partition(' is ')[2]}: "):
             title = ""
     return _sentence(capitalised(f"{title}: {lines[0]}") if title else capitalised(lines[0]))
-
-
-def capitalised(text: str) -> str:
-    """Unless the text starts with a name such as order_id, which is spelled as in the shop's files."""
-    return text if "_" in text.partition(" ")[0] else text[:1].upper() + text[1:]
 
 
 def _title(result: Result) -> str:

@@ -1,0 +1,166 @@
+"""Runs a query, and gives its result as evidence."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+
+from data.catalogue.measures import measures
+from data.errors import ShopError
+from data.money import mixed_currency
+from data.schema import Schema
+from data.shop import Shop
+from tools.analysis.builder import sql_of
+from tools.analysis.period import Period
+from tools.analysis.query import Field, Figure, Query, reference
+from tools.analysis.replies import MAX_WORDS, describe, reply
+from tools.evidence import MAX_EVIDENCE_ROWS, MAX_SUBJECTS, Evidence, Subject, is_number
+from tools.formats import count_words, day, money
+from tools.query import clause_evidence, personal_values
+from tools.result import Result
+from tools.sql.run import run_query
+
+QUIET_DAYS = 3  # a period that the data stops short of by no more than this is taken as complete
+_OF_SALES = ("sales", "gross_sales", "net_sales", "orders", "units", "average_order_value", "profit", "tax")
+
+
+class NoData(ShopError):
+    """The shop's data holds nothing that answers. The message says what it does hold."""
+
+
+def measure_figure(schema: Schema, name: str) -> Figure:
+    measure = measures(schema)[name]
+    counts = not measure.unit and measure.label.split()[-1] in _COUNTED
+    sql = f"measure.{name}" if name.isidentifier() else f'measure."{name}"'
+    return Figure((sql,), measure.label, measure.unit, measure=name, table=measure.table, counts=counts)
+
+
+_COUNTED = ("orders", "customers", "reviews", "sold", "returned")
+
+
+def run(shop: Shop, query: Query) -> tuple[Query, Result]:
+    """The query as it ran, which is by currency where money is in several, and its result."""
+    schema = shop.schema
+    tables = [figure.table for figure in query.figures if figure.unit == "currency" and figure.table]
+    column = next(filter(None, (mixed_currency(schema, table) for table in tables)), None)
+    if column and column not in [part.column for part in (*query.fields, *query.conditions)]:
+        currency = Field(reference(column), "currency", "currency", column, column.table)
+        ranking = query.ranking and replace(query.ranking, each=True)
+        query = replace(query, fields=(currency, *query.fields), ranking=ranking)
+    return query, run_query(shop, sql_of(query))
+
+
+def answer_query(shop: Shop, query: Query) -> list[Evidence]:
+    query, result = run(shop, query)
+    figures = [cell for row in result.rows for cell in row[len(query.fields) :]]
+    if not any(figures) and not (query.subject and result.rows and not query.period):
+        _refuse_gaps(query, bool(figures) and all(cell is None for cell in figures))
+    notes = [*query.notes, *_remarks(shop, query, result), *result.warnings]
+    room = MAX_WORDS - count_words(*notes)
+    text = reply(query, result.rows, result.total_rows, _currency(shop.schema, query), room)
+    subjects = _subjects(query, result)
+    evidence = Evidence(
+        kind="rows",
+        source=", ".join(result.receipt.files) or "calculation",
+        text=("\n" if "\n" in text else " ").join(filter(None, [text, " ".join(dict.fromkeys(notes))])),
+        columns=result.columns,
+        rows=result.rows[:MAX_EVIDENCE_ROWS],
+        total_rows=result.total_rows,
+        sql=result.sql,
+        receipt=result.receipt.model_copy(update={"computed": describe(query)}),
+        subjects=subjects,
+        personal=list(dict.fromkeys([*personal_values(result), *_names_of_people(query, result, subjects)])),
+    )
+    return [evidence, *clause_evidence(result.fields)]
+
+
+def _currency(schema: Schema, query: Query) -> str | None:
+    kept = [
+        c.name for c in query.conditions if c.column and c.column == mixed_currency(schema, c.column.table)
+    ]
+    return kept[0] if kept else schema.currency
+
+
+def _refuse_gaps(query: Query, all_empty: bool) -> None:
+    """Zero is an answer only where there is data to be zero."""
+    span = query.span
+    if query.period and span and not query.period.within(span):
+        covered = f"The data runs from {day(span.start)} to {day(span.end)}"
+        raise NoData(f"{covered}, so it has nothing {query.period.phrase}.")
+    if all_empty:
+        raise NoData(
+            f"The data has nothing to work out the {describe(query)[:1].lower()}{describe(query)[1:]} from."
+        )
+
+
+def _remarks(shop: Shop, query: Query, result: Result) -> Iterator[str]:
+    schema, names = shop.schema, [figure.measure for figure in query.figures]
+    if names == ["sales"] and not (query.fields or query.versus or query.sides or query.share):
+        yield from _refunds(shop, query)
+    picks_status = any(
+        "status" in part.sql or "cancel" in part.sql for part in (*query.fields, *query.conditions)
+    )
+    if schema.catalogue.left_out and set(names) & set(_OF_SALES) and not picks_status:
+        yield schema.catalogue.left_out
+    yield from dict.fromkeys(
+        filter(None, (_incomplete(p, query.span, schema.today) for p in _periods(query, result)))
+    )
+
+
+def _refunds(shop: Shop, query: Query) -> Iterator[str]:
+    if not all(measures(shop.schema)[name].available for name in ("refunds", "net_sales")):
+        return
+    figures = tuple(measure_figure(shop.schema, name) for name in ("sales", "net_sales"))
+    try:
+        sales, net = run_query(shop, sql_of(replace(query, figures=figures))).rows[0]
+    except ShopError:  # a filter that refunds cannot take
+        return
+    if is_number(sales) and is_number(net) and round(sales - net, 2):
+        currency = _currency(shop.schema, query)
+        yield f"After refunds of {money(sales - net, currency)}, that is {money(net, currency)}."
+
+
+def _periods(query: Query, result: Result) -> Iterator[Period]:
+    """Those that the answer gives a figure for."""
+    yield from filter(None, [query.period, query.versus])
+    for place, field in enumerate(query.fields):
+        if field.grain not in ("", "day") and query.figures and field.name != "cohort":
+            starts = sorted(str(row[place])[:10] for row in result.rows if row[place])
+            yield from (
+                Period.around(date.fromisoformat(start), field.grain) for start in starts[:1] + starts[-1:]
+            )
+
+
+def _incomplete(period: Period, span: Period | None, today: date) -> str:
+    if not span or period.is_open:
+        return ""
+    if not period.within(span):
+        return f"The data has nothing {period.phrase}."
+    if period.end > span.end and (period.end >= today or (period.end - span.end).days > QUIET_DAYS):
+        return f"{period.name} is incomplete: the data ends on {day(span.end)}."
+    if (span.start - period.start).days > QUIET_DAYS * 3:
+        return f"{period.name} is incomplete: the data starts on {day(span.start)}."
+    return ""
+
+
+def _subjects(query: Query, result: Result) -> list[Subject]:
+    """What a later "that" may mean: the rows' own things first, then what the filters named."""
+    subjects = []
+    for place, field in enumerate(query.fields):
+        if (column := field.column) and not field.grain and column.role not in ("measure", "date", "prose"):
+            values = list(dict.fromkeys(str(row[place]) for row in result.rows if row[place] is not None))
+            subjects += [
+                Subject(
+                    table=column.table, column=column.name, value=value, field=field.name, among=len(values)
+                )
+                for value in values[:MAX_SUBJECTS]
+            ]
+    return subjects + [subject for condition in query.conditions for subject in condition.subjects]
+
+
+def _names_of_people(query: Query, result: Result, subjects: list[Subject]) -> Iterator[str]:
+    for place, field in enumerate(query.fields):
+        if field.name in ("customer", "email") or (field.column and field.column.personal):
+            yield from (str(row[place]) for row in result.rows[:MAX_EVIDENCE_ROWS] if row[place] is not None)
+    for subject in subjects:
+        if subject.field in ("customer", "email"):
+            yield from filter(None, [subject.value, subject.label])

@@ -1,0 +1,101 @@
+"""A request once it is linked: every part is SQL of the `shop` dialect, with the words to say it in."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from data.names import quote
+from data.schema import Column
+from tools.analysis.period import Period
+from tools.evidence import Subject
+
+
+def reference(column: Column) -> str:
+    return f"{quote(column.table)}.{quote(column.name)}"
+
+
+@dataclass(frozen=True)
+class Field:
+    """Something to group by or to list."""
+
+    sql: str
+    label: str
+    name: str = ""  # its built-in name, if it has one
+    column: Column | None = None
+    table: str = ""
+    key: str = ""  # what tells namesakes apart, where `sql` does not
+    grain: str = ""  # day, week, month, quarter or year: the value is that period's first day
+    unit: str = ""
+
+    @property
+    def identity(self) -> str:
+        return self.key or self.sql
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A number for each group. `formula` joins the aggregates, so that each can take a FILTER."""
+
+    aggregates: tuple[str, ...]
+    label: str
+    unit: str = ""  # "currency", "%", "days" or nothing
+    formula: str = "{0}"
+    measure: str = ""  # the catalogue's measure that it rests on
+    table: str = ""
+    counts: bool = False  # the label is a plural noun: "280 orders"
+    per: str = ""  # divided by the number of days, weeks, ... in the period
+    over: tuple[str, Field] | None = None  # an aggregate of its totals, as in the largest order
+    change: bool = False  # from one period to the next
+
+    def sql(self, condition: str = "") -> str:
+        suffix = f" FILTER (WHERE {condition})" if condition else ""
+        return self.formula.format(*(aggregate + suffix for aggregate in self.aggregates))
+
+
+@dataclass(frozen=True)
+class Condition:
+    sql: str
+    label: str  # follows a noun: "in Japan", "with stock below 10"
+    name: str = ""  # stands alone: "Japan"
+    subjects: tuple[Subject, ...] = ()  # the values that it keeps
+    column: Column | None = None
+    shown: tuple[Field | Figure, ...] = ()  # what it tests, where a list should give that too
+
+
+@dataclass(frozen=True)
+class Ranking:
+    by: Field | Figure
+    end: Literal["top", "bottom", "ends"] = "top"
+    limit: int | None = None
+    skip: int = 0
+    each: bool = False  # within each value of the first field
+
+
+@dataclass(frozen=True)
+class Query:
+    figures: tuple[Figure, ...] = ()
+    fields: tuple[Field, ...] = ()  # the groups, or what is listed
+    conditions: tuple[Condition, ...] = ()
+    period: Period | None = None
+    versus: Period | None = None
+    having: tuple[Condition, ...] = ()
+    ranking: Ranking | None = None
+    sides: tuple[Condition, ...] = ()  # compared side by side
+    share: tuple[Condition, ...] | None = None  # the part whose share is asked; empty for each group's
+    subject: Field | None = None  # of a list: what a row is
+    date: str = "by.date"  # what the periods apply to
+    date_label: str = ""  # where that is not the obvious date
+    span: Period | None = None  # the days that the data covers
+    notes: tuple[str, ...] = ()  # how the words were taken, where that is not plain from the labels
+
+    @property
+    def where(self) -> str:
+        """The conditions and the period, as SQL."""
+        tests = [condition.sql for condition in self.conditions]
+        tests += [self.period.sql(self.date)] if self.period else []
+        return " AND ".join(f"({test})" for test in tests) or "true"
+
+    @property
+    def scope(self) -> str:
+        """The same in words, to follow a noun: "for Kettle in Japan in May 2026"."""
+        when = [self.date_label, self.period.phrase] if self.period else []
+        return " ".join(filter(None, [*(condition.label for condition in self.conditions), *when]))

@@ -1,0 +1,252 @@
+"""What one shop calls things: its tables, columns, values and dates, indexed for linking."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property, lru_cache
+
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from data.catalogue.measures import measures
+from data.errors import ShopError
+from data.names import literal, quote
+from data.schema import Column, Table
+from data.shop import Shop
+from tools.analysis.period import Period
+from tools.analysis.query import reference
+from tools.sql.run import run_query
+from workers.link.words import Stems, fold, is_typo, name_stems, stems, vocabulary
+
+MOST_VALUES = 30_000  # of a column, commonest first; a rarer one is found only when it is typed whole
+MOST_WORDS = 40  # in a value
+SYNONYM, TYPO = 0.15, 0.1  # what each costs a name's match, out of 1
+LEFT_OUT, OPTIONAL_LEFT_OUT = 0.3, 0.06
+
+
+@dataclass(frozen=True)
+class Match:
+    """Values of one column that some words name, wholly or in part."""
+
+    column: Column
+    values: tuple[str, ...]
+    whole: bool
+
+
+class Lexicon:
+    def __init__(self, shop: Shop) -> None:
+        self.shop, self.schema = shop, shop.schema
+        self.roles = self.schema.catalogue.roles
+        self.measures = measures(self.schema)
+        self.tables = [table for table in self.schema.tables.values() if table.columns]
+        self._spans: dict[Column, Period | None] = {}
+
+    def role_of(self, column: Column) -> str:
+        return self._role_names.get((column.table, column.name), "")
+
+    @cached_property
+    def _role_names(self) -> dict[tuple[str, str], str]:
+        return {(column.table, column.name): role for role, column in reversed(self.roles.items())}
+
+    def exactly(self, words: str) -> Column | None:
+        """The column that `table.column` names, as the options of a question back do."""
+        for name, table in self.schema.tables.items():
+            if words.startswith(f"{name}."):
+                return next(
+                    (c for c in (*table.columns, *table.derived) if c.name == words[len(name) + 1 :]), None
+                )
+        return None
+
+    def columns_named(self, words: str) -> Iterator[tuple[float, Column]]:
+        """Each column that the words could name, and how well: 1 is its very name."""
+        said = name_stems(words)
+        for table in self.tables:
+            for column in table.columns:
+                if fit := max(
+                    _fit(said, name_stems(n), name_stems(table.title))
+                    for n in (column.name, *column.synonyms)
+                ):
+                    yield fit, column
+
+    def table_named(self, words: str) -> tuple[float, Table | None]:
+        said = name_stems(words)
+        fits = [(_fit(said, _title(table), ()), table.rows, table.name) for table in self.tables]
+        fit, _, name = max(fits, default=(0.0, 0, ""))
+        return fit, self.schema.tables[name] if fit else None
+
+    def measure_named(self, words: str) -> str:
+        said = name_stems(words)
+        for name, measure in self.measures.items():
+            if said in map(name_stems, (name, measure.label, *measure.synonyms)):
+                return name
+        return ""
+
+    def matches(self, words: str) -> list[Match]:
+        """The best kind of match that any column has: whole, then by place name, in part, and mistyped."""
+        said = stems(words)
+        found = self._holding(said)
+        whole = [match for match in found if match.whole] or self._places(words) or self._whole(words)
+        return (
+            whole + [m for m in found if not m.whole]
+            or self._holding(self._mended(said))
+            or self._inside(words)
+        )
+
+    def values_in(self, said: Stems) -> Iterator[tuple[Column, str]]:
+        """The names and categories that stand whole among these words."""
+        text, (entries, by_word) = f" {' '.join(said)} ", self._index
+        for number in {number for word in said for number in by_word.get(word, ())}:
+            column, value, parts = entries[number]
+            if column.role in ("label", "category") and f" {' '.join(parts)} " in text:
+                yield column, value
+
+    def stored_as(self, column: Column, words: str) -> tuple[str, ...]:
+        """The column's values that are these words but for case, leading zeros or a "#"."""
+        text = f"CAST({reference(column)} AS VARCHAR)"
+        same = f"ltrim(lower({text}), '#0') = {literal(words.lower().lstrip('#0'))}"
+        return tuple(
+            str(row[0]) for row in self.rows(f"SELECT DISTINCT {text} FROM shop WHERE {same} LIMIT 5")
+        )
+
+    def rows(self, sql: str) -> list[list]:
+        try:
+            return run_query(self.shop, sql).rows
+        except ShopError:  # a column that cannot be used holds nothing to find
+            return []
+
+    def span(self, column: Column | None) -> Period | None:
+        """From a date column's first day to its last."""
+        if column and column not in self._spans:
+            [ends] = self.rows(f"SELECT min({reference(column)}), max({reference(column)}) FROM shop") or [
+                [None]
+            ]
+            self._spans[column] = ends[0] and Period(*(date.fromisoformat(end[:10]) for end in ends))
+        return self._spans[column] if column else None
+
+    @cached_property
+    def _searched(self) -> list[Column]:
+        derived = [column for column in self.roles.values() if column.derived]
+        columns = dict.fromkeys([*derived, *self.schema.columns])
+        return [c for c in columns if c.kind == "text" and c.role != "prose" and not c.problem]
+
+    @cached_property
+    def _index(self) -> tuple[list[tuple[Column, str, Stems]], dict[str, list[int]]]:
+        entries: list[tuple[Column, str, Stems]] = []
+        by_word: dict[str, list[int]] = defaultdict(list)
+        for column in filter(self._is_indexed, self._searched):
+            for value in self.shop.values(column, MOST_VALUES):
+                if 0 < len(parts := stems(value)) <= MOST_WORDS:
+                    for word in set(parts):
+                        by_word[word].append(len(entries))
+                    entries.append((column, value, parts))
+        return entries, by_word
+
+    def _is_indexed(self, column: Column) -> bool:
+        """Ids and contact details are many, and are typed whole."""
+        if self.role_of(column) in ("product", "variant", "customer", "city", "discount_code"):
+            return True
+        is_few = column.distinct <= 300
+        return (
+            column.role in ("label", "category") or is_few or (column.role == "other" and not column.personal)
+        )
+
+    def _holding(self, said: Stems) -> list[Match]:
+        entries, by_word = self._index
+        found: dict[tuple[Column, bool], list[str]] = defaultdict(list)
+        numbers = [set(by_word.get(word, ())) for word in said]
+        for number in sorted(set.intersection(*numbers)) if numbers else ():
+            column, value, parts = entries[number]
+            found[column, set(parts) == set(said)].append(value)
+        return [Match(column, tuple(values), whole) for (column, whole), values in found.items()]
+
+    def _mended(self, said: Stems) -> Stems:
+        """Typos, and words that were split or run together."""
+        known = self._index[1]
+        if "".join(said) in known:
+            return ("".join(said),)
+        mended: list[str] = []
+        for word in said:
+            near = (
+                []
+                if word in known
+                else process.extract(word, known.keys(), scorer=OSA.distance, score_cutoff=2)
+            )
+            halves = [(word[:n], word[n:]) for n in range(1, len(word) - 2) if word not in known]
+            mended += next(
+                (parts for parts in halves if all(part in known for part in parts) and self._holding(parts)),
+                [next((choice for choice, _, _ in near if is_typo(word, choice)), word)],
+            )
+        return tuple(mended)
+
+    def _places(self, words: str) -> list[Match]:
+        found = []
+        for kind in vocabulary().places:
+            names = {fold(name) for name in vocabulary().other_names(kind, words.replace(".", ""))}
+            called = set(stems(" ".join(vocabulary().fields[kind])))
+            for column in self._searched if names else ():
+                if self.role_of(column) == kind or called & set(name_stems(column.name)):
+                    values = tuple(v for v in self.shop.values(column, MOST_VALUES) if fold(v) in names)
+                    found += [Match(column, values, True)] if values else []
+        return found
+
+    def _whole(self, words: str) -> list[Match]:
+        if words.replace(" ", "").isalpha():
+            return []
+        unlisted = (c for c in self._searched if not self._is_indexed(c) or c.distinct > MOST_VALUES)
+        return [Match(c, values, True) for c in unlisted if not c.sql and (values := self._equal(c, words))]
+
+    def _equal(self, column: Column, words: str) -> tuple[str, ...]:
+        name = quote(column.name)
+        with self.shop.cursor() as cursor:
+            sql = f"SELECT DISTINCT {name} FROM {quote(column.table)} WHERE lower({name}) = ? LIMIT 5"
+            return tuple(value for (value,) in cursor.execute(sql, [words.lower()]).fetchall())
+
+    def _inside(self, words: str) -> list[Match]:
+        """Inside a longer word of a product's name, as "watch" is in "Smartwatch", or in text with no spaces."""
+        column, part = self.roles.get("product"), "".join(stems(words))
+        if not column or len(part) < (4 if part.isascii() else 2):
+            return []
+        ending = (lambda w: w.endswith(part)) if part.isascii() else (lambda w: part in w)
+        values = tuple(v for v in self.shop.values(column, MOST_VALUES) if any(map(ending, stems(v))))
+        return [Match(column, values, False)] if values else []
+
+
+def _title(table: Table) -> Stems:
+    return tuple(word for word in name_stems(table.title) if not word.isdigit() and word != "export")
+
+
+def _fit(said: Stems, name: Stems, table: Sequence[str]) -> float:
+    """Every telling word must be in the name or its table's. Those of the name that are left out cost."""
+    if "".join(said) == "".join(name):
+        return 1.0
+    optional, synonyms = vocabulary().optional, vocabulary().synonyms
+    cost, unsaid = 0.02, set(name)
+    for word in said:
+        options = [(0.0, {word}), (SYNONYM, synonyms.get(word, set()))]
+        options.append((TYPO, {other for other in (*name, *table) if is_typo(word, other)}))
+        found = [(price, words & unsaid) for price, words in options if words & unsaid or words & set(table)]
+        if found:
+            cost, unsaid = cost + found[0][0], unsaid - set(sorted(found[0][1])[:1])
+        elif word in optional:
+            cost += OPTIONAL_LEFT_OUT
+        elif word not in name:
+            return 0.0
+    matched = set(name) - unsaid
+    if not matched or (matched <= optional and not set(said) <= optional | set(table) | set(name)):
+        return 0.0
+    cost += sum(
+        0.01 if word in table else OPTIONAL_LEFT_OUT if word in optional else LEFT_OUT for word in unsaid
+    )
+    return max(1 - cost, 0.0)
+
+
+def lexicon_of(shop: Shop) -> Lexicon:
+    """The same object for as long as the shop's files are the same."""
+    return _lexicon(shop, id(shop.schema))  # a lexicon keeps its schema alive, so the id is not reused
+
+
+@lru_cache(maxsize=2)
+def _lexicon(shop: Shop, _version: int) -> Lexicon:
+    return Lexicon(shop)

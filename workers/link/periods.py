@@ -1,0 +1,134 @@
+"""From the language's periods to days."""
+
+import re
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from dateutil import parser
+from dateutil.easter import easter
+from dateutil.relativedelta import TH, relativedelta
+
+from tools.analysis.period import ONE_DAY, Period, step
+from tools.formats import day
+from workers.link.errors import Unlinked
+from workers.requests.names import BOUNDS, MONTHS, SEASONS, WEEKDAYS
+
+_YEAR = re.compile(r"(?:^| )(\d{4}|this year|last year)$")
+_FIXED_DAYS = {"christmas": (12, 25), "halloween": (10, 31), "valentines": (2, 14)}
+
+
+@dataclass(frozen=True)
+class Calendar:
+    today: date
+    latest: date  # a month with no year is the last one that had begun by this day
+
+    def period(self, text: str) -> Period:
+        try:
+            return self._shifted(text)
+        except (ValueError, OverflowError):
+            raise Unlinked(f"I can't read “{text.strip(chr(34))}” as a date.") from None
+
+    def pair(self, text: str, versus: str) -> tuple[Period, Period]:
+        """A period and the one that it is compared with. One that is under way meets as many days."""
+        if versus not in ("previous", "year before"):
+            first, second = self.period(text), self.period(versus)
+            if _lacks_year(versus) and not _lacks_year(text):  # "dec 2025 vs nov"
+                second = Calendar(self.today, max(first.end, date(first.start.year, 12, 31))).period(versus)
+            elif _lacks_year(text) and not _lacks_year(versus) and re.search(r"\d{4}$", versus):
+                first = Calendar(self.today, date(second.start.year, 12, 31)).period(text)
+                first = self.period(text) if first == second else first
+            return (first, second) if first.start >= second.start else (second, first)
+        whole = self.period(text or ("last month" if versus == "previous" else "this year"))
+        whole = Period(whole.start, self.today) if whole.end == date.max else whole
+        if whole.is_open:
+            raise Unlinked("I can't tell which two periods to compare. Name both.")
+        before = whole.previous() if versus == "previous" else whole.shifted("year", -1)
+        if not whole.start <= self.today < whole.end:
+            return whole, before
+        so_far = Period(whole.start, self.today)
+        return so_far, Period(before.start, min(before.start + timedelta(so_far.days - 1), before.end))
+
+    def _shifted(self, text: str) -> Period:
+        if shift := re.fullmatch(r"(.+) (minus|plus) (\w+)", text):
+            return self._shifted(shift[1]).shifted(shift[3], 1 if shift[2] == "plus" else -1)
+        bound, _, rest = text.partition(" ")
+        if bound in BOUNDS:
+            point = self._point(rest, exact=True)
+            return {
+                "since": Period(point.start),
+                "after": Period(point.end + ONE_DAY),
+                "before": Period(end=point.start - ONE_DAY),
+                "until": Period(end=point.end),
+            }[bound]
+        ends = re.fullmatch(r'("[^"]+"|[^"]+) to (.+)', text)
+        return self._range(ends[1], ends[2]) if ends else self._point(text)
+
+    def _range(self, first: str, last: str) -> Period:
+        end = self._point(last)
+        start = Calendar(self.today, end.end)._point(first, exact=True)
+        if _lacks_year(last) and not _lacks_year(first):
+            end = Calendar(self.today, start.start + relativedelta(years=1, days=-1))._point(last)
+        return Period(min(start.start, end.start), max(start.end, end.end))
+
+    def _point(self, text: str, exact: bool = False) -> Period:
+        """With `exact`, "2 weeks ago" is a day, and not that calendar week."""
+        today = self.today
+        match text.split():
+            case _ if text.startswith('"'):
+                return self._typed(text.strip('"'))
+            case ["today" | "yesterday" as name]:
+                return Period.around(today - ONE_DAY * (name == "yesterday"), "day")
+            case ["this" | "last" as which, unit]:
+                this = Period.around(today, unit)
+                return this if which == "this" and this.start <= today else this.shifted(unit, -1)
+            case ["last", number, units]:
+                return Period(today - step(units[:-1], int(number)) + ONE_DAY, today)
+            case [number, units, "ago"]:
+                return Period.around(today - step(units[:-1], int(number)), "day" if exact else units[:-1])
+            case [name] if name in WEEKDAYS:
+                return Period.around(today - timedelta((today.weekday() - WEEKDAYS.index(name)) % 7), "day")
+        if year := _YEAR.search(text):
+            number = int(year[1]) if year[1].isdigit() else today.year - (year[1] == "last year")
+            return _in_year(text[: year.start()], number)
+        found = _in_year(text, self.latest.year)
+        return found if found.start <= self.latest else _in_year(text, self.latest.year - 1)
+
+    def _typed(self, text: str) -> Period:
+        if quarter := re.fullmatch(r"(?i)(\d{4})\W?q([1-4])|q([1-4])\W?(\d{4})", text):
+            return _in_year(f"q{quarter[2] or quarter[3]}", int(quarter[1] or quarter[4]))
+        if re.fullmatch(r"\d{4}", text):
+            return _in_year("", int(text))
+        unit = "month" if re.fullmatch(r"\d{4}\W\d\d?|\w{1,9}\W\d{4}", text) else "day"
+        default = parser.parse(self.latest.replace(day=1).isoformat())
+        orders = (False,) if re.match(r"\d{4}", text) else (False, True)
+        days = sorted({parser.parse(text, default, dayfirst=first).date() for first in orders})
+        if unit == "day" and len(days) > 1:
+            raise Unlinked(f"Is {text} {day(days[0])} or {day(days[1])}? Ask again with the month's name.")
+        found = Period.around(days[0], unit)
+        has_year = unit == "month" or len(re.findall(r"\w+", text)) > 2
+        return found if has_year or found.start <= self.latest else found.shifted("year", -1)
+
+
+def _lacks_year(text: str) -> bool:
+    return not re.search(r'\d{4}|"|this|last|ago|day$', text) or text.endswith(("_friday", "_monday"))
+
+
+def _in_year(name: str, year: int) -> Period:
+    """A month, a day, a quarter, a half, a northern season or a holiday. With no name, the year."""
+    if not name:
+        return Period.around(date(year, 1, 1), "year")
+    if name[0] in "qh" and name[1:].isdigit():
+        months, unit = (3, "quarter") if name[0] == "q" else (6, "half")
+        return Period.around(date(year, int(name[1]) * months, 1), unit)
+    if name in SEASONS:
+        start = date(year, 3 + 3 * SEASONS.index(name), 1)
+        return Period(start, start + relativedelta(months=3, days=-1))
+    number, _, month = name.rpartition(" ")
+    if month in MONTHS:
+        return Period.around(
+            date(year, MONTHS.index(month) + 1, int(number or 1)), "day" if number else "month"
+        )
+    thanksgiving = date(year, 11, 1) + relativedelta(weekday=TH(4))
+    moving = {"black_friday": thanksgiving + ONE_DAY, "cyber_monday": thanksgiving + 4 * ONE_DAY}
+    when = date(year, *_FIXED_DAYS[name]) if name in _FIXED_DAYS else moving.get(name) or easter(year)
+    return Period(when, when)

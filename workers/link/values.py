@@ -1,0 +1,260 @@
+"""Links quoted words to the shop's values: a product, a person, a place, a code."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from data.names import literal
+from data.schema import Column
+from tools.analysis.query import Condition, Field, reference
+from tools.evidence import MAX_SUBJECTS, Subject
+from tools.formats import listed, plural, show
+from workers.link.errors import Ambiguous, Unlinked
+from workers.link.lexicon import Match
+from workers.link.terms import GOOD_FIT, Terms
+from workers.link.words import holds, is_typo, name_stems, stems, vocabulary
+from workers.requests.names import WEEKDAYS
+from workers.requests.request import Filter, Term
+
+MOST_NAMED = 3
+MOST_LISTED = 500  # more values than this are matched by their words
+# Where words are a value of several columns, the earlier of these is meant.
+_ROLES = (
+    *("category", "product", "vendor", "customer", "email", "country", "region", "city", "status"),
+    *("discount_code", "channel", "shipping_method", "payment_method", "sku", "variant", "return_reason"),
+)
+_ALSO_NAMED_BY = {
+    "customer": ("customer", "customer_key", "customer_id", "email"),
+    "product": ("product", "product_key", "sku", "variant"),
+}
+_PLACES = ("country", "region", "city")
+_YES = ("yes", "y", "true", "t", "1")
+
+
+@dataclass
+class Values:
+    terms: Terms
+
+    def condition(self, test: Filter, words: str, within: Field | None = None) -> Condition:
+        """`within` is the field that the request says the words are a value of."""
+        found = self._in_field(test, words, within) if within else self._anywhere(test, words)
+        if found := found or (None if within and within.column else self._in_two_parts(test, words)):
+            return found
+        what = f"no {within.label}" if within else "nothing called"
+        raise Unlinked(f"The shop's data has {what} “{words}”.", words)
+
+    def _anywhere(self, test: Filter, words: str) -> Condition | None:
+        matches, said = self.terms.lexicon.matches(words), stems(words)
+        if whole := [match for match in matches if match.whole]:
+            return self._best(test, words, whole + [m for m in matches if self._role(m.column) == "product"])
+        if weekday := next(
+            (
+                d
+                for d in WEEKDAYS
+                if len(said) == 1 and (stems(d) == said or d[:3] == said[0] or is_typo(said[0], d))
+            ),
+            "",
+        ):
+            name = weekday.capitalize()
+            return Condition(f"dayname({self.terms.date_sql}) = '{name}'", f"on {name}s", f"{name}s")
+        if flag := self._flag(words):
+            return flag
+        # One word of a town's or a note's name is seldom what is meant.
+        partial = [m for m in matches if self._role(m.column) not in _PLACES or len(said) > 1]
+        partial = [m for m in partial if m.column.role in ("label", "category") or not m.column.personal]
+        if partial:
+            return self._best(test, words, partial)
+        ids = [self.terms.lexicon.roles.get(role) for role in ("order", "customer_key", "product_key", "sku")]
+        numbered = [column for column in ids if column and any(map(str.isdigit, words))]
+        found = [
+            Match(c, values, True) for c in numbered if (values := self.terms.lexicon.stored_as(c, words))
+        ]
+        return self._best(test, words, found) if found else None
+
+    def _in_field(self, test: Filter, words: str, within: Field) -> Condition | None:
+        lexicon = self.terms.lexicon
+        if not within.column:
+            return self._anywhere(test, words)
+        table = lexicon.schema.tables[within.column.table]
+        columns = [
+            lexicon.roles[role] for role in _ALSO_NAMED_BY.get(within.name, ()) if role in lexicon.roles
+        ]
+        columns = [within.column, *columns, *([table.column(table.key)] if within.key and table.key else [])]
+        matches = lexicon.matches(words)
+        for column in dict.fromkeys(columns):
+            whole = next((m.values for m in matches if m.column == column and m.whole), ())
+            if values := whole or lexicon.stored_as(column, words):
+                return self._keeping(test, words, Match(column, values, True))
+        if within.column.kind == "boolean" or within.column.role == "flag":
+            flag = self._is_set(within.column)
+            return (
+                flag if words.lower() in _YES else Condition(f"NOT ({flag.sql})", f"that are not {flag.name}")
+            )
+        if own := [match for match in matches if match.column in columns]:
+            return self._best(test, words, own)
+        # The reader may have guessed the column. A number is nothing without one.
+        return None if words.isdigit() or not any(m.whole for m in matches) else self._anywhere(test, words)
+
+    def _flag(self, words: str) -> Condition | None:
+        """Words that name a yes-or-no column, such as "discontinued"."""
+        lexicon = self.terms.lexicon
+        for fit, column in sorted(lexicon.columns_named(words), key=lambda pair: -pair[0]):
+            is_flag = column.kind == "boolean" or column.role == "flag"
+            if fit >= 0.6 and (is_flag or (column.distinct == 2 and self._yes_in(column))):
+                return self._is_set(column)
+        return None
+
+    def _yes_in(self, column: Column) -> str:
+        return next((v for v in self.terms.lexicon.shop.values(column, 3) if v.lower() in _YES), "")
+
+    def _is_set(self, column: Column) -> Condition:
+        label = self.terms.label(column).removeprefix("is ")
+        test = f"= {literal(self._yes_in(column))}" if column.kind == "text" else "::BOOLEAN"
+        return Condition(f"{reference(column)} {test}", f"marked {label}", label, column=column)
+
+    def _in_two_parts(self, test: Filter, words: str) -> Condition | None:
+        """ "navy hoodies" is a colour and a product. In "Audio category", one part only names the kind."""
+        parts = words.split()
+        for cut in range(1, len(parts) if len(parts) <= 6 else 0):
+            halves = [" ".join(parts[:cut]), " ".join(parts[cut:])]
+            kinds = [half for half in halves if self._names_a_kind(half)]
+            named = [half for half in halves if half not in kinds]
+            found = [self._anywhere(test, half) for half in named] if named else [None]
+            if len(conditions := [each for each in found if each]) == len(found):
+                first, last = conditions[0], conditions[-1]
+                if first is last:
+                    return first
+                if first.column != last.column and self.terms.lexicon.rows(
+                    f"SELECT count(*) FROM (SELECT DISTINCT {reference(last.column)} FROM shop "
+                    f"WHERE ({first.sql}) AND ({last.sql})) HAVING count(*) > 0"
+                    if last.column
+                    else ""
+                ):
+                    sql = f"({first.sql}) AND ({last.sql})"
+                    return Condition(sql, f"for {words}", words, first.subjects + last.subjects, last.column)
+        return None
+
+    def _names_a_kind(self, words: str) -> bool:
+        lexicon, said = self.terms.lexicon, set(stems(words))
+        if any(match.whole for match in lexicon.matches(words)):
+            return False
+        kinds = {word for names in vocabulary().fields.values() for word in stems(" ".join(names))}
+        if said <= kinds | vocabulary().optional | set(stems("member range")):
+            return True
+        return lexicon.table_named(words)[0] >= GOOD_FIT or any(
+            fit >= 0.6 and column.role == "category" for fit, column in lexicon.columns_named(words)
+        )
+
+    def _role(self, column: Column) -> str:
+        return self.terms.lexicon.role_of(column)
+
+    def _best(self, test: Filter, words: str, matches: Sequence[Match]) -> Condition:
+        def score(match: Match) -> float:
+            column, role = match.column, self._role(match.column)
+            called = [
+                name_stems(column.name),
+                *map(stems, vocabulary().fields.get(role, []) if role in _PLACES else []),
+            ]
+            named = any(holds(self.terms.said, name) and not holds(stems(words), name) for name in called)
+            rank = (
+                0.2 - 0.002 * _ROLES.index(role)
+                if role in _ROLES
+                else 0.05 * (column.role in ("label", "category"))
+            )
+            # Only a table of other things than sales can draw a value away from the catalogue's column.
+            return (
+                match.whole
+                + 0.4 * named
+                + rank
+                + self.terms.nearness(column) * (0.2 if self._of_sales else 1)
+            )
+
+        ranked = sorted(matches, key=score, reverse=True)
+        best = ranked[0]
+        rivals = [m for m in ranked[1:] if score(m) > score(best) - 0.015 and self._differs(best, m)]
+        if rivals:
+            choices = [
+                (f"{self.terms.full_label(m.column)} {m.values[0]}", _exactly(m.column, words))
+                for m in (best, *rivals)
+            ]
+            raise Ambiguous(f"Which “{words}” do you mean?", test, choices[:3])
+        return self._keeping(test, words, best)
+
+    @property
+    def _of_sales(self) -> bool:
+        roles = self.terms.lexicon.roles
+        return self.terms.home in ("", *(roles[role].table for role in ("order", "sales") if role in roles))
+
+    def _differs(self, best: Match, other: Match) -> bool:
+        """Whether choosing one column over the other could change the answer unseen."""
+        roles = {self._role(best.column), self._role(other.column)}
+        if other.column == best.column or len(self.terms.distinct([best.column, other.column])) == 1:
+            return False
+        if "" not in roles:
+            return roles == {"region", "city"}
+        return best.whole and name_stems(best.column.name)[-1:] != name_stems(other.column.name)[-1:]
+
+    def _keeping(self, test: Filter, words: str, match: Match) -> Condition:
+        column, values, role = match.column, match.values, self._role(match.column)
+        kind = next((kind for kind, roles in _ALSO_NAMED_BY.items() if role in roles), role)
+        kind = role if role in ("sku", "variant") else kind
+        names = self._names(test, words, match, kind) or [show(value) for value in values]
+        thing = self.terms.label(column) if kind not in _ALSO_NAMED_BY else kind
+        if len(names) <= MOST_NAMED and sum(map(len, names)) < 120:
+            name = listed(names)
+        else:
+            name = f"the {len(names):,} {plural(thing)} matching “{words}”"
+        if kind in _PLACES:
+            label = f"in {name}"
+        elif kind in ("product", "customer", "category", "vendor", "variant") or name.startswith("the "):
+            label = f"for {name}"
+        else:
+            label = f"{'for' if role == 'order' else 'with'} {thing} {name}"
+        if len(values) > MOST_LISTED:
+            sql = " AND ".join(
+                f"contains(lower({reference(column)}), {literal(w.rstrip('i'))})" for w in stems(words)
+            )
+        else:
+            sql = (
+                f"{reference(column)} {'=' if len(values) == 1 else 'IN'} ({', '.join(map(literal, values))})"
+            )
+            sql = f"{reference(column)} = {literal(values[0])}" if len(values) == 1 else sql
+        subjects = tuple(
+            Subject(
+                table=column.table,
+                column=column.name,
+                value=value,
+                label=names[0] if len(values) == 1 and names[0] != value else "",
+                field=kind,
+                among=len(values),
+            )
+            for value in values[:MAX_SUBJECTS]
+        )
+        return Condition(sql, label, name, subjects, column)
+
+    def _names(self, test: Filter, words: str, match: Match, kind: str) -> list[str]:
+        """The names of the customers or products that some values stand for. A name must be one person's."""
+        lexicon, role = self.terms.lexicon, self._role(match.column)
+        if kind not in _ALSO_NAMED_BY or kind not in lexicon.roles or role == "product":
+            return []
+        key = next((lexicon.roles[r] for r in ("email", "customer_key") if r in lexicon.roles), None)
+        where = f"{reference(match.column)} IN ({', '.join(map(literal, match.values[:50]))})"
+        if role != "customer" or not key:
+            names = lexicon.rows(f"SELECT DISTINCT by.{kind} FROM shop WHERE {where} LIMIT 50")
+            return [str(name) for (name,) in names if name is not None] if role != "customer" else []
+        people = lexicon.rows(
+            f"SELECT DISTINCT by.customer, {reference(key)} FROM shop WHERE {where} AND {reference(key)} IS NOT NULL ORDER BY 1, 2 LIMIT 9"
+        )
+        if len(people) > 1:
+            choices = [
+                (
+                    f"{name} ({value})",
+                    Filter(op="=", term=Term(name="customer"), value=Term(words=str(value))),
+                )
+                for name, value in people
+            ]
+            raise Ambiguous(f"Several customers fit “{words}”. Which do you mean?", test, choices[:5])
+        return []
+
+
+def _exactly(column: Column, words: str) -> Filter:
+    return Filter(op="=", term=Term(words=f"{column.table}.{column.name}"), value=Term(words=words))
