@@ -45,7 +45,8 @@ async def run_task(
     """
     waited = combined([after, *(outcome.usage for outcome in inputs)])
     notes = await asyncio.to_thread(crew.notes.texts)
-    brief = Brief(task.task, [item for outcome in inputs for item in outcome.evidence], notes)
+    evidence = [item for outcome in inputs for item in outcome.evidence]
+    brief = Brief(task.task, evidence, notes, request=task.request)
     if reason := _reason_to_skip(task, inputs, waited, crew):
         attempts = [_skipped(reason)]
     else:

@@ -2,12 +2,15 @@
 
 from pydantic import BaseModel, field_validator
 
+from workers.requests.request import Request
+
 
 class Task(BaseModel):
     id: str
     worker: str
     task: str  # one self-contained sentence
     needs: list[str] = []
+    request: Request | None = None  # the task as a type, where a reader made one
 
 
 class Plan(BaseModel):

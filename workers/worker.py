@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from models.chat import Chat
 from tools.evidence import Evidence
+from workers.requests.request import Request
 
 Status = Literal["done", "empty", "failed", "skipped"]
 
@@ -33,6 +34,7 @@ class Brief:
     inputs: Sequence[Evidence] = ()  # from the tasks that this one needs
     remembered: Sequence[str] = ()  # what the team asked Storedesk to keep in mind about this shop
     calls: Sequence[Call] = ()  # what the worker's `choose` gave, approved where that is needed
+    request: Request | None = None  # the task as a type, where a reader made one
 
 
 class Report(BaseModel):

@@ -74,8 +74,8 @@ class Filters:
             return Condition(f"isodow({self.terms.date_sql}) > 5", "at weekends", "weekends")
         if self.subject and self.subject.name == "customer" and name == "repeat":
             return self.among(self.subject, "measure.orders > 1", "who ordered more than once", dated=False)
-        if self.terms.lexicon.rows(f"SELECT by.{name} FROM shop LIMIT 1"):
-            return Condition(f"by.{name}", _STATES[name], name)
+        if self.terms.lexicon.rows(f"SELECT by.is_{name} FROM shop LIMIT 1"):
+            return Condition(f"by.is_{name}", _STATES[name], name)
         return self.values.condition(Filter(op="state", term=Term(name=name)), name)
 
     def _dated(self, term: Term, text: str) -> Condition:

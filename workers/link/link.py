@@ -31,9 +31,9 @@ _IN_STATE = {"new": "new_customers", "repeat": "repeat_customers", "lapsed": "la
 _SHOWN_WITH = {"order": ("date", "customer"), "review": ("rating",)}
 
 
-def link(request: Request, shop: Shop, message: str = "") -> Query:
+def link(request: Request, shop: Shop) -> Query:
     """Raises Unlinked, or Ambiguous. Verbs that show nothing get their conditions and periods alone."""
-    return _Linker(_simplified(request), shop, message).query()
+    return _Linker(_simplified(request), shop).query()
 
 
 def _simplified(request: Request) -> Request:
@@ -49,14 +49,14 @@ def _simplified(request: Request) -> Request:
 
 
 class _Linker:
-    def __init__(self, request: Request, shop: Shop, message: str) -> None:
+    def __init__(self, request: Request, shop: Shop) -> None:
         self.request, self.lexicon = request, lexicon_of(shop)
         if not self.lexicon.tables:
             raise Unlinked("The shop has no tables yet. Add your exports to its folder.")
         quoted = [
             name_stems(part.words) for part in parts_of(request) if isinstance(part, Term) and part.words
         ]
-        self.terms = terms = Terms(self.lexicon, name_stems(message), quoted)
+        self.terms = terms = Terms(self.lexicon, name_stems(request.said), quoted)
         shown = request.terms if request.verb != "order" else ()
         terms.home = terms.home_of([request.of] if request.of else []) or terms.home_of([*shown, *request.by])
         self.where = self._with_date_chosen(request.where, shown)
@@ -377,7 +377,7 @@ class _Linker:
             c for c in (*query.conditions, *query.sides, *(query.share or ())) if not c.sql.startswith("NOT")
         ]
         if not any(
-            c.sql == "by.cancelled"
+            c.sql == "by.is_cancelled"
             or (c.column and self.lexicon.role_of(c.column) == "status" and NOT_A_SALE.search(c.name))
             for c in picked
         ):

@@ -22,7 +22,8 @@ STATES = _words("cancelled unfulfilled refunded returned discounted new repeat l
 COMPARISONS = _words(">= <= = > <")
 VERDICTS = _words("can_return can_cancel warranty refund_due")
 ASPECTS = VERDICTS + _words(
-    "status items total customer date shipped delivered address email tracking payment refund discount carrier"
+    """status items total customer date shipped delivered address email tracking payment refund discount
+    carrier"""
 )
 FORMATS = _words("chart excel csv")
 TONES = _words("good bad returns")

@@ -71,6 +71,7 @@ class Request(BaseModel, frozen=True):
     aspects: tuple[Term, ...] = ()
     format: str = ""
     step: "Request | None" = None  # what is defined, watched or added
+    said: str = ""  # the message that it was read from, whose other words may settle a link
 
     def __str__(self) -> str:
         return _spaced(
