@@ -46,7 +46,7 @@ class Assembly:
     def shop(self) -> "Shop":
         from data.shop import Shop
 
-        return Shop(self.settings.shop, self.cache, self._is_trusted)
+        return Shop(self.settings.shop, self.cache, self._is_trusted, self.state)
 
     @cached_property
     def embedder(self) -> "Embedder":

@@ -36,8 +36,8 @@ def check_up(parts: Assembly) -> Report:
         "name": schema.name,
         "folder": str(parts.shop.folder),
         "today": schema.today.isoformat(),
-        "tables": [_table(table) for table in schema.tables.values()],
-        "joins": [str(join) for join in schema.joins],
+        "tables": [_table(table) for table in schema.own_tables.values()],
+        "joins": [str(join) for join in schema.own_joins],
         "orders": asdict(schema.orders) if schema.orders else None,
         "fields": [
             {"name": c.name, "table": c.table, "sql": c.sql, "where": c.where}

@@ -97,5 +97,5 @@ def _explained() -> Iterator[None]:
 def _outline(schema: Schema) -> str:
     return "\n".join(
         f"{table.name}({', '.join(column.name for column in table.columns)})"
-        for table in schema.tables.values()
+        for table in schema.own_tables.values()
     )

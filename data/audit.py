@@ -26,7 +26,7 @@ def table_warnings(shop: Shop) -> list[str]:
     if not schema.tables and not schema.unreadable:
         warnings.append("The folder has no tables. Add CSV, TSV, xlsx, Parquet or JSON Lines files.")
     with shop.cursor() as db:
-        for table in schema.tables.values():
+        for table in schema.own_tables.values():
             warnings += _duplicates(db, schema, table)
         warnings += _orphans(db, schema)
     warnings += [*_unusable_joins(shop), *_split_tables(schema)]
@@ -34,9 +34,9 @@ def table_warnings(shop: Shop) -> list[str]:
 
 
 def _duplicates(db: duckdb.DuckDBPyConnection, schema: Schema, table: Table) -> Iterator[str]:
-    name = quote(table.name)
+    name, columns = quote(table.name), ", ".join(quote(c.name) for c in table.columns if not c.sql)
     ((copies,),) = db.execute(
-        f"SELECT {table.rows} - count(*) FROM (SELECT DISTINCT * FROM {name})"
+        f"SELECT {table.rows} - count(*) FROM (SELECT DISTINCT {columns} FROM {name})"
     ).fetchall()
     if copies:
         counted = "each counted as a line" if any(c.once_per for c in table.columns) else "each counted"
@@ -64,7 +64,7 @@ def _should_be_unique(schema: Schema, table: Table, column: Column) -> bool:
 
 
 def _orphans(db: duckdb.DuckDBPyConnection, schema: Schema) -> Iterator[str]:
-    for join in schema.joins:
+    for join in schema.own_joins:
         orphans, total = count_orphans(db, join)
         if orphans:
             yield (
@@ -85,7 +85,9 @@ def _unusable_joins(shop: Shop) -> Iterator[str]:
 
 
 def _split_tables(schema: Schema) -> Iterator[str]:
-    groups = (sorted(t.name for t in (table, *lookalikes(schema, table))) for table in schema.tables.values())
+    groups = (
+        sorted(t.name for t in (table, *lookalikes(schema, table))) for table in schema.own_tables.values()
+    )
     for names in dict.fromkeys(" and ".join(group) for group in groups if group[1:]):
         yield (
             f"{names} look alike, but are separate tables. Parts of one export are read as one if their "

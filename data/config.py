@@ -121,6 +121,7 @@ class ShopConfig(Section):
     joins: list[Text] = []
     orders: OrdersConfig | None = None
     fields: dict[Text, FieldConfig] = {}
+    roles: dict[Text, str] = {}  # "table.column", a field's name, or "" for none
     tables: dict[Text, TableConfig] = {}
     workers: dict[Text, WorkerConfig] = {}
 

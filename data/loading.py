@@ -1,10 +1,13 @@
 """Loads a shop's sources, and works out how they fit together."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, replace
 
 import duckdb
 
+from data.catalogue.layouts import layout_of
+from data.catalogue.overrides import given_columns, with_overrides
+from data.catalogue.views import with_catalogue
 from data.config import ShopConfig, TableConfig
 from data.errors import ShopError
 from data.joins import infer_joins, is_many_to_one, parse_join, with_references
@@ -19,7 +22,11 @@ from data.store import TARGET, Store, Stored, connect
 
 
 def load_shop(
-    name: str, sources: Sequence[tuple[Source, TableConfig]], config: ShopConfig, store: Store
+    name: str,
+    sources: Sequence[tuple[Source, TableConfig]],
+    config: ShopConfig,
+    store: Store,
+    choices: Mapping[str, str],
 ) -> tuple[Schema, duckdb.DuckDBPyConnection]:
     """The schema, and a locked-down database in which each table has its name."""
     stored, unreadable = {}, {}
@@ -53,7 +60,6 @@ def load_shop(
     tables = with_references(tables, joins)
     for table in tables.values():
         _expose(db, stored[table.name], table)
-    db.execute("SET enable_external_access = false; SET lock_configuration = true")
 
     schema = Schema(
         config.name or name,
@@ -65,21 +71,32 @@ def load_shop(
         config.notes,
         unreadable,
     )
+    given = given_columns(schema, config)
+
+    def relation(connection: duckdb.DuckDBPyConnection, table: str) -> str:
+        return _query(connection, stored[table], tables[table])
+
+    schema = with_catalogue(db, schema, relation, store, versions, given, choices)
+    db.execute("SET enable_external_access = false; SET lock_configuration = true")
     if config.fields:
         from data.fields import with_fields  # only fields need the SQL parser
 
         schema = with_fields(db, schema, config.fields)
-    return schema, db
+    return with_overrides(schema, config, given), db
 
 
 def _expose(db: duckdb.DuckDBPyConnection, stored: Stored, table: Table) -> None:
+    db.execute(f"CREATE OR REPLACE VIEW {quote(table.name)} AS {_query(db, stored, table)}")
+
+
+def _query(db: duckdb.DuckDBPyConnection, stored: Stored, table: Table) -> str:
     columns = ", ".join(
         quote(column.name)
         if column.kind == kept.kind
         else f"{quote(column.name)}::VARCHAR AS {quote(column.name)}"
         for column, kept in zip(table.columns, stored.table.columns, strict=True)
     )
-    db.execute(f"CREATE OR REPLACE VIEW {quote(table.name)} AS SELECT {columns} FROM {stored.attach(db)}")
+    return f"SELECT {columns} FROM {stored.attach(db)}"
 
 
 def _merged(declared: list[Join], inferred: list[Join]) -> list[Join]:
@@ -97,12 +114,27 @@ def _group_column(table: Table, orders: Orders | None) -> str | None:
     return table.columns[0].name if words(table.columns[0].name) == ("handle",) else None
 
 
+def _shared(db: duckdb.DuckDBPyConnection, relation: str, table: Table, group: str) -> dict[str, bool]:
+    """The columns that describe a whole order. Of a platform's amounts, its profile says which may."""
+    found, layout = order_level_columns(db, relation, table, group), layout_of(table)
+    if layout.platform and layout.get("order"):
+        found = {name: gaps for name, gaps in found.items() if table.column(name).role != "measure"}
+        for name in layout.whole_order:
+            counts = f"SELECT count(DISTINCT {quote(name)}) AS kinds, count({quote(name)}) % count(*) AS gaps"
+            ((varies, gaps),) = db.execute(
+                f"SELECT avg((kinds > 1)::INT) > 0.02, max(gaps) > 0 "
+                f"FROM ({counts} FROM {relation} GROUP BY {quote(group)} HAVING kinds > 0 AND count(*) > 1)"
+            ).fetchall()
+            found |= {} if varies else {name: bool(gaps)}
+    return found
+
+
 def _grouped(db: duckdb.DuckDBPyConnection, stored: Stored, group: str, store: Store) -> Stored:
     table, version = stored.table, (stored.path.name, group)
     shared: dict[str, bool] = {}
     if group != table.key:
         shared = store.remembered(
-            "order-level columns", version, lambda: order_level_columns(db, stored.attach(db), table, group)
+            "order-level columns", version, lambda: _shared(db, stored.attach(db), table, group)
         )
     if gaps := [name for name, has_gaps in shared.items() if has_gaps]:
         source = stored

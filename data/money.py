@@ -6,13 +6,12 @@ from data.joins import reached_from
 from data.names import Vocabulary, words
 from data.schema import Column, Schema
 from data.shop import Shop
-from data.vocabulary import MONEY, PRICE, QUANTITY, REVENUE
+from data.vocabulary import CURRENCY_CODE, MONEY, PRICE, QUANTITY, REVENUE
 
 NOT_A_SALE = re.compile("cancel|refund|void|취소|환불|取消|退款|storn|annul", re.IGNORECASE)
 
 _EXCHANGE = Vocabulary("fx exchange conversion", "환율 汇率 kurs")
 _CURRENCY = Vocabulary("currency devise moneda", "통화 币种 währung")
-_CURRENCY_CODE = Vocabulary("usd eur gbp jpy krw cny cad aud nzd chf sek nok dkk pln inr brl mxn")
 _NOT_MONEY = Vocabulary("count number weight day point stock percent percentage pct rating")
 _MAYBE_MONEY = Vocabulary("discount margin net gross value")
 _STATUS = Vocabulary("status state", "상태 状态")
@@ -21,7 +20,7 @@ _STATUS = Vocabulary("status state", "상태 状态")
 def is_money(column: Column) -> bool:
     """By its name. One such as amount_usd has a currency of its own, and is left alone."""
     name = column.name
-    if column.role != "measure" or column.percent or "%" in name or _CURRENCY_CODE.within(name):
+    if column.role != "measure" or column.percent or "%" in name or CURRENCY_CODE.within(name):
         return False
     if PRICE.ends(name):
         return True

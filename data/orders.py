@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from data.catalogue.layouts import layout_of
 from data.config import OrdersConfig
 from data.errors import ShopError
 from data.names import Vocabulary, resolve, words
@@ -40,6 +41,8 @@ def find_orders(
         )
     if config.date:
         return Orders(table.name, order_id, resolve(config.date, _names(table), "column", "orders.date"))
+    if (layout := layout_of(table)).platform and (placed := layout.get("order_date")):
+        return Orders(table.name, order_id, placed.name)
     dates = [c.name for c in table.columns if c.role == "date" and not _NOT_PLACED.within(c.name)]
     dates.sort(key=lambda name: (not _PLACED.within(name), table.column(name).nulls))
     return Orders(table.name, order_id, dates[0] if dates else None)
@@ -50,6 +53,11 @@ def _names(table: Table) -> list[str]:
 
 
 def order_id_of(table: Table) -> str | None:
+    layout = layout_of(table)
+    if layout.platform:
+        return (
+            stated.name if "order" in layout.profile["columns"] and (stated := layout.get("order")) else None
+        )
     ids = [column.name for column in table.columns if column.role == "id" and column.nulls <= table.rows / 2]
     named_for_orders = (_ORDER.within(table.name) or _SALE.within(table.name)) and not LINE.ends(table.name)
     has_lines = any(words(name)[:1] == ("lineitem",) for name in _names(table))
@@ -59,6 +67,7 @@ def order_id_of(table: Table) -> str | None:
     choices += [c.name for c in table.columns if words(c.name) == ("order",) and c.distinct]
     choices += [name for name in ids if named_for_orders and words(name) in (("id",), ("number",), ("no",))]
     choices += [name for name in ids if _identifies(name, _SALE)]
+    choices += [c.name for c in layout.slots.get("order", ()) if c.nulls <= table.rows / 2]
     return choices[0] if choices else None
 
 
@@ -67,12 +76,25 @@ def _identifies(name: str, subject: Vocabulary) -> bool:
     return bool(stem) and subject.within(stem[-1]) and not LINE.within(name)
 
 
-def _rank(table: Table) -> tuple[bool, ...]:
+def _rank(table: Table) -> tuple[int, ...]:
     """How much the table looks like the shop's orders; empty if it does not."""
-    order_id = order_id_of(table)
-    if order_id is None or _ABOUT_ORDERS.within(table.name):
+    order_id, layout = order_id_of(table), layout_of(table)
+    if layout.platform:
+        # A file of orders that repeats an id cannot be joined to, and its file of lines says more.
+        is_head = layout.kind == "orders" and bool(
+            layout.get("product", "full_name") or (order_id and table.column(order_id).distinct == table.rows)
+        )
+        is_sales = order_id and layout.kind in ("orders", "lines", "payments")
+        return (
+            (layout.kind != "payments", True, is_head, layout.kind == "lines", table.rows) if is_sales else ()
+        )
+    if order_id is None or _ABOUT_ORDERS.within(table.name) or layout.kind in ("returns", "refunds"):
+        return ()
+    if layout.kind == "other" and layout.get("vendor"):  # what the shop bought
         return ()
     return (
+        layout.kind != "other",
+        False,
         _ORDER.within(table.name) and not LINE.ends(table.name),
         names_table(id_stem(order_id), table.name),
         _ORDER.within(order_id),

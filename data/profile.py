@@ -33,7 +33,7 @@ def profile(
         values = [row[place] for row in sample if row[place] is not None]
         if rows > EXACT_ROWS:
             different = _corrected(db, relation, column_name, different, filled, values)
-        column = Column(name, column_name, reading.kind, "other", different, rows - filled)
+        column = Column(name, column_name, reading.kind, "other", different, rows - filled, unit=reading.unit)
         role = _role(column, filled, values)
         personal = _is_personal(column, role, values)
         columns.append(

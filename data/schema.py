@@ -44,6 +44,8 @@ class Column:
     once_per: str | None = None  # the id column whose rows all repeat this value, as an order's total does
     problem: str | None = None  # why it cannot be computed with, such as dates in an unknown order
     percent: bool = False  # written as 5%, and held as 0.05
+    unit: str | None = None  # written in its cells: $, EUR, kg
+    derived: bool = False  # worked out for the catalogue, and in no file
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class Table:
     label: tuple[str, ...] = ()  # the columns that name a row: ("ProductName",), ("FirstName", "LastName")
     remarks: tuple[str, ...] = ()  # what reading it left out or changed: a totals row, percentages
     parts: tuple[str, ...] = ()  # the files, where several were read as one table
+    derived: tuple[Column, ...] = ()  # usable by name, and never listed
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -68,7 +71,7 @@ class Table:
         return sheet if sheet and self.name.endswith(f"_{sheet.replace(' ', '_')}") else self.name
 
     def column(self, name: str) -> Column:
-        return next(column for column in self.columns if column.name == name)
+        return next(column for column in (*self.columns, *self.derived) if column.name == name)
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,37 @@ class Orders:
 
 
 @dataclass(frozen=True)
+class Export:
+    platform: str  # "Shopify", or empty for a layout of the shop's own
+    kind: str  # orders, lines, products, inventory, customers, returns, refunds, payments or reviews
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Money that could be read two ways. Until the user chooses, the roles follow the first option."""
+
+    key: str
+    question: str
+    options: tuple[str, ...]
+    roles: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """What the columns mean. docs/platforms.md lists the roles."""
+
+    roles: dict[str, Column] = field(default_factory=dict)
+    exports: dict[str, Export] = field(default_factory=dict)  # by table
+    doubts: tuple[Doubt, ...] = ()
+    left_out: str = ""  # what is no sale
+    notes: tuple[str, ...] = ()  # what a figure of sales should be read with
+    wanted: dict[str, str] = field(default_factory=dict)  # absent role -> what would supply it
+
+    def missing(self, role: str) -> str:
+        return self.wanted.get(role, "")
+
+
+@dataclass(frozen=True)
 class Schema:
     name: str
     tables: dict[str, Table]
@@ -101,6 +135,16 @@ class Schema:
     fixed_today: date | None = None
     notes: str = ""
     unreadable: dict[str, str] = field(default_factory=dict)  # table name -> why its file did not load
+    catalogue: Catalogue = field(default_factory=Catalogue)
+
+    @property
+    def own_tables(self) -> dict[str, Table]:
+        """Without those that the catalogue derives."""
+        return {name: table for name, table in self.tables.items() if table.columns}
+
+    @property
+    def own_joins(self) -> tuple[Join, ...]:
+        return tuple(join for join in self.joins if self.tables[join.one].columns)
 
     @property
     def today(self) -> date:

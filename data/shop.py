@@ -1,5 +1,6 @@
 """A shop folder, as the rest of Storedesk sees it: always current, and only for reading."""
 
+import json
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -18,6 +19,7 @@ from data.names import quote
 from data.reading.readers import table_files
 from data.reading.sources import file_sources, with_settings
 from data.schema import Column, Schema
+from data.storage import write_atomically
 from data.store import Store, digest
 
 
@@ -47,11 +49,16 @@ class Shop:
     """Reads nothing until it is used. Databases that shop.toml names are reached only if `trusted`."""
 
     def __init__(
-        self, folder: Path, cache: Path, trusted: bool | Callable[[ShopConfig], bool] = False
+        self,
+        folder: Path,
+        cache: Path,
+        trusted: bool | Callable[[ShopConfig], bool] = False,
+        state: Path | None = None,
     ) -> None:
         self.folder = folder.resolve()
         self._is_trusted = trusted if callable(trusted) else lambda _: trusted
         self._cache = cache.resolve()
+        self._choices_file = (state or self._cache) / "choices.json"
         self._store = Store(self._cache / "tables" / digest(self.folder))
         self._databases = Databases(self.folder)
         self._lock = threading.RLock()
@@ -92,6 +99,21 @@ class Shop:
             loaded.values[column, limit] = [value for (value,) in rows]
         return loaded.values[column, limit]
 
+    def settle(self, key: str, option: str) -> None:
+        """Keep the user's answer to one of the catalogue's doubts."""
+        doubt = next((doubt for doubt in self.schema.catalogue.doubts if doubt.key == key), None)
+        if doubt and option not in doubt.options:
+            raise ShopError(f"{doubt.question} Choose one of: {', '.join(doubt.options)}.")
+        with self._lock, self._store.locked():
+            write_atomically(self._choices_file, json.dumps(self._choices() | {key: option}).encode())
+        (_held.get() or {}).pop(self, None)
+
+    def _choices(self) -> dict[str, str]:
+        try:
+            return dict(json.loads(self._choices_file.read_bytes()))
+        except (OSError, ValueError, TypeError):  # the questions are asked again
+            return {}
+
     def _current(self) -> _Loaded:
         if (held := _held.get()) is None:
             return self._checked()
@@ -101,12 +123,12 @@ class Shop:
         if not self.folder.is_dir():
             raise ShopError(f"{self.folder} is not a folder. Point --shop at the folder with your exports.")
         # Unlocked where nothing has changed: a busy server's threads would queue behind each other's checks.
-        if (loaded := self._loaded) and loaded.version == (self.config, self._files(), []):
+        if (loaded := self._loaded) and loaded.version == (self.config, self._files(), self._choices(), []):
             return loaded
         with self._lock:
-            config, files = self.config, self._files()
+            config, files, choices = self.config, self._files(), self._choices()
             databases = self._databases.sources(config, self._is_trusted)
-            version = (config, files, [source.version for source in databases])
+            version = (config, files, choices, [source.version for source in databases])
             if self._loaded is None or self._loaded.version != version:
                 with self._store.locked():
                     sources = databases + [
@@ -115,7 +137,7 @@ class Shop:
                         for source in file_sources(self.folder, path, stamp, self._store)
                     ]
                     schema, db = load_shop(
-                        self.folder.name, with_settings(sources, config), config, self._store
+                        self.folder.name, with_settings(sources, config), config, self._store, choices
                     )
                     self._store.sweep()
                 self._loaded = _Loaded(version, schema, db)

@@ -27,7 +27,7 @@ def _general(schema: Schema) -> Iterator[str]:
 def _joins(schema: Schema) -> Iterator[str]:
     yield "# many = one: each row on the left points at one row on the right."
     yield "joins = ["
-    for join in schema.joins:
+    for join in schema.own_joins:
         text = f"{spelled(join.many, join.many_column)} = {spelled(join.one, join.one_column)}"
         yield f"    {toml_string(text)},"
     yield "]"
@@ -80,7 +80,7 @@ def _likely_revenue(schema: Schema) -> str:
 
 def _tables(schema: Schema) -> Iterator[str]:
     yield "# The tables that were found:"
-    for table in schema.tables.values():
+    for table in schema.own_tables.values():
         yield f"#   {table.name}: {table.rows:,} rows"
         yield from (
             f"#     {toml_string(c.name)}: {_one_line(c.problem)}" for c in table.columns if c.problem

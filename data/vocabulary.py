@@ -19,6 +19,7 @@ MONEY = Vocabulary(
     "payment paid balance montant importe",
     "금액 합계 총액 배송비 金额 总额 运费 betrag summe",
 )
+CURRENCY_CODE = Vocabulary("usd eur gbp jpy krw cny cad aud nzd chf sek nok dkk pln inr brl mxn zar sgd hkd")
 ORDER_AMOUNT = Vocabulary(
     "total subtotal shipping freight postage delivery tax vat fee tip paid refunded balance order cart",
     "합계 총 배송비 결제 运费 总 versand gesamt",

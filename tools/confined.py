@@ -58,7 +58,7 @@ def run_pandas(shop: Shop, code: str, max_rows: int = MAX_ROWS, seconds: float =
             "pandas code runs only where it can be confined: on Linux, with Landlock and libseccomp. Use SQL."
         )
     schema, names = shop.schema, _names_in(code)
-    named = (find_table(schema, name) for name in (*schema.tables, *schema.unreadable) if name in names)
+    named = (find_table(schema, name) for name in (*schema.own_tables, *schema.unreadable) if name in names)
     tables = [table for table in named if table]
     columns = [column for table in tables for column in table.columns]
     mentioned = [column for column in columns if column.name in names]
@@ -70,7 +70,7 @@ def run_pandas(shop: Shop, code: str, max_rows: int = MAX_ROWS, seconds: float =
     job = {
         "code": code,
         "tables": {name: len(frame) for name, frame in frames.items()},
-        "all_tables": list(schema.tables),
+        "all_tables": list(schema.own_tables),
         "today": schema.today.isoformat(),
         "max_rows": max_rows,
     }

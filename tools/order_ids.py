@@ -169,6 +169,6 @@ class _Reader:
         return _shape(typed) in map(_shape, self._shop.values(self._column, _SAMPLE))
 
     def _has_other_shape(self, typed: str) -> bool:
-        tables = self._shop.schema.tables.values()
+        tables = self._shop.schema.own_tables.values()
         keys = (table.column(table.key) for table in tables if table.key and table.name != self._column.table)
         return any(_shape(typed) in map(_shape, self._shop.values(key, _SAMPLE)) for key in keys)

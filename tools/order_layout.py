@@ -35,7 +35,7 @@ class Layout:
 def layout_of(schema: Schema) -> Layout:
     orders = orders_of(schema)
     header = schema.tables[orders.table]
-    children = [join for join in schema.joins if join.one == header.name != join.many]
+    children = [join for join in schema.own_joins if join.one == header.name != join.many]
     link = max(children, key=lambda join: _likeness(schema.tables[join.many]), default=None)
     link = link if link and any(_likeness(schema.tables[link.many])) else None
     own_lines = header.key != orders.id or _measure(header, QUANTITY.within)
@@ -92,7 +92,7 @@ def _is_revenue(column: Column) -> bool:
 
 def _product(schema: Schema, lines: Table, header: Table) -> tuple[list[Join], Column | None]:
     """The nearest column that names what a line sold."""
-    beside = reachable(schema.joins, header.name) if lines is not header else {header.name}
+    beside = reachable(schema.own_joins, header.name) if lines is not header else {header.name}
     pending: list[tuple[Table, list[Join]]] = [(lines, [])]
     for table, path in pending:
         texts = [c for c in table.columns if c.kind == "text" and c.role in ("label", "category", "prose")]
@@ -106,7 +106,9 @@ def _product(schema: Schema, lines: Table, header: Table) -> tuple[list[Join], C
                 names, key=lambda column: (_LINES.within(column.name), column.name in table.label)
             )
         joins = [
-            j for j in schema.joins if j.many == table.name and j.one not in beside and not PERSON.ends(j.one)
+            j
+            for j in schema.own_joins
+            if j.many == table.name and j.one not in beside and not PERSON.ends(j.one)
         ]
         for join in sorted(joins, key=lambda join: not _LINES.within(join.one)):
             beside.add(join.one)

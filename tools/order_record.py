@@ -100,7 +100,7 @@ def read_order(shop: Shop, order_id: str) -> Order | None:
     if header.total_rows > 1 and layout.lines is not table:
         order.notes.append(f"{table.source} has {header.total_rows} rows with this id; the first is shown.")
     first = records(header)[0]
-    for join in shop.schema.joins:
+    for join in shop.schema.own_joins:
         if (
             join.many == table.name
             and join not in layout.product_path
@@ -157,7 +157,7 @@ def _own_facts(layout: Layout, header: Result) -> list[Fact]:
 
 def _own_subjects(shop: Shop, order: Order) -> list[Subject]:
     """Ids, names and categories that point at no table, as a flat export's customer does."""
-    pointing = {(join.many, join.many_column) for join in shop.schema.joins}
+    pointing = {(join.many, join.many_column) for join in shop.schema.own_joins}
     return [
         Subject(table=column.table, column=column.name, value=str(fact.value))
         for fact in order.facts
@@ -178,7 +178,7 @@ def _add_parent(shop: Shop, order: Order, join: Join, key: Cell) -> None:
         return
     order.files += table.files
     noun = " ".join(words(table.title))
-    if sum(other.many == join.many and other.one == join.one for other in shop.schema.joins) > 1:
+    if sum(other.many == join.many and other.one == join.one for other in shop.schema.own_joins) > 1:
         noun += f" ({join.many_column})"
     if label:
         order.facts.append(Fact(noun, label, table.column(table.label[0]), "name", join.many_column))

@@ -49,12 +49,12 @@ def _tables(links: Links) -> Iterator[str]:
     named = {mention.thing.table for mention in links.mentions} | {
         value.thing.table for value in links.values
     }
-    for table in schema.tables.values():
+    for table in schema.own_tables.values():
         if len(schema.columns) > MOST_COLUMNS and named and table.name not in named:
             yield f"{quoted(table.name)}(...)"
         else:
             yield f"{quoted(table.name)}({', '.join(_column(links, column) for column in table.columns)})"
-    for join in schema.joins:
+    for join in schema.own_joins:
         if join.many_column != join.one_column:
             yield str(join)
     for name, why in schema.unreadable.items():

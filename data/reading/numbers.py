@@ -90,7 +90,7 @@ def as_number(cells: Sequence[str], mark: str | None) -> Reading:
         return Reading("number", f"({value}) * 0.01", remark=_PERCENTAGES, percent=True)
     kind: Kind = "integer" if sql_type == "BIGINT" else "number"
     is_plain = kind == "integer" or (point == "." and sql_type.startswith("DECIMAL(18"))
-    return Reading(kind, value, _shortcut(places) if is_plain else "NULL")
+    return Reading(kind, value, _shortcut(places) if is_plain else "NULL", unit=next(iter(units), None))
 
 
 def _value(mark: str, unit: str | None, sql_type: str, surprises: Sequence[str]) -> str:

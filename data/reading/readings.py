@@ -41,6 +41,7 @@ class Reading:
     problem: str | None = None
     remark: str | None = None
     percent: bool = False
+    unit: str | None = None
 
     def sql(self, cell: str, otherwise: str) -> str:
         """The cell's value, NULL if it is empty, and `otherwise` if it does not fit."""

@@ -69,6 +69,8 @@ def expand_stars(select: exp.Select, scope: Scope, with_fields: bool) -> None:
         excluded = {column.name.lower() for column in star.args.get("except_") or []}
         for source in starred(scope, item.text("table")):
             hidden = excluded | (set() if item.text("table") else source.merged)
+            if source.table and not with_fields:
+                hidden = hidden | {column.name.lower() for column in source.table.derived}
             for output in source.shape.outputs:
                 field = output.column if source.table and output.column and output.column.sql else None
                 if output.name.lower() not in hidden and (not field or (with_fields and not field.problem)):

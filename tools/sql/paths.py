@@ -107,12 +107,14 @@ def _paths(joins: Sequence[Join], start: str, goals: Collection[str]) -> Iterato
 
 
 def _best(schema: Schema, start: str, goals: Collection[str], mentioned: Collection[str]) -> Path:
-    def cost(path: Path) -> tuple[int, bool, int, int]:
+    def cost(path: Path) -> tuple[int, bool, bool, int, int]:
         turns = sum(a.up != b.up for a, b in pairwise(path))
         tables = [start, *(step.end for step in path)]
         # What links customers to products, unless the query says otherwise, is what they ordered.
         avoids_orders = turns > 0 and not (schema.orders and schema.orders.table in tables)
-        return turns, avoids_orders, len(path), sum(table not in mentioned for table in tables)
+        unasked = [schema.tables[table] for table in tables if table not in mentioned]
+        # The shop's own joins go before those that the catalogue derives.
+        return turns, any(not table.columns for table in unasked), avoids_orders, len(path), len(unasked)
 
     paths = list(_paths(schema.joins, start, goals))
     if not paths:

@@ -42,7 +42,7 @@ def _with_fields(context: Context, fields: list[Column]) -> exp.Select:
     base = context.source(table)
     scope = Scope(context, sources=[base], base=base, members={table.name: base})
     values = [exp.alias_(_expand(scope, field), field.name, quoted=True, copy=False) for field in fields]
-    stored = [base.column(column.name) for column in table.columns if column.sql is None]
+    stored = [base.column(column.name) for column in (*table.columns, *table.derived) if column.sql is None]
     root = aliased(exp.table_(table.name, quoted=True), base.alias)
     select = exp.Select(expressions=[*stored, *values], from_=exp.From(this=root))
     for step in walk(connect(context.schema, list(scope.members)), table.name):

@@ -140,7 +140,7 @@ def _once_per(schema: Schema, column: Column) -> str | None:
 
 
 def table_shape(schema: Schema, table: Table) -> Shape:
-    unique = (column for column in table.columns if is_unique(table, column))
+    unique = (column for column in (*table.columns, *table.derived) if is_unique(table, column))
     elsewhere = {column.name.lower() for column in schema.columns if column.table != table.name}
 
     def title(column: Column) -> str:
@@ -153,7 +153,7 @@ def table_shape(schema: Schema, table: Table) -> Shape:
     return Shape(
         tuple(
             Output(column.name, column, title=title(column), once_per=_once_per(schema, column))
-            for column in table.columns
+            for column in (*table.columns, *table.derived)
         ),
         tuple(frozenset({column.name.lower()}) for column in unique),
     )
@@ -167,5 +167,5 @@ def find_table(schema: Schema, name: str) -> Table | None:
 
 
 def unknown_table(schema: Schema, name: str, others: list[str]) -> QueryError:
-    choices = nearest(name, dict.fromkeys([*others, *schema.tables]), 12)
+    choices = nearest(name, dict.fromkeys([*others, *schema.own_tables]), 12)
     return QueryError(f"There is no table {name}. Choose from: {choices}.")

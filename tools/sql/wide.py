@@ -32,7 +32,7 @@ class Joined:
 def sole_finest(scope: Scope, what: str) -> Source:
     """The table whose rows `count(*)` and `*` stand for."""
     schema = scope.context.schema
-    mentioned = list(scope.members) or list(schema.tables)
+    mentioned = list(scope.members) or list(schema.own_tables)
     tables = finest(schema.joins, mentioned)
     if (
         len(tables) == 1

@@ -43,7 +43,7 @@ def _values_of_goods(schema: Schema, columns: list[Thing]) -> Iterator[Thing]:
     prices = [thing for thing in stored if thing.is_about("price")]
     counts = [thing for thing in stored if thing.is_about("quantity", "stock")]
     for count in counts:
-        parents = {join.one for join in schema.joins if join.many == count.table}
+        parents = {join.one for join in schema.own_joins if join.many == count.table}
         near = [price for price in prices if price.table == count.table]
         near = near or [price for price in prices if price.table in parents]
         if not near:
@@ -63,7 +63,7 @@ def _values_of_goods(schema: Schema, columns: list[Thing]) -> Iterator[Thing]:
             yield replace(product, names=(("revenue",),), alias="revenue")
     for price in prices if schema.orders and not has_revenue else ():
         on_lines = any(
-            schema.orders and (j.many, j.one) == (price.table, schema.orders.table) for j in schema.joins
+            schema.orders and (j.many, j.one) == (price.table, schema.orders.table) for j in schema.own_joins
         )
         if on_lines and not any(count.table == price.table for count in counts):
             yield replace(price, names=(("revenue",),), additive=True, doubt=0.12)  # each line is one unit

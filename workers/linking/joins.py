@@ -9,7 +9,7 @@ class JoinMap:
     def __init__(self, schema: Schema) -> None:
         self._neighbours: dict[str, list[str]] = {name: [] for name in schema.tables}
         self._parents: dict[str, list[str]] = {name: [] for name in schema.tables}
-        for join in schema.joins:
+        for join in schema.own_joins:
             self._neighbours[join.many].append(join.one)
             self._neighbours[join.one].append(join.many)
             self._parents[join.many].append(join.one)

@@ -65,7 +65,7 @@ def stored_things(schema: Schema) -> list[Thing]:
     """The tables and their columns, fields included."""
     columns = [_column(schema, column) for column in schema.columns]
     columns = [_with_label(schema, _with_inherited_names(thing, columns)) for thing in columns]
-    entities = [entity for table in schema.tables.values() if (entity := _entity(schema, table, columns))]
+    entities = [entity for table in schema.own_tables.values() if (entity := _entity(schema, table, columns))]
     return [*entities, *columns]
 
 
@@ -80,13 +80,13 @@ def _column(schema: Schema, column: Column) -> Thing:
         if column.name == orders.id:
             names.append(("order", "id"))
         if column.role == "label" and not any(
-            join.many == table.name for join in schema.joins
+            join.many == table.name for join in schema.own_joins
         ):  # a flat export names both on each line
             names.append(("customer" if column.personal or column.once_per else "product", "name"))
     kinds: dict[str, Literal["measure", "date", "flag", "text"]] = {
         "measure": "measure", "date": "date", "flag": "flag", "prose": "text",
     }  # fmt: skip
-    refers = any((join.many, join.many_column) == (column.table, column.name) for join in schema.joins)
+    refers = any((join.many, join.many_column) == (column.table, column.name) for join in schema.own_joins)
     other_date = column.role == "date" and not (
         orders and (orders.table, orders.date) == (table.name, column.name)
     )
@@ -132,7 +132,7 @@ def _with_label(schema: Schema, thing: Thing) -> Thing:
     """An id is shown with the name of what it identifies."""
     assert thing.column
     own = (thing.table, thing.column.name)
-    owners = [join.one for join in schema.joins if (join.many, join.many_column) == own]
+    owners = [join.one for join in schema.own_joins if (join.many, join.many_column) == own]
     table = schema.tables[owners[0] if owners else thing.table]
     if not (owners or thing.unique) or not table.label:
         return thing

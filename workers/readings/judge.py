@@ -25,7 +25,7 @@ class Judge:
         """A column accounts for its table's name too, and for the tables that it is reached through."""
         joins, tables = self._links.shop.joins, [part.thing.table for part in reading.parts]
         crossed = {table for other in tables for table in joins.route(tables[0], other) or ()}
-        crossed |= {join.one for join in self._links.shop.schema.joins if join.many == tables[0]}
+        crossed |= {join.one for join in self._links.shop.schema.own_joins if join.many == tables[0]}
         context: list[Covers] = [
             scaled(words, 0.85 if table in tables else 0.75)
             for table, words in self._links.table_words.items()

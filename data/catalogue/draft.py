@@ -1,0 +1,161 @@
+"""A catalogue in the making: roles as SQL over the shop's tables, and the means to test a reading."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import duckdb
+
+from data.catalogue.layouts import Layout
+from data.joins import reached_from
+from data.names import literal, quote
+from data.schema import Column, Doubt, Join, Kind
+
+SAMPLE_ROWS = 2000
+MAX_VALUES = 200  # of a status or a type
+
+
+def ref(column: Column) -> str:
+    return f"{quote(column.table)}.{quote(column.name)}"
+
+
+def or_zero(column: Column | None) -> str:
+    return f"coalesce({ref(column)}, 0)" if column else "0"
+
+
+def added_up(columns: Iterable[Column]) -> str:
+    """NULL only where all of them are."""
+    parts = list(dict.fromkeys(columns))
+    total = " + ".join(map(or_zero, parts))
+    return f"if({first_of(map(ref, parts))} IS NULL, NULL, {total})" if parts[1:] else ref(parts[0])
+
+
+def first_of(values: Iterable[str | None]) -> str | None:
+    given = list(dict.fromkeys(filter(None, values)))
+    return f"coalesce({', '.join(given)})" if given[1:] else next(iter(given), None)
+
+
+def any_of(tests: Iterable[str | None]) -> str | None:
+    """SQL that is never NULL, or None if there is no test."""
+    given = list(filter(None, tests))
+    return f"coalesce({' OR '.join(given)}, false)" if given else None
+
+
+def is_in(column: Column, values: Iterable[str]) -> str | None:
+    listed = ", ".join(map(literal, values))
+    return f"{ref(column)} IN ({listed})" if listed else None
+
+
+def mentions(sql: str, table: str) -> bool:
+    return bool(re.search(rf'(?<![\w"])({re.escape(quote(table))}|{re.escape(table)})\.', sql))
+
+
+def joined(joins: Sequence[Join], table: str, sql: str, rows: str = "") -> str:
+    """A FROM clause: the table, or those `rows` of it, with the tables above it that the SQL reads."""
+    above = reached_from(joins, table)
+    steps = {
+        name: next(j for a in above for j in joins if (j.many, j.one) == (a, name)) for name in above[1:]
+    }
+    needed = {name for name in steps if mentions(sql, name)}
+    for name in reversed(steps):
+        needed |= {steps[name].many} if name in needed else set()
+    return f"{rows or quote(table)} AS {quote(table)}" + "".join(
+        f" LEFT JOIN {quote(j.one)} ON {quote(j.many)}.{quote(j.many_column)} = "
+        f"{quote(j.one)}.{quote(j.one_column)}"
+        for name, j in steps.items()
+        if name in needed
+    )
+
+
+@dataclass(frozen=True)
+class Value:
+    table: str
+    sql: str
+    kind: Kind
+    about: str = ""
+
+
+@dataclass
+class Draft:
+    db: duckdb.DuckDBPyConnection
+    layouts: dict[str, Layout]
+    joins: list[Join]
+    choices: Mapping[str, str]
+    orders: Layout | None = None  # a row for each order, or the same table as `lines`
+    lines: Layout | None = None
+    order: Column | None = None  # its id, in `orders`
+    values: dict[str, Value] = field(default_factory=dict)  # by role
+    keys: list[Value] = field(default_factory=list)  # what joins a table to the derived variants
+    tables: dict[str, str] = field(default_factory=dict)  # derived table -> its query
+    doubts: list[Doubt] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def give(self, role: str, table: str, sql: str | None, kind: Kind = "number", about: str = "") -> None:
+        """The first value given for a role stands."""
+        if sql:
+            self.values.setdefault(role, Value(table, sql, kind, about))
+
+    def name(self, role: str, column: Column | None) -> None:
+        if column:
+            self.give(role, column.table, ref(column), column.kind)
+
+    def sql(self, role: str) -> str | None:
+        return self.values[role].sql if role in self.values else None
+
+    def above(self, table: str) -> list[Layout]:
+        return [self.layouts[name] for name in reached_from(self.joins, table) if name in self.layouts]
+
+    def sold(self, *slots: str) -> Column | None:
+        """A column of the orders, or else of their lines."""
+        return next((found for at in (self.orders, self.lines) if at and (found := at.get(*slots))), None)
+
+    def of_kind(self, *kinds: str) -> list[Layout]:
+        """Larger tables first."""
+        others = [at for at in self.layouts.values() if at is not self.orders and at is not self.lines]
+        return [at for kind in kinds for at in sorted(others, key=lambda a: -a.table.rows) if at.kind == kind]
+
+    def ask(self, key: str, question: str, options: Sequence[str], roles: str) -> int:
+        """The option that the user chose, or else the first, with the doubt kept for them to settle."""
+        if self.choices.get(key) in options:
+            return options.index(self.choices[key])
+        self.doubts.append(Doubt(key, question, tuple(options), tuple(roles.split())))
+        return 0
+
+    def rows(self, table: str, items: str, rest: str = "") -> list[Any]:
+        source = joined(self.joins, table, items + rest)
+        return self.db.execute(f"SELECT {items} FROM {source} {rest}").fetchall()
+
+    def happens(self, table: str, test: str) -> bool:
+        return bool(self.rows(table, "1", f"WHERE {test} LIMIT 1"))
+
+    def distinct(self, column: Column) -> list[str]:
+        rest = f"WHERE {ref(column)} NOT NULL GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {MAX_VALUES}"
+        return [value for (value,) in self.rows(column.table, f"{ref(column)}::VARCHAR", rest)]
+
+    def order_of(self, table: str) -> str | None:
+        """The order's id as this table holds it."""
+        if self.order and self.order.table != table:
+            joins = (j for j in self.joins if (j.many, j.one) == (table, self.order.table))
+            return next((f"{quote(table)}.{quote(j.many_column)}" for j in joins), None)
+        return ref(self.order) if self.order else None
+
+    def sample(self, table: str, items: Sequence[str]) -> str:
+        """A query for the items, named v0, v1 and so on, over some whole orders."""
+        name, order = quote(table), self.order_of(table)
+        first = f"FROM {name} LIMIT {SAMPLE_ROWS}"
+        rows = f"(FROM {name} WHERE {order} IN (SELECT {order} {first}))" if order else f"({first})"
+        listed = ", ".join(f"{item} AS v{place}" for place, item in enumerate(items))
+        return f"SELECT {listed} FROM {joined(self.joins, table, listed, rows)}"
+
+    def agreement(self, table: str, pairs: Sequence[tuple[str, str]], where: str = "true") -> list[float]:
+        """For each pair of amounts, the share of rows on which they are the same, but for rounding."""
+        if not pairs:
+            return []
+        tests = [
+            f"CASE WHEN {where} THEN abs(abs({a}) - abs({b})) <= 0.021 + abs({b}) * 0.0002 END"
+            for a, b in pairs
+        ]
+        shares = self.db.execute(f"SELECT avg(COLUMNS(*)::INT) FROM ({self.sample(table, tests)})").fetchall()
+        return [share or 0.0 for share in shares[0]]

@@ -1,0 +1,139 @@
+"""Reads a table's header: which export it is, and what each column may hold."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from data.names import words
+from data.schema import Column, Table
+from data.vocabulary import CURRENCY_CODE
+
+_HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A slot is what a column holds as written, such as a unit price. Roles are worked out from slots."""
+
+    table: Table
+    slots: dict[str, list[Column]]
+    kind: str = ""
+    platform: str = ""
+    profile: Mapping[str, Any] = field(default_factory=dict)
+    unusable: dict[str, Column] = field(default_factory=dict)  # named as a number, but not read as one
+
+    @property
+    def whole_order(self) -> list[str]:
+        """The amounts that the platform states for a whole order, whichever of its rows they are on."""
+        return [column.name for column in _named(self.table, self.profile.get("whole_order", []))]
+
+    def get(self, *slots: str) -> Column | None:
+        return next((column for slot in slots for column in self.slots.get(slot, ())), None)
+
+    def meaning(self, section: str, value: str) -> str:
+        """What a value of a status or a type means. The platform's word goes before the usual one."""
+        plain = " ".join(re.findall(r"[^\W_]+", value.lower())).removeprefix("wc ")
+        stated = (meaning for meaning, values in self.profile.get(section, {}).items() if plain in values)
+        usual = (meaning for meaning, pattern in names()[section].items() if re.search(pattern, plain))
+        return next(stated, None) or next(usual, "")
+
+
+@cache
+def names() -> dict[str, Any]:
+    return tomllib.loads((_HERE / "names.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def platforms() -> list[dict[str, Any]]:
+    files = sorted((_HERE / "platforms").glob("*.toml"))
+    return [tomllib.loads(file.read_text(encoding="utf-8")) for file in files]
+
+
+@cache
+def _abbreviations() -> dict[str, str]:
+    return {short: word for word, shorts in names()["abbreviations"].items() for short in shorts.split()}
+
+
+@cache
+def _patterns() -> list[tuple[str, str, int, re.Pattern[str]]]:
+    return [
+        (group, slot, rank, re.compile(pattern.replace(" ?", " ").replace(" ", "s?")))
+        for group in ("texts", "dates", "marks", "numbers")
+        for slot, patterns in names()[group].items()
+        for rank, pattern in enumerate(patterns)
+    ]
+
+
+@lru_cache(maxsize=4096)
+def _proposed(name: str) -> list[tuple[str, str, int]]:
+    parts = [word for word in words(name.replace("%", " percent")) if word not in CURRENCY_CODE]
+    plain = "".join(_abbreviations().get(word, word) for word in parts)
+    return [(group, slot, rank) for group, slot, rank, pattern in _patterns() if pattern.fullmatch(plain)]
+
+
+def _fits(group: str, slot: str, column: Column) -> bool:
+    if group == "numbers":
+        return column.kind in ("integer", "number")
+    if group == "dates":
+        return column.role == "date"
+    is_code = slot in ("order", "sku") or slot.endswith("_id")
+    return group == "marks" or column.kind == "text" or (is_code and column.kind == "integer")
+
+
+def _header(name: str) -> str:
+    return "".join(re.findall(r"[^\W_]+|#", name.lower()))
+
+
+def _named(table: Table, listed: str | list[str]) -> Iterator[Column]:
+    """The columns that a profile names. A star stands for any ending."""
+    for name in [listed] if isinstance(listed, str) else listed:
+        for column in table.columns:
+            own = _header(column.name)
+            if own.startswith(_header(name)) if name.endswith("*") else own == _header(name):
+                yield column
+
+
+def _recognised(table: Table) -> tuple[str, Mapping[str, Any]]:
+    """Of the exports whose telling columns are all here, the one with the most."""
+    header = {_header(column.name) for column in table.columns}
+    fitting = [
+        (len(export["header"]), platform["name"], {"statuses": platform.get("statuses", {})} | export)
+        for platform in platforms()
+        for export in platform["exports"]
+        if all(not header.isdisjoint(map(_header, name.split("|"))) for name in export["header"])
+    ]
+    return max(fitting, key=lambda fit: fit[0])[1:] if fitting else ("", {})
+
+
+def layout_of(table: Table) -> Layout:
+    platform, profile = _recognised(table)
+    stated = {slot: list(_named(table, listed)) for slot, listed in profile.get("columns", {}).items()}
+    taken = {column.name for columns in stated.values() for column in columns}
+    proposals = sorted(
+        (rank, place, group, slot)
+        for place, column in enumerate(table.columns)
+        for group, slot, rank in _proposed(column.name)
+        # A platform's amounts and statuses mean what its profile says, or nothing.
+        if not profile or (group in ("texts", "dates") and slot not in ("status", "type", *stated))
+        if column.name not in taken and column.distinct and not column.sql
+    )
+    slots: dict[str, list[Column]] = {}
+    unusable: dict[str, Column] = {}
+    for _, place, group, slot in proposals:
+        if _fits(group, slot, column := table.columns[place]):
+            slots.setdefault(slot, []).append(column)
+        elif group == "numbers" and column.kind == "text":
+            unusable.setdefault(slot, column)
+    for slot, columns in stated.items():
+        for column in columns:
+            if slot in names()["numbers"] and column.kind == "text":
+                unusable |= {slot: column} if column.distinct else {}
+            elif column.distinct or slot in names()["marks"]:
+                slots.setdefault(slot, []).append(column)
+    subject = " ".join(words(table.title))
+    kinds = (kind for kind, pattern in names()["kinds"].items() if re.search(pattern, subject))
+    return Layout(table, slots, profile.get("kind") or next(kinds, ""), platform, profile, unusable)

@@ -1,0 +1,207 @@
+"""Finds one name for each product, under which its sales, stock, returns and reviews meet."""
+
+from data.catalogue.draft import Draft, Value, added_up, first_of, joined, ref
+from data.catalogue.layouts import Layout
+from data.joins import count_orphans
+from data.names import Vocabulary, quote
+from data.schema import Column
+
+VARIANTS, PRODUCTS = "_variants", "_products"
+_IDENTITY = ("sku", "product_id", "product", "full_name")
+_GROUPS = {"category": Vocabulary("category genre department"), "vendor": Vocabulary("supplier vendor brand")}
+_FACTS = ("sku", "product_id", "product", "full_name", "variant", "category", "vendor", "price", "cost")
+
+
+def _is_list(layout: Layout) -> bool:
+    return layout.kind in ("products", "inventory")
+
+
+def _name(draft: Draft, layout: Layout) -> Column | None:
+    is_coded = layout.get("sku", "product_id", "quantity", "unit_price", "price")
+    if layout.profile or not (_is_list(layout) or (layout is draft.lines and is_coded)):
+        return layout.get("product")
+    label = layout.table.label if _is_list(layout) else ()
+    # In a table of orders, a bare Name is as likely the customer's.
+    plain = [
+        c
+        for c in layout.slots.get("description", ())
+        if layout is not draft.orders or c.name.lower() != "name"
+    ]
+    named = layout.get("product")
+    if named and not (plain and (named.role == "id" or named.name.lower().endswith("description"))):
+        return named
+    return next(iter(plain), None) or (layout.table.column(label[0]) if label else None)
+
+
+def _fact(draft: Draft, layout: Layout, fact: str) -> Column | None:
+    if fact == "product":
+        return _name(draft, layout)
+    if fact in ("price", "cost"):
+        slots = ("unit_price", "price") if fact == "price" else ("unit_cost", "cost", "line_cost")
+        return layout.get(*slots) if _is_list(layout) else None
+    if found := layout.get(fact, *(["type"] if fact == "category" and layout.kind == "products" else [])):
+        return found
+    if fact == "product_id" and layout.kind == "products" and layout.table.key:
+        return layout.table.column(layout.table.key)
+    for other in draft.above(layout.table.name)[1:] if fact in _GROUPS else ():
+        if _GROUPS[fact].within(other.table.name) and other.table.label:
+            return other.table.column(other.table.label[0])
+    return None
+
+
+def read_products(draft: Draft) -> None:
+    facts = [*filter(None, [draft.lines]), *draft.of_kind("returns", "reviews")]
+    members = [
+        at
+        for at in (*draft.of_kind("products", "inventory"), *facts)
+        if at.get(*_IDENTITY) or _fact(draft, at, "product") or any(map(_is_list, draft.above(at.table.name)))
+    ]
+    if not members:
+        return
+    start = draft.lines if draft.lines in members else members[0]
+    chain = [at for at in reversed(draft.above(start.table.name)) if at in members]
+    if _already_meet(draft, members, chain):
+        for fact in ("product", "variant", "category", "vendor", "sku", "price", "cost"):
+            for layout in reversed(chain) if fact in ("variant", "price", "cost", "sku") else chain:
+                draft.name(fact, _fact(draft, layout, fact))
+        if start is draft.lines:
+            draft.give("cost on a line", start.table.name, draft.sql("cost"))
+        code = _fact(draft, chain[0], "product_id") or chain[0].get("sku")
+        draft.name("product", code)
+        draft.name("sku", code)
+        draft.name("product_key", code if _is_list(chain[0]) else None)
+        if "product" in draft.values:
+            draft.values.setdefault("product_key", draft.values["product"])
+    else:
+        _derive(draft, members)
+
+
+def _already_meet(draft: Draft, members: list[Layout], chain: list[Layout]) -> bool:
+    """Whether the shop's own joins lead every table to one list that names all its products."""
+    home = chain[0]
+    for layout in members:
+        name = _name(draft, layout)
+        if (
+            layout.get("full_name")
+            or len(layout.slots.get("variant", ())) > 1
+            or (name and not _name(draft, home))
+        ):
+            return False
+        if home not in draft.above(layout.table.name) or (
+            layout not in chain and _fact(draft, layout, "cost")
+        ):
+            return False
+        lists = [at.table.name for at in members if _is_list(at)]
+        for join in (j for j in draft.joins if name and j.many == layout.table.name and j.one in lists):
+            if count_orphans(draft.db, join)[0] or layout.table.column(join.many_column).nulls:
+                return False
+    return True
+
+
+def _text(draft: Draft, layout: Layout, fact: str) -> str | None:
+    if fact == "variant" and (options := layout.slots.get("variant")):
+        joined_up = f"concat_ws(' / ', {', '.join(map(ref, options))})"
+        return f"nullif(nullif({joined_up}, ''), 'Default Title')"
+    column = _fact(draft, layout, fact)
+    return f"{ref(column)}{'' if fact in ('price', 'cost') else '::VARCHAR'}" if column else None
+
+
+def _key(draft: Draft, layout: Layout, members: list[Layout]) -> str:
+    """What tells a row's variant: its SKU, that of the row it points at, or else its id or name."""
+    lists = [at for at in draft.above(layout.table.name)[1:] if at in members and _is_list(at)]
+    codes = [_text(draft, at, "sku") for at in (layout, *lists)]
+    by_name = any(at.get("full_name") or (at.profile and not at.get("product_id")) for at in members)
+    facts = ("full_name", "product", "product_id") if by_name else _IDENTITY[1:]
+    names = [_text(draft, at, fact) for fact in facts for at in (*lists, layout)]
+    name, variant = first_of(names), _text(draft, layout, "variant")
+    named = f"{name} || coalesce(' - ' || {variant}, '')" if name and variant else name
+    return f"lower({first_of([*codes, named]) or 'NULL'})"
+
+
+def _derive(draft: Draft, members: list[Layout]) -> None:
+    """A table of every variant that any file mentions, and one of the products that they belong to."""
+    selects, known = [], set()
+    for rank, layout in enumerate(members):
+        table, key = layout.table.name, _key(draft, layout, members)
+        facts = {fact: _text(draft, layout, fact) for fact in _FACTS}
+        known |= {fact for fact, sql in facts.items() if sql}
+        items = ", ".join(
+            f"{sql or ('NULL::DECIMAL' if fact in ('price', 'cost') else 'NULL::VARCHAR')} AS {fact}"
+            for fact, sql in facts.items()
+        )
+        source = joined(draft.joins, table, key + items)
+        selects.append(
+            f"SELECT {key} AS key, {items}, {rank} AS rank, count(*) AS n FROM {source} GROUP BY ALL"
+        )
+        draft.keys.append(Value(table, key, "text"))
+        if layout is draft.lines:
+            draft.give("cost on a line", table, f"(SELECT cost FROM {VARIANTS} WHERE _variant = {key})")
+    best = ", ".join(f"first({f} ORDER BY rank, n DESC, {f}) FILTER ({f} NOT NULL) AS {f}" for f in _FACTS)
+    items = f"""
+        WITH seen AS (SELECT key, {best}, min(rank) AS rank FROM ({" UNION ALL ".join(selects)})
+            WHERE key NOT NULL GROUP BY key),
+        split AS (SELECT *, nullif(regexp_extract(full_name, '^(.+) - (.+)$', 1), '') AS stem,
+            regexp_extract(full_name, '^(.+) - (.+)$', 2) AS ending FROM seen),
+        titled AS (SELECT *, coalesce(product, CASE
+            WHEN full_name IN (SELECT product FROM seen) THEN full_name
+            WHEN stem IN (SELECT coalesce(product, full_name) FROM seen) OR contains(ending, ' / ')
+                OR count(DISTINCT full_name) OVER (PARTITION BY stem) > 1 THEN stem
+            END, full_name) AS title FROM split),
+        named AS (SELECT *, coalesce(
+            if(product_id IS NULL, title,
+                first(title ORDER BY title IS NULL, rank, title) OVER (PARTITION BY product_id)),
+            sku, product_id) AS shown FROM titled)
+        SELECT *, first(shown ORDER BY rank, shown) OVER (PARTITION BY lower(shown)) AS name FROM named"""
+    # A row with no SKU takes its product's cost, if all the variants that have one agree.
+    usual = "if(min(cost) OVER family = max(cost) OVER family AND sku IS NULL, min(cost) OVER family, NULL)"
+    draft.tables[VARIANTS] = (
+        "SELECT key AS _variant, name AS _product, sku, "
+        "name || coalesce(' - ' || coalesce(variant, if(stem = name, ending, NULL)), '') AS variant, "
+        f"price, coalesce(cost, {usual}) AS cost, category AS _category, vendor AS _vendor, rank AS _rank "
+        f"FROM ({items}) WINDOW family AS (PARTITION BY name) ORDER BY key"
+    )
+    grouped = ", ".join(f"first(_{f} ORDER BY _rank, _{f}) FILTER (_{f} NOT NULL) AS {f}" for f in _GROUPS)
+    draft.tables[PRODUCTS] = (
+        f"SELECT _product AS product, {grouped} FROM {VARIANTS} WHERE _product NOT NULL GROUP BY 1 ORDER BY 1"
+    )
+    known |= {"variant"} if "full_name" in known else set()
+    for role in ("product", "product_key"):
+        draft.give(role, PRODUCTS, f'{quote(PRODUCTS)}."product"', "text")
+    for fact in sorted(known - set(_IDENTITY[1:])):
+        table = PRODUCTS if fact in _GROUPS else VARIANTS
+        draft.give(
+            fact, table, f"{quote(table)}.{quote(fact)}", "number" if fact in ("price", "cost") else "text"
+        )
+
+
+def read_stock(draft: Draft) -> None:
+    for layout in draft.of_kind("inventory", "products"):
+        table = layout.table.name
+        stock = layout.get("stock", *(["quantity"] if layout.kind == "inventory" else []))
+        if not stock or "stock" in draft.values:
+            draft.name("reorder_level", layout.get("reorder_level"))
+            continue
+        units = added_up([stock, *layout.slots.get("stock_more", ())])
+        day, item = layout.get("stock_date", "order_date"), layout.get(*_IDENTITY)
+        if day and item and day.distinct > 1 and item.distinct < layout.table.rows and not day.problem:
+            if stock == layout.get("quantity") and draft.happens(table, f"{ref(stock)} < 0"):
+                continue  # movements, not levels
+            places = [ref(c) for c in layout.table.columns if _PLACE.within(c.name)]
+            latest = f"max({ref(day)}) OVER (PARTITION BY {', '.join([ref(item), *places])})"
+            units = f"CASE WHEN {ref(day)} = {latest} THEN {units} END"
+        draft.give("stock", table, units, stock.kind, f"the latest {stock.name}")
+        draft.name("reorder_level", layout.get("reorder_level"))
+
+
+_PLACE = Vocabulary("location warehouse store branch site bin")
+
+
+def read_reviews(draft: Draft) -> None:
+    for layout in (*draft.of_kind("reviews"), *filter(None, [draft.lines])):
+        rating = layout.get("rating")
+        if layout.kind == "reviews" and "rating" not in draft.values:
+            draft.name("rating", rating)
+            draft.name("review_text", layout.get("review_text"))
+            draft.name("review_date", layout.get("review_date", "order_date"))
+        elif rating and rating.name.lower() != "score":
+            draft.name("rating", rating)

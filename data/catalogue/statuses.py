@@ -1,0 +1,156 @@
+"""Which rows are sales, and what became of each order."""
+
+from dataclasses import dataclass
+
+from data.catalogue.draft import Draft, any_of, is_in, ref
+from data.catalogue.layouts import Layout
+from data.names import quote
+from data.schema import Column
+
+AMOUNTS = ("sales", "subtotal", "net", "total", "amount", "gross")
+_CREDIT_NUMBER = "(?i)^(CN|CRN|CM)[^a-z]"
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Tests on a line, as SQL. None where it never happens."""
+
+    unsold: str | None  # cancelled, failed or a draft
+    credit: str | None  # money given back, on a row of its own
+    no_sale: str | None  # a line that is no sale, in an order that may be one
+    refunded: str | None  # in full
+    returned: str | None
+
+
+def marked(column: Column | None) -> str | None:
+    if column is None:
+        return None
+    if column.role == "date":
+        return f"{ref(column)} NOT NULL"
+    return f"lower({ref(column)}::VARCHAR) IN ('true', '1', 'y', 'yes', 'x', 'returned', 'void', 'cancelled')"
+
+
+class _Statuses:
+    """The status columns of one table, with what each of their values means."""
+
+    def __init__(self, draft: Draft, layout: Layout) -> None:
+        self.layout = layout
+        self.of_order, self.of_parcel = layout.slots.get("status", []), layout.slots.get("fulfillment", [])
+        self.meanings = {
+            column: {value: layout.meaning("statuses", value) for value in draft.distinct(column)}
+            for column in (*self.of_order, *self.of_parcel)
+        }
+
+    def values(self, column: Column, *meanings: str) -> list[str]:
+        return [value for value, meaning in self.meanings[column].items() if meaning in meanings]
+
+    def are(self, *meanings: str, parcel: bool = False) -> list[str | None]:
+        columns = self.meanings if parcel else self.of_order
+        return [is_in(column, self.values(column, *meanings)) for column in columns]
+
+    def cancelled(self) -> str | None:
+        return any_of([*self.are("cancelled", parcel=True), marked(self.layout.get("cancelled"))])
+
+    def unsold(self) -> str | None:
+        return any_of([self.cancelled(), *self.are("unsold")])
+
+
+def ledger(draft: Draft, layout: Layout) -> tuple[str | None, str | None]:
+    """Where a column tells sales from other entries: tests for a refund, and for any row that is no sale."""
+    for column in layout.slots.get("type", ()):
+        meanings = {value: layout.meaning("types", value) for value in draft.distinct(column)}
+        credits = [value for value, meaning in meanings.items() if meaning == "credit"]
+        sales = [value for value, meaning in meanings.items() if meaning == "sale"]
+        if not sales and any(value.lower() != "credit" for value in credits):
+            sales = [value for value, meaning in meanings.items() if meaning in ("payment", "")]
+        if layout.profile or (sales and (credits or "other" in meanings.values())):
+            return is_in(column, credits), is_in(column, (value for value in meanings if value not in sales))
+    return None, None
+
+
+def _credit(draft: Draft, layout: Layout, statuses: _Statuses) -> tuple[str | None, str | None]:
+    """Tests for rows that give money back, and for all rows that are entries of another kind than a sale."""
+    table, order = layout.table.name, draft.order_of(layout.table.name)
+    typed, other = ledger(draft, layout)
+    tests = [typed, *statuses.are("credit")]
+    if order and layout is draft.orders:
+        numbered = f"regexp_matches({order}::VARCHAR, '{_CREDIT_NUMBER}')"
+        tests += (
+            [numbered] if draft.happens(table, numbered) and draft.happens(table, f"NOT {numbered}") else []
+        )
+    quantity, amount = layout.get("quantity"), layout.get(*AMOUNTS, "unit_price", "price")
+    negative = []
+    if quantity and draft.happens(table, f"{ref(quantity)} < 0"):
+        negative.append(f"{ref(quantity)} < 0")
+    if amount and draft.happens(table, f"{ref(amount)} < 0 AND NOT {any_of([*negative, other]) or 'false'}"):
+        # Among an order's other lines, a negative amount is a discount.
+        whole = f"SELECT {order} FROM {quote(table)} GROUP BY 1 HAVING max({ref(amount)}) <= 0"
+        alone = f" AND ({order} IS NULL OR {order} IN ({whole}))" if order else ""
+        negative.append(f"({ref(amount)} < 0{alone})")
+    tests += [f"({test} AND NOT {any_of([other])})" if other else test for test in negative]
+    return any_of(tests), any_of([*tests, other])
+
+
+def read_statuses(draft: Draft, orders: Layout, lines: Layout) -> Outcomes:
+    table, head = orders.table.name, _Statuses(draft, orders)
+    unsold, (credit, entry) = head.unsold(), _credit(draft, orders, head)
+    excluded, no_sale, own = [unsold, entry], None, head
+    if lines is not orders:
+        own = _Statuses(draft, lines)
+        line_credit, line_entry = _credit(draft, lines, own)
+        credit = any_of([credit, line_credit])
+        if (no_sale := any_of([own.unsold(), line_entry])) and (order := draft.order_of(lines.table.name)):
+            join = next(j for j in draft.joins if (j.many, j.one) == (lines.table.name, table))
+            whole = f"SELECT {order} FROM {quote(lines.table.name)} GROUP BY 1 HAVING bool_and({no_sale})"
+            excluded.append(f"{quote(table)}.{quote(join.one_column)} IN ({whole})")
+    counts = f"NOT {any_of(excluded)}" if any(excluded) else "true"
+    draft.give("counts", table, counts, "boolean", "whether it is a sale")
+    draft.name("status", orders.get("status", "fulfillment"))
+    if any(head.meanings[column] for column in head.of_order) or head.cancelled():
+        draft.give("cancelled", table, head.cancelled() or "false", "boolean", "whether it was cancelled")
+    if waiting := _unfulfilled(head, orders.get("shipped_date")):
+        draft.give("unfulfilled", table, f"({counts} AND {waiting})", "boolean", "whether it is yet to ship")
+    elif lines is not orders and (waiting := _unfulfilled(own, lines.get("shipped_date"))):
+        sql = f"({counts} AND {waiting})"
+        draft.give("unfulfilled", lines.table.name, sql, "boolean", "whether it is yet to ship")
+
+    words = [value for column in head.of_order for value in head.values(column, "cancelled", "unsold")]
+    if (test := head.cancelled()) and draft.happens(table, test):
+        words.insert(0, "cancelled")
+    if words := list(
+        dict.fromkeys(w.lower().removeprefix("wc-").replace("canceled", "cancelled") for w in words)
+    ):
+        listed = " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+        draft.left_out.append(f"{listed.capitalize()} orders are left out.")
+    if credit:
+        draft.left_out.append("Refund rows and credit notes count as refunds, not as sales.")
+    elif entry:
+        draft.left_out.append("Entries that are no sale are left out.")
+    if any(head.are("part_refunded")) and not draft.sold("refund"):
+        draft.notes.append("Some orders were partly refunded, and the files do not say by how much.")
+    return Outcomes(
+        any_of([unsold, own.unsold() if own is not head else None]),
+        credit,
+        no_sale,
+        any_of(
+            [*dict.fromkeys(head.are("refunded") + own.are("refunded")), marked(draft.sold("was_refunded"))]
+        ),
+        any_of(
+            [
+                *dict.fromkeys(head.are("returned", parcel=True) + own.are("returned", parcel=True)),
+                marked(draft.sold("was_returned")),
+            ]
+        ),
+    )
+
+
+def _unfulfilled(statuses: _Statuses, shipped: Column | None) -> str | None:
+    """A pending invoice is unpaid, not unsent: a status tells only if some values are about parcels."""
+    for column in (*statuses.of_parcel, *statuses.of_order[:1]):
+        waiting = statuses.values(column, "unfulfilled")
+        is_named = column in statuses.of_parcel and (waiting or statuses.layout.profile)
+        if is_named or statuses.values(column, "fulfilled"):
+            return any_of([is_in(column, waiting)]) or "false"
+    if shipped:
+        return f"{ref(shipped)} IS NULL AND NOT {any_of(statuses.are('refunded', 'returned')) or 'false'}"
+    return None
