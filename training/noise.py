@@ -6,6 +6,7 @@ from dataclasses import replace
 from random import Random
 
 from training.bank import QUOTED, Example, find
+from training.compose import followed_up, with_clause, with_new_name
 from training.slots import words
 
 _QUESTIONS = ("show", "list", "share", "why", "themes", "together", "restock", "order", "docs")
@@ -21,8 +22,12 @@ _SHORT_FORMS = {
 
 def varied(rng: Random, example: Example, others: Sequence[Example]) -> Example:
     """The example, filled and changed in ways that leave its meaning alone."""
-    example = example.filled(rng)
-    if rng.random() < 0.05:
+    example = (with_new_name(rng, example) if rng.random() < 0.3 else example).filled(rng)
+    if (roll := rng.random()) < 0.16:
+        example = with_clause(rng, example)
+    elif roll < 0.23:
+        example = followed_up(rng, example)
+    elif roll < 0.29:
         example = _joined(rng, example, rng.choice(others).filled(rng))
     changes = [(0.10, _mistyped), (0.12, _shortened), (0.3, _repunctuated), (0.10, _padded), (0.3, _recased)]
     for chance, change in changes:

@@ -127,9 +127,17 @@ def measure(rng: Random) -> Worded:
     return rng.choice(wordings("measures")[form]), form
 
 
+def column(rng: Random, kind: str) -> str:
+    """The name of a `text` or `number` column that no built-in word stands for."""
+    if rng.random() < 0.7:
+        return rng.choice(words(f"{kind}_columns"))
+    name = f"{rng.choice(words('subjects'))} {rng.choice(words(f'{kind}_heads'))}"
+    return rng.choices([name, name.title(), name.replace(" ", "_")], [8, 1, 1])[0]
+
+
 def field(rng: Random, many: bool = False) -> Worded:
     if rng.random() < 0.25:
-        name = rng.choice(words("text_columns"))
+        name = column(rng, "text")
         name = plural(name) if many and not name.endswith("s") else name
         return name, f'"{name}"'
     form = rng.choice([*wordings("fields"), "product", "product", "category", "country", "customer"])
@@ -151,8 +159,8 @@ FILLERS: dict[str, Callable[[Random], str | Worded]] = {
     "email": email,
     "code": code,
     "order": order,
-    "number_column": one_of("number_columns"),
-    "text_column": one_of("text_columns"),
+    "number_column": lambda rng: column(rng, "number"),
+    "text_column": lambda rng: column(rng, "text"),
     "things": one_of("things"),
     "n": count,
     "amount": amount,
