@@ -44,6 +44,13 @@ class FieldConfig(Section):
         return self
 
 
+class MeasureConfig(Section):
+    sql: Text
+    about: str = ""
+    synonyms: list[Text] = []
+    unit: Literal["", "currency", "%", "days"] = ""
+
+
 class TableConfig(Section):
     encoding: Text | None = None
     date_order: Literal["day-first", "month-first"] | None = None
@@ -123,6 +130,7 @@ class ShopConfig(Section):
     fields: dict[Text, FieldConfig] = {}
     roles: dict[Text, str] = {}  # "table.column", a field's name, or "" for none
     tables: dict[Text, TableConfig] = {}
+    measures: dict[Text, MeasureConfig] = {}
     workers: dict[Text, WorkerConfig] = {}
 
     @field_validator("today", mode="before")

@@ -70,6 +70,7 @@ def load_shop(
         config.today,
         config.notes,
         unreadable,
+        measures=config.measures,
     )
     given = given_columns(schema, config)
 

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from data.config import MeasureConfig
 
 Kind = Literal["text", "integer", "number", "date", "timestamp", "boolean"]
 Role = Literal[
@@ -136,6 +139,7 @@ class Schema:
     notes: str = ""
     unreadable: dict[str, str] = field(default_factory=dict)  # table name -> why its file did not load
     catalogue: Catalogue = field(default_factory=Catalogue)
+    measures: dict[str, "MeasureConfig"] = field(default_factory=dict)  # the shop's own, from shop.toml
 
     @property
     def own_tables(self) -> dict[str, Table]:

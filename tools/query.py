@@ -9,6 +9,7 @@ from data.shop import Shop
 from tools.confined import pandas_available, run_pandas
 from tools.evidence import MAX_EVIDENCE_ROWS, Evidence, Subject
 from tools.result import Result
+from tools.sql.behind import rows_behind
 from tools.sql.errors import QueryError
 from tools.sql.run import run_query
 from tools.wording import word_result
@@ -25,6 +26,7 @@ __all__ = [
     "nothing_matches",
     "pandas_available",
     "personal_values",
+    "rows_behind",
     "run_pandas",
     "run_query",
 ]

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from data.names import words
-from data.schema import Column
+from data.schema import Column, Doubt
 from data.vocabulary import names_a_code
 from tools.evidence import Cell, Receipt
 
@@ -24,7 +24,8 @@ class Heading:
     reads: tuple[Column, ...] = ()  # the shop's columns that it is computed from
     verbatim: bool = False  # an id or a year: no thousands separators
     figure: bool = False  # an aggregate
-    unit: str = ""  # the shop's currency, or PERCENT for a fraction that its file wrote as a percentage
+    unit: str = ""  # the shop's currency, "days", or PERCENT for a fraction
+    measure: str = ""  # its name, where it is one measure
 
 
 def is_verbatim(column: Column | None) -> bool:
@@ -52,6 +53,7 @@ class Result:
     matched: list[tuple[Column, str]] = field(default_factory=list)  # from filters such as Country = 'France'
     warnings: list[str] = field(default_factory=list)  # the receipt's notes that must be in the answer too
     split_by: Column | None = None  # the currency, where it was added to keep amounts apart
+    doubts: list[Doubt] = field(default_factory=list)  # unsettled, and bearing on this result
 
     @cached_property
     def frame(self) -> "pd.DataFrame":

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 from sqlglot import exp
 
+from data.catalogue.measures import roles_in
 from data.joins import reachable
 from data.money import (
     NOT_A_SALE,
@@ -14,7 +15,7 @@ from data.money import (
     revenue_fields,
     unsold_statuses,
 )
-from data.schema import Column, Schema, Table
+from data.schema import Column, Doubt, Schema, Table
 from data.shop import Shop
 from data.vocabulary import QUANTITY
 from tools.sql.aggregates import aggregates_in, measured
@@ -22,10 +23,13 @@ from tools.sql.compiler import Compiled
 from tools.sql.file_caveats import file_caveats
 from tools.sql.sources import columns_in, reads_of, refs_in
 
+_MADE_OF = {"profit": ("sales", "line_cost"), "_lifetime_sales": ("sales",)}
+
 
 def caveats(shop: Shop, compiled: Compiled) -> list[str]:
     context = compiled.context
     found = [*_currencies(compiled), *file_caveats(context.schema, context.tables.values())]
+    found += _readings(compiled)
     return list(dict.fromkeys([*found, *_whole_orders(compiled), *_unsold(shop, compiled)]))
 
 
@@ -37,6 +41,24 @@ def code_caveats(schema: Schema, tables: Collection[Table], mentioned: Collectio
         f"The amounts are in different currencies, and the code does not read {name}." for name in ignored
     ]
     return [*mixed, *file_caveats(schema, tables)]
+
+
+def doubts_of(compiled: Compiled) -> list[Doubt]:
+    """The questions about the files whose answers could change a measure here."""
+    roles = _roles(compiled)
+    return [doubt for doubt in compiled.context.schema.catalogue.doubts if roles & set(doubt.roles)]
+
+
+def _roles(compiled: Compiled) -> set[str]:
+    roles = {role for m in compiled.context.totals if m.total for role in roles_in(m.total.of)}
+    return roles | {role for step in roles for role in _MADE_OF.get(step, ())}
+
+
+def _readings(compiled: Compiled) -> Iterator[str]:
+    if _roles(compiled) & {"sales", "gross"}:
+        yield from compiled.context.schema.catalogue.notes
+    for doubt in doubts_of(compiled):
+        yield f'{doubt.question} This assumes "{doubt.options[0]}".'
 
 
 def _currencies(compiled: Compiled) -> Iterator[str]:
@@ -99,6 +121,8 @@ def _unsold(shop: Shop, compiled: Compiled) -> Iterator[str]:
     revenue = next(iter(revenue_fields(schema)), None)
     if revenue and defined_by(revenue, status):
         remedy = f"fields.{revenue.name} in shop.toml takes {status.name} into account"
+    elif "sales" in schema.catalogue.roles:
+        remedy = "the measures `sales` and `units` leave out those that are no sale"
     else:
         remedy = f"a `where` on fields.{revenue.name if revenue else 'Revenue'} in shop.toml leaves them out"
     yield f"This counts any orders whose {status.name} is {' or '.join(values)}; {remedy}."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from data.schema import Schema
-from tools.sql import clauses
+from tools.sql import clauses, naming
 from tools.sql.aggregates import aggregates_in, counts_rows, measured
 from tools.sql.comparisons import adapt
 from tools.sql.currencies import split_by_currency
@@ -13,6 +13,7 @@ from tools.sql.errors import QueryError
 from tools.sql.grain import Grain
 from tools.sql.guard import parse_select
 from tools.sql.handwritten import check_row_counts, equalities_of, note_inner_joins, spell_out_using
+from tools.sql.measures import join_measures
 from tools.sql.relations import relation
 from tools.sql.repeats import protect
 from tools.sql.scope import Context, Scope
@@ -95,6 +96,14 @@ class _Compiler:
         names = self._resolve(select, scope, outermost)
         split_by_currency(select, names, scope, self.selects)
         meant = self._record(select, scope)
+        if naming.has_measures(select):
+            shape = shape_of(select, meant, names, Grain())
+            join_measures(select, scope)
+            _name_items(select, names)
+            if outermost and not select.parent and not select.args.get("distinct"):
+                meant.meta["counted"] = True
+                select.select("sum(figures.counted0) OVER ()", copy=False)
+            return shape
 
         adapt(select, self.context.schema.today)
         grain = Grain(list(scope.sources), equalities_of(select))
@@ -103,8 +112,7 @@ class _Compiler:
             check_row_counts(select, grain)
             note_inner_joins(select, self.context)
         shape = shape_of(select, meant, names, grain)
-        for item, name in zip(list(select.expressions), names, strict=True):
-            item.replace(exp.Alias(this=item.copy(), alias=exp.to_identifier(name, quoted=True)))
+        _name_items(select, names)
         if outermost and not select.parent:
             meant.meta["counted"] = _count_rows(select, grain)
         protect(select, grain, self.context.notes)
@@ -175,8 +183,11 @@ class _Compiler:
     def _resolve(self, select: exp.Select, scope: Scope, outermost: bool) -> list[str]:
         """Resolves the SELECT's own names, and gives the names of its result."""
         select.set("expressions", [titled(item) for item in select.expressions])
+        naming.write_out_measures(select, scope)
         clauses.inline_aliases(select, scope)
+        naming.write_out_groups(select, scope)
         nodes = [n for n in own_nodes(select) if isinstance(n, exp.Column) and not ref_of(n)]
+        nodes = [node for node in nodes if not naming.is_date(node)]
         # A key that several tables hold goes last: its meaning depends on the tables mentioned otherwise.
         for node in sorted(nodes, key=lambda n: not n.table and len(scope.holders(n.name)) > 1):
             if not node.is_star:
@@ -187,6 +198,7 @@ class _Compiler:
                 node.replace(source.row())
         clauses.expand_stars(select, scope, with_fields=not outermost)
         clauses.inline_positions(select)
+        naming.resolve_dates(select, scope)
         names = distinct_names(select.expressions)
         select.set("expressions", [item.unalias() for item in select.expressions])
         return names
@@ -201,6 +213,11 @@ class _Compiler:
             self.query(node, scope)
             if twins and isinstance(node, exp.Select):
                 twins[index].replace(self.selects.pop())
+
+
+def _name_items(select: exp.Select, names: list[str]) -> None:
+    for item, name in zip(list(select.expressions), names, strict=True):
+        item.replace(exp.Alias(this=item.copy(), alias=exp.to_identifier(name, quoted=True)))
 
 
 def _place(joined: Joined, slot: exp.Expr, select: exp.Select, scope: Scope) -> None:

@@ -5,13 +5,15 @@ from contextlib import suppress
 
 from sqlglot import exp
 
+from data.catalogue.measures import CURRENCY, Measure, definitions, roles_in
 from data.money import defined_by, is_exchange_rate, may_be_money, mixed_currency
 from data.names import spelled
 from data.schema import Column, Schema
 from tools.sql.aggregates import aggregates_in, is_aggregate, is_windowed, whole
 from tools.sql.errors import QueryError
+from tools.sql.naming import total_of
 from tools.sql.scope import Scope
-from tools.sql.sources import column_of, columns_in, conjuncts, own_nodes, refs_in
+from tools.sql.sources import column_of, columns_in, conjuncts, own_nodes, ref_of, refs_in
 
 _PICKS_OR_COUNTS = (exp.Count, exp.CountIf, exp.Min, exp.Max, exp.AnyValue, exp.First, exp.Last)
 _ADDS_NOTHING = (*_PICKS_OR_COUNTS, exp.ArgMax, exp.ArgMin, exp.Lag, exp.Lead, exp.Rank, exp.DenseRank)
@@ -45,16 +47,35 @@ def mixed_currencies(currency: Column) -> QueryError:
     )
 
 
+def currency_of(schema: Schema, measure: Measure) -> Column | None:
+    """The column that keeps a measure's amounts apart, if they are in several currencies."""
+    shop = definitions(schema)
+    currency = mixed_currency(schema, measure.table) if measure.unit == CURRENCY and measure.table else None
+    read = [shop.roles[role] for role in roles_in(measure.total.of)] if measure.total else []
+    return currency if currency and not _converts(read, currency, schema) else None
+
+
 def _mixing(select: exp.Select, schema: Schema) -> Iterator[tuple[exp.Expr, Column]]:
     """Each aggregate over money of several currencies that neither converts it nor looks at the currency."""
     for call in own_nodes(select):
         if not is_aggregate(call) or isinstance(call, _ADDS_NOTHING):
             continue
         read = columns_in(whole(call).parent if is_windowed(call) else whole(call))
-        for amount in filter(may_be_money, columns_in(call)):
-            currency = mixed_currency(schema, amount.table)
+        currencies = [mixed_currency(schema, c.table) for c in filter(may_be_money, columns_in(call))]
+        for total in _totals_in(call):
+            currencies.append(currency_of(schema, definitions(schema).measures[total]))
+        for currency in currencies:
             if currency and not _converts(read, currency, schema):
                 yield call, currency
+
+
+def _totals_in(root: exp.Expr) -> Iterator[str]:
+    """The measures' totals that a value is computed from, through any subqueries."""
+    for node in own_nodes(root):
+        if name := total_of(node):
+            yield name
+        elif (ref := ref_of(node)) and ref.output.expression:
+            yield from _totals_in(ref.output.expression)
 
 
 def _converts(read: list[Column], currency: Column, schema: Schema) -> bool:

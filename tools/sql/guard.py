@@ -4,7 +4,7 @@ import logging
 import re
 
 import sqlglot
-from sqlglot import exp
+from sqlglot import TokenType, exp
 from sqlglot.errors import ParseError, SqlglotError
 
 from tools.sql.errors import QueryError
@@ -14,6 +14,7 @@ MAX_DEPTH = 120
 MAX_NODES = 30_000
 
 ROW_GENERATORS = (exp.GenerateSeries, exp.Unnest)
+_FILTERED = "__filtered"
 _ONLY_READS = "Storedesk only reads: a query must be one SELECT. Nothing was changed."
 TOO_DEEP = "The query is nested too deeply. Simplify it."
 _ABOUT_THE_MACHINE = re.compile(
@@ -67,7 +68,7 @@ def function_name(node: exp.Expr) -> str:
 
 def _parse(sql: str) -> list[exp.Expr | None]:
     try:
-        return sqlglot.parse(sql, dialect="duckdb")
+        statements = sqlglot.parse(_filters_on_calls(sql), dialect="duckdb")
     except RecursionError:
         raise QueryError(TOO_DEEP) from None
     except ParseError as error:
@@ -78,6 +79,21 @@ def _parse(sql: str) -> list[exp.Expr | None]:
         raise QueryError(f"The query is not valid SQL{place}. Write one DuckDB SELECT.") from None
     except SqlglotError:
         raise QueryError("The query is not valid SQL. Check that every quote is closed.") from None
+    for call in [call for tree in statements if tree for call in tree.find_all(exp.Anonymous)]:
+        if call.name == _FILTERED:
+            call.replace(call.expressions[0])
+    return statements
+
+
+def _filters_on_calls(sql: str) -> str:
+    """The parser takes FILTER only after a call, so `sales FILTER (...)` is given one for a moment."""
+    tokens = sqlglot.tokenize(sql, "duckdb") if "filter" in sql.lower() else []
+    for at in reversed(range(2, len(tokens) - 2)):
+        name, after = tokens[at - 1], [token.token_type for token in tokens[at : at + 3]]
+        if after == [TokenType.FILTER, TokenType.L_PAREN, TokenType.WHERE] and name.text.isidentifier():
+            start = tokens[at - 3].start if tokens[at - 2].token_type == TokenType.DOT else name.start
+            sql = f"{sql[:start]}{_FILTERED}({sql[start : name.end + 1]}){sql[name.end + 1 :]}"
+    return sql
 
 
 def _check_node(node: exp.Expr) -> None:

@@ -27,7 +27,7 @@ _known: WeakKeyDictionary[Shop, _Known] = WeakKeyDictionary()
 
 def run_lookup(shop: Shop, sql: str) -> Result:
     """Gives what `run_query` gives. Only for queries that code writes, since each is kept."""
-    if not (keyed := _KEYED.fullmatch(sql)):
+    if "measure." in sql or not (keyed := _KEYED.fullmatch(sql)):
         return run_query(shop, sql)
     start, number, text = keyed.groups()
     stand_in, key = (_ANY_NUMBER, number) if number else (_ANY_TEXT, text)

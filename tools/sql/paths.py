@@ -57,12 +57,12 @@ def connect(schema: Schema, tables: Sequence[str]) -> list[Join]:
 
     for start in finest(schema.joins, tables):
         if reached and start not in reached:
-            add(_best(schema, start, reached, tables))
+            add(best_path(schema, start, reached, tables))
         reached.add(start)
         above = reachable(schema.joins, start)
         for table in tables:
             if table in above and table not in reached:
-                add(_best(schema, start, {table}, tables))
+                add(best_path(schema, start, {table}, tables))
     return tree
 
 
@@ -106,15 +106,18 @@ def _paths(joins: Sequence[Join], start: str, goals: Collection[str]) -> Iterato
                 pending.append((*path, step))
 
 
-def _best(schema: Schema, start: str, goals: Collection[str], mentioned: Collection[str]) -> Path:
-    def cost(path: Path) -> tuple[int, bool, bool, int, int]:
+def best_path(schema: Schema, start: str, goals: Collection[str], mentioned: Collection[str]) -> Path:
+    lines = sales.table if (sales := schema.catalogue.roles.get("sales")) else None
+
+    def cost(path: Path) -> tuple[int, bool, bool, int, int, bool]:
         turns = sum(a.up != b.up for a, b in pairwise(path))
         tables = [start, *(step.end for step in path)]
         # What links customers to products, unless the query says otherwise, is what they ordered.
         avoids_orders = turns > 0 and not (schema.orders and schema.orders.table in tables)
         unasked = [schema.tables[table] for table in tables if table not in mentioned]
         # The shop's own joins go before those that the catalogue derives.
-        return turns, any(not table.columns for table in unasked), avoids_orders, len(path), len(unasked)
+        is_derived = any(not table.columns for table in unasked)
+        return turns, is_derived, avoids_orders, len(path), len(unasked), turns > 0 and lines not in tables
 
     paths = list(_paths(schema.joins, start, goals))
     if not paths:

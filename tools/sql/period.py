@@ -35,7 +35,7 @@ def periods_of(cursor: Cursor, conditions: Sequence[exp.Expr], today: date) -> l
     by_column: dict[tuple[str, str], list[exp.Expr]] = {}
     for condition in conditions:
         refs = refs_in(condition)
-        names = {(ref.source.alias, ref.output.name) for ref in refs}
+        names = {(ref.source.alias, ref.output.title or ref.output.name) for ref in refs}
         column = refs[0].output.column if len(names) == 1 else None
         if column and column.kind in ("date", "timestamp") and not any(map(is_query, condition.walk())):
             by_column.setdefault(names.pop(), []).append(condition)

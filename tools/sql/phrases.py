@@ -60,6 +60,9 @@ _TRANSPARENT = (exp.Cast, exp.Round, exp.Alias, exp.Nullif, exp.Lower, exp.Upper
 
 
 def phrase(node: exp.Expr) -> str:
+    if label := node.meta.get("label"):  # of a measure, or a state such as `by.is_refunded`
+        only = node.find(exp.Filter) if node.meta.get("filtered") else None
+        return f"{label} (where {condition(only.expression.this)})" if only else label
     if ref := ref_of(node):
         computed = ref.output.expression
         if computed and (aggregates_in(computed) or computed.find(exp.Select)):
@@ -211,6 +214,8 @@ def _date_part(node: exp.Expr) -> str:
 def _condition(node: exp.Expr, negated: bool = False) -> str:
     verb = "is not" if negated != bool(node.args.get("negate")) else "is"
     if isinstance(node, exp.Not):
+        if "label" in node.this.meta:
+            return f"it is not so that {phrase(node.this)}"
         inner = node.this.unnest()
         return _condition(inner, negated=True) or f"not ({phrase(inner)})" if not negated else ""
     if isinstance(node, exp.Is):

@@ -1,17 +1,21 @@
 """Writes the receipt of a compiled query."""
 
 import re
+from collections.abc import Iterator
 
+import duckdb
 from sqlglot import exp
 
+from data.catalogue.measures import CURRENCY
 from data.names import quote
 from data.schema import Column, Join
 from tools.evidence import Receipt
 from tools.sql.compiler import Compiled
 from tools.sql.execute import Cursor
 from tools.sql.period import Period, periods_of
-from tools.sql.phrases import condition, describe, phrase
+from tools.sql.phrases import condition, describe, listed, phrase
 from tools.sql.sources import Output, conjuncts
+from tools.sql.units import measure_unit
 
 
 def receipt_of(cursor: Cursor, compiled: Compiled) -> Receipt:
@@ -35,12 +39,14 @@ def receipt_of(cursor: Cursor, compiled: Compiled) -> Receipt:
         computed = last + "".join(f", from ({text})" for text in reversed(untold))
     spans = {(period.first, period.last) for period in periods}
     first_day, last_day = spans.pop() if len(spans) == 1 else (None, None)
+    tables = [table for table in context.tables.values() if table.columns]
     return Receipt(
         computed=computed,
-        definitions={name: definition(field) for name, field in context.fields.items()},
+        definitions={name: definition(field) for name, field in context.fields.items()}
+        | {measure.label: measure.about for measure in context.measures.values()},
         filters=[text for texts in filters.values() for text in texts],
         period=(first_day, last_day) if first_day and last_day else None,
-        files=list(dict.fromkeys(file for table in context.tables.values() for file in table.files)),
+        files=list(dict.fromkeys(file for table in tables for file in table.files)),
         notes=list(dict.fromkeys(context.notes)),
     )
 
@@ -58,7 +64,30 @@ def titles_of(compiled: Compiled) -> list[str]:
 
 
 def _is_cryptic(output: Output) -> bool:
+    if output.expression and output.name == output.expression.meta.get("measure"):
+        return True
     return len(output.name) < 3 or (output.column is None and bool(re.search(r"[(+*]| [-/] ", output.name)))
+
+
+def left_out(cursor: Cursor, compiled: Compiled) -> Iterator[tuple[str, bool]]:
+    """What the measures left out, each with whether the answer must say so."""
+    context = compiled.context
+    for gap in context.gaps:
+        query = gap.query.copy()
+        if shared := compiled.query.args.get("with_"):
+            query.set("with_", shared.copy())
+        try:
+            rows = cursor.execute(query.sql("duckdb", copy=False)).fetchall()
+        except (duckdb.BinderException, duckdb.CatalogException):
+            continue  # a subquery that depends on its outer row has no one amount
+        is_money, unit = gap.measure.unit == CURRENCY, measure_unit(context.schema, gap.measure)
+        amounts = [
+            f"{figure:,.{2 if is_money else 0}f} {(currency[0] or '') if currency else unit}".strip()
+            for *currency, figure, _ in sorted(rows, key=str)
+            if figure
+        ]
+        if amounts:
+            yield gap.measure.about.format(listed(amounts)), gap.warns
 
 
 def unmatched_rows(cursor: Cursor, compiled: Compiled) -> list[str]:

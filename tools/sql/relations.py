@@ -1,5 +1,7 @@
 """Writes a source as a relation: a table with the fields that the query uses, and row numbers if needed."""
 
+from collections.abc import Iterable
+
 import sqlglot
 from sqlglot import exp
 
@@ -43,17 +45,23 @@ def _with_fields(context: Context, fields: list[Column]) -> exp.Select:
     scope = Scope(context, sources=[base], base=base, members={table.name: base})
     values = [exp.alias_(_expand(scope, field), field.name, quoted=True, copy=False) for field in fields]
     stored = [base.column(column.name) for column in (*table.columns, *table.derived) if column.sql is None]
-    root = aliased(exp.table_(table.name, quoted=True), base.alias)
-    select = exp.Select(expressions=[*stored, *values], from_=exp.From(this=root))
-    for step in walk(connect(context.schema, list(scope.members)), table.name):
-        parent = aliased(exp.table_(step.end, quoted=True), scope.member(step.end).alias)
-        select.append("joins", exp.Join(this=parent, side="LEFT", on=join_condition(scope, step)))
+    steps = walk(connect(context.schema, list(scope.members)), table.name)
+    return joined_to(exp.Select(expressions=[*stored, *values]), scope, base, steps)
+
+
+def joined_to(select: exp.Select, scope: Scope, first: Source, steps: Iterable[Step]) -> exp.Select:
+    """Writes a FROM that keeps every row of the first table."""
+    links = [(scope.member(step.end), join_condition(scope, step)) for step in steps]
+    select.set("from_", exp.From(this=relation(scope.context, first)))
+    for source, on in links:
+        select.append("joins", exp.Join(this=relation(scope.context, source), side="LEFT", on=on))
     return select
 
 
 def _expand(scope: Scope, field: Column) -> exp.Expr:
     """The field's value, which is NULL on rows that its `where` leaves out."""
-    scope.context.fields[field.name] = field
+    if not field.derived:
+        scope.context.fields[field.name] = field
     text = f"CASE WHEN {field.where} THEN {field.sql} END" if field.where else f"({field.sql})"
     value = sqlglot.parse_one(text, dialect="duckdb")
     check_expression(value)

@@ -65,7 +65,7 @@ def _unit(refs: Sequence[Ref]) -> str:
     return "row of " + " and ".join(dict.fromkeys((ref.source.table or ref.source).name for ref in refs))
 
 
-def _identity(refs: Sequence[Ref]) -> exp.Expr:
+def identity(refs: Sequence[Ref]) -> exp.Expr:
     if key := once_per(refs):
         if not (column := column_of(key)) or not column.nulls:
             return key
@@ -80,12 +80,12 @@ def _over_distinct_rows(call: exp.Expr, refs: Sequence[Ref]) -> exp.Expr:
     value, *settings = call.iter_expressions()
     if isinstance(value, exp.Order) or isinstance(call.parent, exp.WithinGroup) or refs_in(*settings):
         raise _repeated(call, refs)
-    identity = _identity(refs)
+    row = identity(refs)
     conditions = [call.parent.expression.this] if isinstance(call.parent, exp.Filter) else []
     if isinstance(call, exp.Count | exp.CountIf):
         counted = value if isinstance(call, exp.CountIf) else exp.paren(value).is_(exp.null()).not_()
-        return _filtered(exp.Count(this=exp.Distinct(expressions=[identity])), [*conditions, counted])
-    parts = {"id": identity, "v": value}
+        return _filtered(exp.Count(this=exp.Distinct(expressions=[row])), [*conditions, counted])
+    parts = {"id": row, "v": value}
     pair = exp.Struct(
         expressions=[exp.PropertyEQ(this=exp.to_identifier(k), expression=v.copy()) for k, v in parts.items()]
     )

@@ -12,13 +12,13 @@ from data.shop import Shop
 from tools.evidence import Cell
 from tools.result import Heading, Result, is_verbatim
 from tools.sql.aggregates import aggregates_in
-from tools.sql.caveats import caveats
+from tools.sql.caveats import caveats, doubts_of
 from tools.sql.compiler import Compiled, compile_query
 from tools.sql.errors import QueryError
 from tools.sql.execute import MAX_SECONDS, fetch, limited_cursor
 from tools.sql.guard import TOO_DEEP
 from tools.sql.ordering import look_past_limit, settle_order
-from tools.sql.receipt import receipt_of, titles_of, unmatched_rows
+from tools.sql.receipt import left_out, receipt_of, titles_of, unmatched_rows
 from tools.sql.sources import Output, column_of, conjuncts, reads_of, ref_of
 from tools.sql.units import unit_of
 
@@ -42,6 +42,7 @@ def run_query(shop: Shop, sql: str, max_rows: int = MAX_ROWS, seconds: float = M
         query = prepare(shop.schema, sql)
         result = run_prepared(shop, query, max_rows, seconds)
         warnings = caveats(shop, query.compiled)
+    result.doubts = doubts_of(query.compiled)
     result.warnings += warnings
     result.receipt.notes += warnings
     return result
@@ -75,7 +76,9 @@ def run_prepared(
     with limited_cursor(shop, seconds) as cursor:
         rows, total = fetch(cursor, query.text, max_rows)
         receipt = receipt_of(cursor, compiled)
-        warnings = unmatched_rows(cursor, compiled)
+        warnings = [*dict.fromkeys(compiled.context.warnings), *unmatched_rows(cursor, compiled)]
+        for sentence, warns in dict.fromkeys(left_out(cursor, compiled)):
+            (warnings if warns else receipt.notes).append(sentence)
     if cut and total > cut[0]:
         total, keys = cut
         if 0 < total < len(rows) and rows[total][-keys:] == rows[total - 1][-keys:]:
@@ -103,18 +106,20 @@ def run_prepared(
 
 def _heading(schema: Schema, title: str, output: Output) -> Heading:
     core = output.expression
-    while core:
+    while core and "measure" not in core.meta:
         if isinstance(core, (*_KEEPS_MEANING, exp.Cast, exp.Paren, exp.Coalesce)):
             core = core.this
         elif (ref := ref_of(core)) and ref.output.expression:
             core = ref.output.expression
         else:
             break
-    column = column_of(core)
+    column, measure = column_of(core), core.meta.get("measure", "") if core else ""
     verbatim = isinstance(core, exp.Year | exp.Extract | exp.YearOfWeek) or is_verbatim(column)
     figure = bool(output.expression and aggregates_in(output.expression))
     unit = unit_of(schema, output.expression)
-    return Heading(title, output.column, tuple(reads_of(output)), verbatim, figure, unit)
+    return Heading(
+        title, output.column, tuple(reads_of(output)), verbatim, figure or bool(measure), unit, measure
+    )
 
 
 def _matched(compiled: Compiled) -> list[tuple[Column, str]]:

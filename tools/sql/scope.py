@@ -5,11 +5,21 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
+from data.catalogue.measures import Measure
 from data.names import spelled
 from data.schema import Column, Join, Schema, Table
 from tools.sql.errors import QueryError, nearest, unusable
 from tools.sql.paths import finest
 from tools.sql.sources import Shape, Source, find_table, table_shape, unknown_table
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A query for how much a figure leaves out."""
+
+    measure: Measure
+    query: exp.Select
+    warns: bool
 
 
 @dataclass
@@ -23,6 +33,10 @@ class Context:
     inner_joins: list[Join] = field(default_factory=list)  # written by hand: these leave out unmatched rows
     notes: list[str] = field(default_factory=list)
     split_by: Column | None = None  # the currency, where it was added to the selected items
+    warnings: list[str] = field(default_factory=list)
+    measures: dict[str, Measure] = field(default_factory=dict)  # those that the query names
+    totals: list[Measure] = field(default_factory=list)  # those that they are made of, as they were taken
+    gaps: list[Gap] = field(default_factory=list)
 
     def alias(self, name: str) -> str:
         alias, number = name, 1
@@ -88,11 +102,11 @@ class Scope:
             raise unusable(output.column)
         return source.refer(output)
 
-    def _chain(self) -> list["Scope"]:
-        return [self, *(self.outer._chain() if self.outer else [])]
+    def chain(self) -> list["Scope"]:
+        return [self, *(self.outer.chain() if self.outer else [])]
 
     def _qualified(self, qualifier: str, name: str) -> Source | None:
-        for scope in self._chain():
+        for scope in self.chain():
             if scope.shop and qualifier.lower() == scope.shop.lower():
                 return scope._in_shop(name)
             if source := scope.source_named(qualifier):
@@ -105,7 +119,7 @@ class Scope:
         raise unknown_table(self.context.schema, qualifier, [source.name for source in self.sources])
 
     def _bare(self, name: str) -> Source | None:
-        for scope in self._chain():
+        for scope in self.chain():
             found = [s for s in scope.sources if s.find(name) and name.lower() not in s.merged]
             tables = [source.table for source in found if source.table]
             if len(found) > 1 and not (len(tables) == len(found) and self._key_owner(tables, name)):

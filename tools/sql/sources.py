@@ -117,7 +117,7 @@ def is_query(node: exp.Expr) -> bool:
 
 
 def conjuncts(condition: exp.Expr | None) -> list[exp.Expr]:
-    if isinstance(condition, exp.Where | exp.Having | exp.Paren):
+    if isinstance(condition, exp.Where | exp.Having | exp.Paren) and "label" not in condition.meta:
         return conjuncts(condition.this)
     if isinstance(condition, exp.And):
         return conjuncts(condition.left) + conjuncts(condition.right)
