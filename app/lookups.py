@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from data.shop import Shop
 from tools.orders import look_up_order
 from tools.result import Result
+from tools.sql.file_caveats import order_caveats
 
 if TYPE_CHECKING:
     from index.library import Library
@@ -14,7 +15,10 @@ Json = dict[str, Any]
 
 def order_json(shop: Shop, typed_id: str) -> Json:
     found = look_up_order(shop, typed_id)
-    return found.as_json() if found else {"found": False, "id": typed_id}
+    if found:
+        return found.as_json()
+    doubts = order_caveats(shop.schema)
+    return {"found": False, "id": typed_id} | ({"notes": doubts} if doubts else {})
 
 
 def result_json(result: Result) -> Json:

@@ -19,6 +19,8 @@ def table_warnings(shop: Shop) -> list[str]:
     schema = shop.schema
     warnings = [f"Table {name} did not load. {reason}" for name, reason in schema.unreadable.items()]
     warnings += [f"{c.table}.{c.name} cannot be used: {c.problem}" for c in schema.columns if c.problem]
+    warnings += [gap for table in schema.tables.values() for gap in table.gaps]
+    warnings += [column.gap for column in schema.columns if column.gap]
     loaded = {column.name for column in schema.columns if column.sql}
     warnings += [
         f"Field {name} needs a table that did not load." for name in shop.config.fields if name not in loaded
@@ -91,7 +93,7 @@ def _split_tables(schema: Schema) -> Iterator[str]:
     for names in dict.fromkeys(" and ".join(group) for group in groups if group[1:]):
         yield (
             f"{names} look alike, but are separate tables. Parts of one export are read as one if their "
-            "columns and kinds agree, no id is in two, and their names differ only by a number or a month."
+            "names differ only by a number or a date, and any ids that they share are the same records."
         )
 
 

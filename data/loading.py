@@ -9,15 +9,12 @@ from data.catalogue.layouts import layout_of
 from data.catalogue.overrides import given_columns, with_overrides
 from data.catalogue.views import with_catalogue
 from data.config import ShopConfig, TableConfig
-from data.errors import ShopError
 from data.joins import infer_joins, is_many_to_one, parse_join, with_references
 from data.names import quote, words
 from data.orders import find_orders
 from data.reading.order_rows import fill_down, order_level_columns
-from data.reading.parts import with_parts_joined
-from data.reading.sources import Source, load
+from data.reading.sources import Source, load_tables
 from data.schema import Join, Orders, Schema, Table
-from data.storage import DiskError
 from data.store import TARGET, Store, Stored, connect
 
 
@@ -29,17 +26,8 @@ def load_shop(
     choices: Mapping[str, str],
 ) -> tuple[Schema, duckdb.DuckDBPyConnection]:
     """The schema, and a locked-down database in which each table has its name."""
-    stored, unreadable = {}, {}
-    for source, settings in sources:
-        try:
-            stored[source.name] = load(source, settings, store)
-        except DiskError:
-            raise
-        except ShopError as error:
-            unreadable[source.name] = f"{source.origin}: {error}"
-
+    stored, unreadable = load_tables(sources, config, store)
     db = connect()
-    stored = with_parts_joined(db, stored, (source.name for source, _ in sources if source.is_file), store)
     orders = find_orders({name: entry.table for name, entry in stored.items()}, config.orders, unreadable)
     for table_name, entry in stored.items():
         if group := _group_column(entry.table, orders):

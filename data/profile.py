@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 
@@ -16,6 +16,14 @@ from data.schema import Column, Kind, Role, Table
 EXACT_ROWS = 200_000  # in a longer table, distinct values are estimated; keys are always checked exactly
 SAMPLE_ROWS = 500
 FEW_VALUES = 50
+BATCH_COLUMNS = 20
+
+Item = TypeVar("Item")
+
+
+def batches(columns: Sequence[Item]) -> list[Sequence[Item]]:
+    """DuckDB's time and memory grow with the square of the aggregates in one query."""
+    return [columns[start : start + BATCH_COLUMNS] for start in range(0, len(columns), BATCH_COLUMNS)]
 
 
 def profile(
@@ -23,8 +31,10 @@ def profile(
 ) -> Table:
     ((rows,),) = db.execute(f"SELECT count(*) FROM {relation}").fetchall()
     distinct = "count(DISTINCT {})" if rows <= EXACT_ROWS else "approx_count_distinct({})"
-    counts = ", ".join(f"[count({quote(column)}), {distinct.format(quote(column))}]" for column in readings)
-    (counted,) = db.execute(f"SELECT {counts} FROM {relation}").fetchall()
+    counted: list[Sequence[int]] = []
+    for batch in batches(list(map(quote, readings))):
+        counts = ", ".join(f"[count({column}), {distinct.format(column)}]" for column in batch)
+        counted += db.execute(f"SELECT {counts} FROM {relation}").fetchall()[0]
     sample = db.execute(f"SELECT COLUMNS(*)::VARCHAR FROM {relation} LIMIT {SAMPLE_ROWS}").fetchall()
 
     columns = []
@@ -33,12 +43,11 @@ def profile(
         values = [row[place] for row in sample if row[place] is not None]
         if rows > EXACT_ROWS:
             different = _corrected(db, relation, column_name, different, filled, values)
-        column = Column(name, column_name, reading.kind, "other", different, rows - filled, unit=reading.unit)
+        column = Column(name, column_name, reading.kind, "other", different, rows - filled)
         role = _role(column, filled, values)
         personal = _is_personal(column, role, values)
-        columns.append(
-            replace(column, role=role, personal=personal, problem=reading.problem, percent=reading.percent)
-        )
+        read = {fact: getattr(reading, fact) for fact in ("problem", "percent", "unit", "gap")}
+        columns.append(replace(column, role=role, personal=personal, **read))
     key = _key(name, columns, rows)
     label = _label(name, columns, rows, key)
     return Table(name, source, rows, tuple(_settled(column, label) for column in columns), key, label)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import date
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 if TYPE_CHECKING:
     from data.config import MeasureConfig
@@ -49,6 +49,15 @@ class Column:
     percent: bool = False  # written as 5%, and held as 0.05
     unit: str | None = None  # written in its cells: $, EUR, kg
     derived: bool = False  # worked out for the catalogue, and in no file
+    gap: str | None = None  # a sentence on cells that are missing or in doubt, for answers that read it
+
+
+class Written(TypedDict, total=False):
+    """What a file showed of its conventions, for reading the files beside it."""
+
+    date_order: str | None
+    offset: int | None  # of its times, in minutes east of Greenwich
+    follows: str | None  # the title of the next table on its sheet
 
 
 @dataclass(frozen=True)
@@ -62,6 +71,8 @@ class Table:
     remarks: tuple[str, ...] = ()  # what reading it left out or changed: a totals row, percentages
     parts: tuple[str, ...] = ()  # the files, where several were read as one table
     derived: tuple[Column, ...] = ()  # usable by name, and never listed
+    gaps: tuple[str, ...] = ()  # sentences on rows that are missing or in doubt, for answers that read it
+    written: Written = field(default_factory=Written, compare=False)
 
     @property
     def files(self) -> tuple[str, ...]:

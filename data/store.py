@@ -112,6 +112,10 @@ class Store:
         self._write(path, {"value": value})
         return value
 
+    def scratch(self) -> Path:
+        """A folder that lasts until the end of this load."""
+        return Path(tempfile.mkdtemp(dir=self._folder, prefix="draft-"))
+
     def sweep(self) -> None:
         """Remove what this load did not use: old versions, deleted tables and the drafts of killed builds."""
         for path in self._folder.iterdir():

@@ -111,13 +111,16 @@ def test_an_order_in_merged_cells_counts_once(folder):
     assert folder.rows('SELECT count("Item"), sum("Order Total") FROM orders') == [[3, 35]]
 
 
-def test_parquet_and_json_lines(folder):
-    folder.write("orders.csv", CLEAN)
-    duckdb.connect().execute(f"COPY (FROM '{folder.path}/orders.csv') TO '{folder.path}/kept [1].parquet'")
+def test_parquet(folder, tmp_path):
+    (tmp_path / "orders.csv").write_text(CLEAN, "utf-8")
+    duckdb.connect().execute(f"COPY (FROM '{tmp_path}/orders.csv') TO '{folder.path}/kept [1].parquet'")
+    assert folder.rows(EVERYTHING.replace("orders", "kept_1")) == ROWS
+
+
+def test_json_lines(folder):
     records = [{"order_id": o, "city": c, "order": {"date": d}, "total": t} for o, c, d, t in ROWS]
-    folder.write("feed.jsonl", "\n".join(map(json.dumps, records)))
-    for table in ("kept_1", "feed"):
-        assert folder.rows(EVERYTHING.replace("orders", table)) == ROWS
+    folder.write("orders.jsonl", "\n".join(map(json.dumps, records)))
+    assert folder.rows(EVERYTHING) == ROWS
 
 
 def test_codes_keep_their_zeros(folder):
@@ -135,8 +138,9 @@ def test_money_is_exact(folder):
     assert folder.rows("SELECT sum(amount) = 300 FROM sales") == [[True]]
 
 
-def test_times_keep_the_clock_reading(folder):
-    times = ["2024-12-31 23:30:00 -0800", "2024-12-31T23:30:00Z", "12/31/2024 11:30 PM"]
+def test_times_are_on_the_clock_of_the_usual_offset(folder):
+    times = ["2024-12-31 23:30:00 -0800", "2024-07-31 23:30:00 -0700", "2024-10-31 23:30:00 -0700"]
+    times += ["2024-08-01T06:30:00Z", "Aug 1 2024 12:00 +05:30", "12/31/2024 11:30 PM"]
     folder.write("visits.csv", "seen\n" + "\n".join(times))
     assert folder.rows("SELECT DISTINCT strftime(seen, '%d %H:%M') FROM visits") == [["31 23:30"]]
 

@@ -63,7 +63,7 @@ def column_of(content):
 )
 def test_any_cells_load_or_are_explained(header, rows):
     with shop_of({"orders.csv": as_csv([header, *rows])}) as shop:
-        assert len(shop.schema.tables) + len(shop.schema.unreadable) == 1
+        assert len(shop.schema.tables) + len(shop.schema.unreadable) >= 1
         assert "Error" not in str(shop.schema.unreadable)
 
 

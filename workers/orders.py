@@ -7,6 +7,7 @@ from models.chat import Chat
 from tools.evidence import Evidence
 from tools.order_ids import MAX_IDS, Mention, order_ids_in, orders_of
 from tools.orders import orders_tool
+from tools.sql.file_caveats import missing_order
 from workers.worker import Brief, Claim, Report, Worker
 
 DESCRIPTION = (
@@ -38,7 +39,7 @@ def orders_worker(shop: Shop, chat: Chat) -> Worker:
                 )
             evidence += [item for item in found if item not in evidence]
             missing += [] if found else [mention.typed]
-        note = f"There is no order {' or '.join(missing)}." if missing else ""
+        note = missing_order(shop.schema, " or ".join(missing)) if missing else ""
         if evidence and missing:  # beside the orders found, a missing one is a fact of the answer
             schema = shop.schema
             evidence.append(

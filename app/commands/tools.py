@@ -21,6 +21,7 @@ def order(
     """Look up one order, with no chat model."""
     from app.lookups import order_json
     from tools.orders import look_up_order, order_evidence
+    from tools.sql.file_caveats import missing_order
 
     typed, parts = " ".join(words), parts_for(shop)
     if as_json:
@@ -28,7 +29,7 @@ def order(
     elif found := look_up_order(parts.shop, typed):
         show("\n".join(item.context or item.text for item in order_evidence(parts.shop, found)))
     else:
-        show(f"There is no order {typed}.")
+        show(missing_order(parts.shop.schema, typed))
 
 
 # SQL may open with a `--` comment, which is not an option.

@@ -6,7 +6,7 @@ sample and the choice is made again, so a late oddity changes the type instead o
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import duckdb
 
@@ -14,6 +14,7 @@ from data.config import TableConfig
 from data.names import quote, toml_key
 from data.reading import dates, numbers
 from data.reading.readings import TRIMMED, Reading, as_text, fits, meaningful
+from data.schema import Written
 from data.vocabulary import DATE, names_a_code, names_a_measure
 
 SAMPLE_ROWS = 1_000
@@ -21,27 +22,33 @@ MAX_ROUNDS = 6
 _MISFIT = "a cell does not fit its column"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Cells:
     """A table before typing: a SQL relation whose columns c0, c1, ... hold text."""
 
     relation: str
     header: Sequence[str]
-    remarks: Sequence[str] = ()
     european: bool = False  # separated by semicolons, so 1.234 may well be a thousand and more
+    remarks: Sequence[str] = ()
+    gaps: Sequence[str] = ()  # rows of data that were left out
+    errors: dict[str, list[tuple[int, str]]] = field(default_factory=dict)  # by column: row, and #REF!
+    restarts: Sequence[int] = ()  # the rows that come straight after a repeated header
+    repeated: Sequence[str] = ()  # the columns copied onto each month, where months were columns
+    follows: str | None = None  # the title of the sheet's next table, if it has one
 
 
 def create_typed(
     db: duckdb.DuckDBPyConnection, target: str, cells: Cells, table: str, settings: TableConfig
-) -> list[Reading]:
-    """Create the table `target` from the cells, and return how each column was read."""
+) -> tuple[list[Reading], Written]:
+    """Create the table `target` from the cells. Returns how each column was read, and the conventions."""
     # This optimizer would run each reading's slow branch on every cell.
     db.execute("SET disabled_optimizers = 'common_subexpressions'")
     rows = db.execute(f"FROM {cells.relation} LIMIT {SAMPLE_ROWS}").fetchall()
     samples = [meaningful([row[place] for row in rows]) for place in range(len(cells.header))]
     misfits: list[list[str]] = [[] for _ in samples]
     for attempt in range(MAX_ROUNDS + 1):
-        readings = _Chooser(table, settings, cells.european, samples).choose(cells.header)
+        chooser = _Chooser(table, settings, cells.european, samples)
+        readings = chooser.choose(cells.header)
         for place, unread in enumerate(misfits):
             # Seen, and still no better fit: February 30, say.
             if unread and (attempt == MAX_ROUNDS or _misfits_among(db, readings[place], unread)):
@@ -59,7 +66,7 @@ def create_typed(
         for place, found in enumerate(_find_misfits(db, cells.relation, readings)):
             misfits[place] = found or misfits[place]
             samples[place] += meaningful(found)
-    return readings
+    return readings, Written(date_order=chooser.order, offset=chooser.offset, follows=cells.follows)
 
 
 def _find_misfits(
@@ -103,9 +110,9 @@ class _Chooser:
         self._european = european
         self._samples = samples
         self._marks = [numbers.possible_marks(cells) for cells in samples]
-        self._order = _agreed(
-            dates.possible_orders(cells) for cells in samples if all(map(dates.is_date, cells))
-        )
+        dated = [cells for cells in samples if all(map(dates.is_date, cells))]
+        self.order = _agreed(map(dates.possible_orders, dated))
+        self.offset = dates.usual_offset(cell for cells in dated for cell in cells)
 
     def choose(self, header: Sequence[str]) -> list[Reading]:
         shown = _agreed(
@@ -154,15 +161,15 @@ class _Chooser:
         if not orders:
             return as_text("it mixes day-first and month-first dates. Write them all one way.")
         if len(orders) == 1:
-            return dates.as_date(cells, orders.pop())
+            return dates.as_date(cells, orders.pop(), self.offset)
         dotted = all(fits(r"\d+\. ?\d+\..*", cell) for cell in cells)  # no country writes month.day.year
-        order = self._settings.date_order or self._order or (dates.DAY_FIRST if dotted else None)
+        order = self._settings.date_order or self.order or (dates.DAY_FIRST if dotted else None)
         if order is None and dates.order_matters(cells):
             return dates.left_unread(
                 f'dates such as "{cells[0]}" could be day-first or month-first. '
                 f'Set date_order = "day-first" or "month-first" under {self._section} in shop.toml.'
             )
-        return dates.as_date(cells, order)
+        return dates.as_date(cells, order, self.offset)
 
 
 def _empty(name: str) -> Reading:

@@ -1,10 +1,11 @@
-"""Reads dates as people write them. A time keeps the clock reading in the file, whatever its offset."""
+"""Reads dates as people write them. A time is on the clock of the file's usual offset."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from data.names import literal
-from data.reading.readings import CELL, TRIMMED, Reading, fits, matching
+from data.reading.readings import CELL, TRIMMED, Reading, fits, matching, one_of
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
@@ -20,6 +21,8 @@ _TIME = (
     r" ?(?:z|utc|gmt|[a-z]{1,3}t)?(?:[-+]\d\d(?::?\d\d)?)?)?"
 )
 _FORMS = (_YEAR_FIRST, _YEAR_LAST, _MONTH_NAME_FIRST, _MONTH_NAME_SECOND)
+_OFFSET = r":\d\d(?:[.,]\d+)? ?(?:[ap]m)? ?(z|utc|gmt)?(?:([-+])(\d\d):?(\d\d)?)?$"
+SUMMER_TIME = 60  # minutes: offsets so near each other are one place's clock
 DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
 
 
@@ -48,7 +51,28 @@ def left_unread(problem: str) -> Reading:
     return Reading("text", matching(either_way, TRIMMED), problem=problem)
 
 
-def as_date(cells: Sequence[str], order: str | None) -> Reading:
+def _offset(cell: str) -> int | None:
+    """Minutes east of Greenwich."""
+    match = re.search(_OFFSET, cell.lower())
+    if not match or not (match[1] or match[2]):
+        return None
+    return (int(match[3] or 0) * 60 + int(match[4] or 0)) * (-1 if match[2] == "-" else 1)
+
+
+def usual_offset(cells: Iterable[str]) -> int | None:
+    """The commonest, and of equals one that is not UTC, which is seldom a shop's own."""
+    seen = Counter(offset for offset in map(_offset, cells) if offset is not None)
+    return max(seen, key=lambda offset: (seen[offset], offset != 0), default=None)
+
+
+def _on_clock(value: str, home: int) -> str:
+    parts = f"regexp_extract(lower({TRIMMED}), {literal(_OFFSET)}, ['utc', 'sign', 'hours', 'minutes'])"
+    own = "(('0' || o.hours)::INT * 60 + ('0' || o.minutes)::INT) * if(o.sign = '-', -1, 1)"
+    far = f"o.utc || o.sign <> '' AND abs({home} - {own}) > {SUMMER_TIME}"
+    return f"{value} + to_minutes(list_transform([{parts}], lambda o: if({far}, {home} - {own}, 0))[1])"
+
+
+def as_date(cells: Sequence[str], order: str | None, home: int | None) -> Reading:
     timed = any(re.search(r":\d*[1-9]|[1-9]\d?:|:\d\d[.,]\d*[1-9]", cell) for cell in cells)
     places = {_YEAR_FIRST: "ymd", _MONTH_NAME_FIRST: "mdy", _MONTH_NAME_SECOND: "dmy"}
     places[_YEAR_LAST] = "mdy" if order == MONTH_FIRST else "dmy"
@@ -57,9 +81,13 @@ def as_date(cells: Sequence[str], order: str | None) -> Reading:
     if order is None and _YEAR_LAST in used:
         either_way = f"day({value}) = month({value}) OR {TRIMMED} SIMILAR TO '\\d{{4}}.*'"
         value = f"CASE WHEN {either_way} THEN {value} END"
-    if timed:
-        iso = f"CASE WHEN {CELL} LIKE '____-__-_____:__:__%' THEN try_cast({CELL} AS TIMESTAMP) END"
-        return Reading("timestamp", value, iso)
+    offsets = {cell[19:]: _offset(cell) for cell in cells}
+    far = [e for e, own in offsets.items() if own is not None and abs(own - (home or 0)) > SUMMER_TIME]
+    if timed or far:
+        endings = [e for e in offsets if e not in far and fits(r" ?(?:Z|UTC|[-+][\d:]+)", e)]
+        is_iso = f"{CELL} LIKE '____-__-_____:__:__%' AND {one_of(f'{CELL}[20:]', ['', *endings])}"
+        iso = f"CASE WHEN {is_iso} THEN try_cast({CELL}[:19] AS TIMESTAMP) END"
+        return Reading("timestamp", value if home is None else _on_clock(value, home), iso)
     is_iso = f"{CELL} LIKE '____-__-__' OR {CELL} LIKE '____-__-__ 00:00:00'"
     iso = f"CASE WHEN {is_iso} THEN try_cast({CELL} AS DATE) END"
     return Reading("date", f"list_transform([{value}], lambda t: if(t = t::DATE, t::DATE, NULL))[1]", iso)

@@ -6,6 +6,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -16,12 +17,14 @@ from data.reading.layout import (
     HEAD_ROWS,
     MAX_ROW_BYTES,
     TOTAL,
-    cells_of_sheet,
     column_names,
     csv_relation,
     find_header,
 )
+from data.reading.months import month_columns
 from data.reading.numbers import is_number
+from data.reading.readings import ERRORS
+from data.reading.sheets import cells_of_sheet
 
 DELIMITERS = ",;\t|"
 # Offered every code page, chardet takes a Western file's few accents for Turkish, Baltic or Hebrew.
@@ -46,17 +49,23 @@ def encoding_of(path: Path) -> str:
     return found["encoding"] or "utf-8"
 
 
-def read_delimited(path: Path, encoding: str | None, scratch: Path) -> Iterator[Cells]:
+def read_delimited(
+    path: Path, encoding: str | None, scratch: Path, place: int, year: int | None
+) -> Iterator[Cells]:
     """Ways to read the file, the fastest first. The next is for a file that DuckDB finds irregular."""
     csv.field_size_limit(MAX_ROW_BYTES)
     encoding = encoding or encoding_of(path)
     with path.open(encoding=encoding, newline="") as file:
         start = file.read(BLOCK_BYTES)
         delimiter = _delimiter(start)
-        if path.stat().st_size > DIRECT_BYTES and (direct := _direct(path, start, delimiter, encoding)):
+        if (
+            not place
+            and path.stat().st_size > DIRECT_BYTES
+            and (direct := _direct(path, start, delimiter, encoding))
+        ):
             yield direct
         file.seek(0)
-        yield cells_of_sheet(_rows(file, delimiter), scratch, european=delimiter == ";")
+        yield replace(cells_of_sheet(_rows(file, delimiter), scratch, place, year), european=delimiter == ";")
 
 
 def _rows(file: io.TextIOBase, delimiter: str) -> Iterator[list[str]]:
@@ -116,6 +125,8 @@ def _direct(path: Path, start: str, delimiter: str, encoding: str) -> Cells | No
         row and (not row[0] or TOTAL.fullmatch(row[0].strip()) or not any(row[1:])) for row in head + tail
     ):
         return None
+    if month_columns(header, range(len(header)), None) or _holds_errors(path):
+        return None
     relation = csv_relation(
         path, len(header), f"header=true, delim={literal(delimiter)}, buffer_size=8000000"
     )
@@ -123,3 +134,10 @@ def _direct(path: Path, start: str, delimiter: str, encoding: str) -> Cells | No
     usual = f"c0 IS NOT NULL AND c0 NOT IN ({literal(header[0])}, 'Total', 'TOTAL', 'Subtotal')"
     checked = f"(FROM {relation} WHERE CASE WHEN {usual} THEN true ELSE error('irregular row') END)"
     return Cells(checked, column_names(header), european=delimiter == ";")
+
+
+def _holds_errors(path: Path) -> bool:
+    error = re.compile(b"#(?:%b)" % b"|".join(re.escape(text[1:]).encode() for text in ERRORS))
+    with path.open("rb") as file:
+        blocks = iter(lambda: file.read(BLOCK_BYTES) + file.readline(BLOCK_BYTES), b"")
+        return any(b"#" in block and error.search(block) for block in blocks)

@@ -1,15 +1,35 @@
 """Reads numbers as people write them: -$1,234.50, (12.00), 1.234,50 €, 15%."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import TypeGuard
 
 from data.names import literal
-from data.reading.readings import CELL, IS_TIDY, TIDY_TEXT, TRIMMED, Reading, as_text, fits, matching
+from data.reading.readings import (
+    CELL,
+    IS_TIDY,
+    NO_ID,
+    TIDY_TEXT,
+    TRIMMED,
+    Reading,
+    as_text,
+    fits,
+    matching,
+    one_of,
+)
 from data.schema import Kind
 
 _CODES = "USD|EUR|GBP|JPY|KRW|CNY|CAD|AUD|NZD|CHF|SEK|NOK|DKK|PLN|CZK|INR|BRL|MXN|HKD|SGD"
-_CURRENCY = rf"(?:US|CA|AU|NZ|HK|[ACRS])?\$|[€£¥￥₩￦₹₽₺원円元]|zł|kr|{_CODES}"
-_UNIT = rf"{_CURRENCY}|%|kg|g|lbs?|oz|cm|mm|ml|pcs|ea|units?|개"
+CURRENCY = rf"(?:US|CA|AU|NZ|HK|[ACRS])?\$|[€£¥￥₩￦₹₽₺원円元]|zł|kr|{_CODES}"
+_SIGNS = {
+    "$": "USD CAD AUD NZD MXN HKD SGD",
+    "kr": "SEK NOK DKK",
+    **dict.fromkeys("¥￥円元", "JPY CNY"),
+    **dict.fromkeys("₩￦원", "KRW"),
+    **{"€": "EUR", "£": "GBP", "₹": "INR", "zł": "PLN", "US$": "USD", "CA$": "CAD", "AU$": "AUD"},
+}
+_UNIT = rf"{CURRENCY}|%|kg|g|lbs?|oz|cm|mm|ml|pcs|ea|units?|개"
 _GAP = "[ \u00a0\u202f]*"
 _GROUP_SPACE = " \u00a0\u202f'’"
 _WIDE, _NARROW = "０１２３４５６７８９．，−–", "0123456789.,--"
@@ -28,6 +48,7 @@ def _digits(mark: str) -> str:
     return rf"(?:(?:{grouped}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
 
 
+@cache
 def _pattern(mark: str, unit: str = _UNIT) -> str:
     amount = rf"(?:(?:{unit}){_GAP})?-?{_digits(mark)}(?:{_GAP}(?:{unit}))?"
     return rf"[-+]?{_GAP}{amount}|{amount}-|(?:(?:{unit}){_GAP})?\({amount}\)"
@@ -36,6 +57,8 @@ def _pattern(mark: str, unit: str = _UNIT) -> str:
 def is_number(cell: str, marks: str = ".,") -> bool:
     if len(cell) > MAX_CHARACTERS:
         return False
+    if cell.isascii() and (cell.isdigit() or ("." in marks and cell.replace(".", "", 1).isdigit())):
+        return True
     cell = cell.translate(_TO_NARROW)
     return any(fits(_pattern(mark), cell) for mark in marks) or ("." in marks and fits(_EXPONENT, cell))
 
@@ -47,11 +70,13 @@ def possible_marks(cells: Sequence[str]) -> set[str]:
 
 def has_units(cells: Sequence[str]) -> bool:
     """Whether cells end in a unit of measure, which sizes and product names do too."""
-    return any(not re.fullmatch(f"{_CURRENCY}|%", unit) for unit in _units(cells))
+    return any(not re.fullmatch(f"{CURRENCY}|%", unit) for unit in _units(cells))
 
 
 def _units(cells: Sequence[str]) -> list[str]:
-    return sorted({unit for cell in cells for unit in re.findall(f"(?:{_UNIT})(?![a-z])", cell)})
+    return sorted(
+        set(re.findall(f"(?:{_UNIT})(?![a-z])", "\n".join({cell.strip("0123456789.,-") for cell in cells})))
+    )
 
 
 def as_code(cells: Sequence[str]) -> Reading:
@@ -63,7 +88,9 @@ def as_code(cells: Sequence[str]) -> Reading:
         return as_text()
     plain = f"{IS_TIDY} AND NOT suffix({CELL}, '.0') AND ascii({CELL}) NOT IN (ascii(''''), ascii('='))"
     value = rf"regexp_replace({TIDY_TEXT}, {literal(_DISGUISED_CODE)}, '\1\2\3')"
-    return Reading("text", value, f"CASE WHEN {plain} THEN {CELL} END", fits_all=True)
+    value = f"CASE WHEN NOT {one_of(f'lower({TRIMMED})', NO_ID)} THEN {value} END"
+    shortcut = f"CASE WHEN {plain} AND (ascii({CELL}[-1]) < 58 OR strlen({CELL}) > 14) THEN {CELL} END"
+    return Reading("text", value, shortcut, fits_all=True)
 
 
 def as_number(cells: Sequence[str], mark: str | None) -> Reading:
@@ -91,6 +118,16 @@ def as_number(cells: Sequence[str], mark: str | None) -> Reading:
     kind: Kind = "integer" if sql_type == "BIGINT" else "number"
     is_plain = kind == "integer" or (point == "." and sql_type.startswith("DECIMAL(18"))
     return Reading(kind, value, _shortcut(places) if is_plain else "NULL", unit=next(iter(units), None))
+
+
+def is_currency(unit: str | None) -> TypeGuard[str]:
+    return bool(unit and re.fullmatch(CURRENCY, unit))
+
+
+def one_currency(signs: Iterable[str]) -> bool:
+    """Whether the signs could all stand for the same currency, as $ and CAD can."""
+    meanings = [set(_SIGNS.get(sign, sign).split()) for sign in signs]
+    return not meanings or bool(set.intersection(*meanings))
 
 
 def _value(mark: str, unit: str | None, sql_type: str, surprises: Sequence[str]) -> str:

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import duckdb
 
 from data.names import quote, words
-from data.profile import EXACT_ROWS
+from data.profile import EXACT_ROWS, batches
 from data.schema import Column, Table
 from data.vocabulary import LINE, ORDER_AMOUNT, PRICE, QUANTITY
 
 CONVINCING_ORDERS = 20  # so many orders, each with one value on all its rows, are no coincidence
+ODD_SHARE = 0.05  # of orders, that may break a pattern without changing how the others count
 
 
 @dataclass(frozen=True)
@@ -23,21 +24,22 @@ class _Pattern:
     gapped_at_top: int  # of those, with none on the first row
     repeated: int  # with several rows, all filled
     values: int  # the different values among those
+    shown: int  # with several rows, and one value that is not zero
 
 
 def order_level_columns(
     db: duckdb.DuckDBPyConnection, relation: str, table: Table, group: str
 ) -> dict[str, bool]:
-    """The columns that describe a whole order, each with whether some of its rows are left empty."""
+    """The columns that describe a whole order, each with whether its rows need to be made to agree."""
     columns = [c for c in table.columns if c.name != group and c.distinct and not _is_line_level(c.name)]
+    if words(group) == ("handle",):  # a product's figures belong to its variants and locations
+        columns = [column for column in columns if column.role != "measure"]
     found = _order_level(table, _patterns(db, relation, group, columns, EXACT_ROWS))
     # A pass over a long table is worth it only if it can change an answer.
     if table.rows > EXACT_ROWS:
         columns = [c for c in columns if c.name in found and (found[c.name] or c.role == "measure")]
         found = _order_level(table, _patterns(db, relation, group, columns, table.rows))
-    return {
-        name: gaps for name, gaps in found.items() if gaps or not _is_line_total(db, relation, table, name)
-    }
+    return {name: odd for name, odd in found.items() if not _is_line_total(db, relation, table, group, name)}
 
 
 def _is_line_level(name: str) -> bool:
@@ -50,45 +52,63 @@ def _is_line_level(name: str) -> bool:
 def _patterns(
     db: duckdb.DuckDBPyConnection, relation: str, group: str, columns: Sequence[Column], rows: int
 ) -> dict[Column, _Pattern]:
-    if not columns:
-        return {}
-    per_order = ", ".join(
-        f"min({name}) AS low{n}, max({name}) AS high{n}, count({name}) AS filled{n}, "
-        f"min(rowid) FILTER ({name} IS NOT NULL) AS first{n}"
-        for n, name in enumerate(quote(column.name) for column in columns)
-    )
-    summary = ", ".join(
-        f"[count(*) FILTER (low{n} <> high{n}), count(*) FILTER (filled{n} = 0), "
-        f"count(*) FILTER (filled{n} BETWEEN 1 AND size - 1), count(*) FILTER (first{n} > start), "
-        f"count(*) FILTER (size > 1 AND filled{n} = size), count(DISTINCT low{n}) FILTER (size > 1)]"
-        for n in range(len(columns))
-    )
-    (counts,) = db.execute(
-        f"SELECT {summary} FROM (SELECT count(*) AS size, min(rowid) AS start, {per_order} FROM {relation} "
-        f"WHERE {quote(group)} IS NOT NULL AND rowid < {rows} GROUP BY {quote(group)})"
-    ).fetchall()
-    return {column: _Pattern(*counted) for column, counted in zip(columns, counts, strict=True)}
+    patterns = {}
+    for batch in batches(columns):
+        per_order = ", ".join(
+            f"min({name}) AS low{n}, max({name}) AS high{n}, count({name}) AS filled{n}, "
+            f"min(if({name} IS NULL, NULL, rowid)) AS first{n}"
+            for n, name in enumerate(quote(column.name) for column in batch)
+        )
+        summary = ", ".join(
+            f"[count_if(low{n} <> high{n}), count_if(filled{n} = 0), "
+            f"count_if(filled{n} BETWEEN 1 AND size - 1), count_if(first{n} > start), "
+            f"count_if(size > 1 AND filled{n} = size), approx_count_distinct(if(size > 1, low{n}, NULL)), "
+            f"count_if(size > 1 AND low{n} = high{n} "
+            f"AND {f'low{n} <> 0' if c.role == 'measure' else 'true'})]"
+            for n, c in enumerate(batch)
+        )
+        (counts,) = db.execute(
+            f"SELECT {summary} FROM (SELECT count(*) AS size, min(rowid) AS start, {per_order} "
+            f"FROM {relation} WHERE {quote(group)} IS NOT NULL AND rowid < {rows} GROUP BY {quote(group)})"
+        ).fetchall()
+        for column, counted in zip(batch, counts, strict=True):
+            patterns[column] = _Pattern(*(count or 0 for count in counted))
+    return patterns
+
+
+def _few(odd: int, usual: int) -> bool:
+    """Whether the odd orders are slips, which say nothing of how the others are written."""
+    return not odd or (odd <= max(1, ODD_SHARE * usual) and usual > 2 * odd)
+
+
+def _is_constant(column: Column, pattern: _Pattern) -> bool:
+    # Lines of one price mostly agree too, but then few different values do.
+    is_slip = pattern.varying == 1 or pattern.values > pattern.varying or pattern.gapped > pattern.repeated
+    may_slip = column.role == "measure" or pattern.gapped > pattern.repeated
+    return not pattern.varying or (may_slip and is_slip and _few(pattern.varying, pattern.shown))
 
 
 def _order_level(table: Table, patterns: dict[Column, _Pattern]) -> dict[str, bool]:
-    constant = {column: pattern for column, pattern in patterns.items() if not pattern.varying}
+    constant = {column: pattern for column, pattern in patterns.items() if _is_constant(column, pattern)}
     # Something that every order states on one row alone. A discount that a few lines have shows nothing.
-    anchors = [pattern for pattern in constant.values() if pattern.gapped and not pattern.absent]
+    anchors = [
+        pattern for pattern in constant.values() if pattern.gapped and _few(pattern.absent, pattern.gapped)
+    ]
     is_resorted = any(anchor.gapped_at_top for anchor in anchors)
     marks_its_lines = any(words(column.name)[:1] == ("lineitem",) for column in table.columns)
     found = {}
     for column, pattern in constant.items():
         convincing = pattern.repeated >= CONVINCING_ORDERS and pattern.values >= CONVINCING_ORDERS / 2
         is_named = column.role != "measure" or ORDER_AMOUNT.within(column.name) or marks_its_lines
-        if pattern.gapped:
-            if anchors and (is_resorted or not pattern.gapped_at_top):
+        if not _few(pattern.gapped, pattern.repeated):
+            if anchors and (is_resorted or _few(pattern.gapped_at_top, pattern.gapped)):
                 found[column.name] = True
         elif pattern.repeated and (is_named or convincing):
-            found[column.name] = False
+            found[column.name] = bool(pattern.varying or pattern.gapped)
     return found
 
 
-def _is_line_total(db: duckdb.DuckDBPyConnection, relation: str, table: Table, name: str) -> bool:
+def _is_line_total(db: duckdb.DuckDBPyConnection, relation: str, table: Table, group: str, name: str) -> bool:
     """Whether a repeated amount is just quantity times price, on lines that happen to cost the same."""
     measures = [column.name for column in table.columns if column.role == "measure"]
     quantity = next(filter(QUANTITY.within, measures), None)
@@ -96,21 +116,51 @@ def _is_line_total(db: duckdb.DuckDBPyConnection, relation: str, table: Table, n
     if name not in measures or not quantity or not price:
         return False
     differs = f"abs({quote(name)} - {quote(quantity)}::DOUBLE * {quote(price)}) > 0.011"
-    return not db.execute(f"SELECT 1 FROM {relation} WHERE {differs} LIMIT 1").fetchall()
+    ((odd, orders),) = db.execute(
+        f"SELECT count_if(odd), count(*) FROM (SELECT bool_or({differs}) AS odd FROM {relation} "
+        f"GROUP BY {quote(group)} HAVING count({quote(name)}) > 1)"
+    ).fetchall()
+    return bool(orders) and _few(odd or 0, orders - (odd or 0))
 
 
 def fill_down(
     db: duckdb.DuckDBPyConnection, source: str, target: str, table: Table, group: str, names: Sequence[str]
 ) -> Table:
     """Copy each order's first-row cells onto its other rows, so that a filter on them reaches every line."""
+    order, amounts = quote(group), [name for name in names if table.column(name).role == "measure"]
+    firsts = ", ".join(f"arg_min({name}, rowid) AS {name}" for name in map(quote, names))
     filled = ", ".join(
-        f"if({quote(group)} IS NULL, {name}, min({name}) OVER (PARTITION BY {quote(group)})) AS {name}"
-        for name in map(quote, names)
+        f"coalesce({'top.{0}, own.{0}' if name in amounts else 'own.{0}, top.{0}'}) AS {{0}}".format(
+            quote(name)
+        )
+        for name in names
     )
-    db.execute(f"CREATE TABLE {target} AS SELECT * REPLACE ({filled}) FROM {source} ORDER BY rowid")
+    db.execute(
+        f"CREATE TABLE {target} AS SELECT own.* REPLACE ({filled}) FROM {source} own "
+        f"LEFT JOIN (SELECT {order}, {firsts} FROM {source} GROUP BY 1) top "
+        f"ON own.{order} = top.{order} ORDER BY own.rowid"
+    )
     (counts,) = db.execute(f"SELECT count(COLUMNS(*)) FROM {target}").fetchall()
-    columns = (replace(c, nulls=table.rows - count) for c, count in zip(table.columns, counts, strict=True))
+    columns = [
+        replace(
+            c,
+            nulls=table.rows - count,
+            gap=c.gap or (_odd_orders(db, source, group, c.name) if c.name in amounts else None),
+        )
+        for c, count in zip(table.columns, counts, strict=True)
+    ]
     remark = (
         f"Cells given only on the first row of each {group} were copied to its other rows, and count once."
     )
     return replace(table, columns=tuple(columns), remarks=(*table.remarks, remark))
+
+
+def _odd_orders(db: duckdb.DuckDBPyConnection, source: str, group: str, name: str) -> str | None:
+    odd = db.execute(
+        f"SELECT {quote(group)}, count(*) OVER () FROM {source} WHERE {quote(group)} NOT NULL GROUP BY 1 "
+        f"HAVING min({quote(name)}) <> max({quote(name)}) ORDER BY 1 LIMIT 1"
+    ).fetchall()
+    for order, count in odd:
+        more = f" and {count - 1:,} more" if count > 1 else ""
+        return f"The rows of {group} {order}{more} disagree on {name}; the first row's value counts."
+    return None

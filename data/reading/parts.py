@@ -1,128 +1,273 @@
-"""Reads the files of one export, such as orders_1.csv and orders_2.csv, as one table."""
+"""Reads the files of one export, such as orders_1.csv and orders (2).xlsx, as one table."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date, datetime
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 
 import duckdb
 
-from data.names import numbered_apart, quote
+from data.names import literal, numbered_apart, quote, words
 from data.orders import order_id_of
+from data.reading.dates import SUMMER_TIME
+from data.reading.file_names import common_name, copy_rank, date_in, places, plain_words, subjects
+from data.reading.numbers import CURRENCY, is_currency, one_currency
 from data.reading.readings import Reading
+from data.reading.records import past_dates, records_of
 from data.reading.spelling import settled_table
+from data.reading.versions import Versions
 from data.schema import Column, Kind, Schema, Table
 from data.store import TARGET, Store, Stored
 
-_MONTHS = (
-    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|"
-    "oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
-)
-_SERIAL = re.compile(
-    rf"(?i)(?<![^\W\d_])(?:{_MONTHS}|(?:q|part|week|fy)_?\d+)(?![^\W\d_])|\d+[년월일年月日]?"
-)
+PLATFORM_COLUMNS = 10  # so many names in common are one system's export, whatever the files are called
+_CURRENCY_IN_NAME = re.compile(rf"[ _(\[]*(?<![A-Za-z])({CURRENCY})(?![A-Za-z])[)\]]?")
 _WIDER: dict[frozenset[Kind], Kind] = {
     frozenset({"integer", "number"}): "number",
     frozenset({"date", "timestamp"}): "timestamp",
 }
 
 
-def common_name(name: str) -> str:
-    """A name without its numbers and months: `orders_2024_March` gives `orders`."""
-    return "_".join(re.findall(r"[^\W_]+", _SERIAL.sub("_", name))) or "export"
+@dataclass(frozen=True)
+class Part:
+    stored: Stored
+    saved: float  # the file's modification time
+
+    @property
+    def table(self) -> Table:
+        return self.stored.table
+
+
+class _ApartError(Exception):
+    """The files look alike, but joining them could count something twice or drop it."""
 
 
 def with_parts_joined(
-    db: duckdb.DuckDBPyConnection, stored: Mapping[str, Stored], files: Iterable[str], store: Store
+    parts: Sequence[Part], taken: Collection[str], pinned: Collection[str], store: Store
 ) -> dict[str, Stored]:
-    """The tables, with each set of parts replaced by its whole. `files` names those that could be parts."""
-    families: dict[object, list[Stored]] = {}
-    for entry in (stored[name] for name in files if name in stored):
-        origin = common_name(entry.table.source).lower()
-        families.setdefault((origin, _column_names(entry.table)), []).append(entry)
-    tables = dict(stored)
-    for parts in (family for family in families.values() if family[1:]):
-        version = [part.path.name for part in parts]
-        if apart_by := store.remembered("parts", version, partial(_told_apart_by, db, parts)):
-            for part in parts:
+    """The files' tables, with each set of parts as one. A whole takes the name of its `pinned` part."""
+    tables = {part.table.name: part.stored for part in parts}
+
+    def join(family: Sequence[Part]) -> bool:
+        names = [part.table.name for part in family]
+        kept = [name for name in names if name in pinned and name != common_name(name)]
+        if not family[1:] or kept[1:] or (kept and common_name(kept[0]) in pinned):
+            return False  # shop.toml treats them as different tables
+        others = [name for name in (*taken, *tables) if name not in names]
+        usual = Counter(
+            common_name(p.table.name) for p in sorted(family, key=lambda p: not subjects(p.table.name))
+        )
+        name = kept[0] if kept else numbered_apart([*others, usual.most_common(1)[0][0]])[-1]
+        version = [part.stored.path.name for part in family]
+        whole = partial(store.table, name, version, partial(_stack, name, family))
+
+        def can_join() -> bool:
+            with suppress(_ApartError):
+                return bool(whole())
+            return False
+
+        if joins := store.remembered("parts", (name, version), can_join):
+            for part in family:
                 del tables[part.table.name]
-            name = numbered_apart([*tables, common_name(parts[0].table.name)])[-1]
-            tables[name] = store.table(name, version, partial(_stack, name, parts, apart_by))
+            tables[name] = whole()
+        return bool(joins)
+
+    for group in _groups(parts):
+        families: dict[object, list[Part]] = {}
+        for part in group:
+            families.setdefault(plain_words(part.table.source), []).append(part)
+        if len(families) == 1 or not (all(order_id_of(part.table) for part in group) and join(group)):
+            for family in families.values():
+                join(family)
     return tables
+
+
+def _groups(parts: Sequence[Part]) -> list[list[Part]]:
+    groups: list[list[Part]] = []
+    for part in parts:
+        group = next((group for group in groups if _is_alike(group[0].table, part.table)), None)
+        if group is None:
+            groups.append(group := [])
+        group.append(part)
+    return groups
 
 
 def lookalikes(schema: Schema, table: Table) -> list[Table]:
     """The other tables that may hold more of the same rows."""
-    own = _column_names(table)
-
-    def is_alike(other: Table) -> bool:
-        theirs = _column_names(other)
-        if own == theirs and len(own) > 2:
-            return True
-        return len(own & theirs) >= 0.75 * len(own | theirs) and (
-            common_name(other.name).lower() == common_name(table.name).lower()
-        )
-
-    return [other for other in schema.tables.values() if other.name != table.name and is_alike(other)]
+    return [other for other in schema.tables.values() if other.name != table.name and _is_alike(table, other)]
 
 
-def _column_names(table: Table) -> frozenset[str]:
-    return frozenset(column.name for column in table.columns if not column.sql)
+def _is_alike(table: Table, other: Table) -> bool:
+    own, theirs = _by_key(table).keys(), _by_key(other).keys()
+    shared = len(own & theirs)
+    if not shared or shared < max(len(own), len(theirs)) / 2:
+        return False
+    if plain_words(table.files[0]) == plain_words(other.files[0]):
+        return shared >= 0.6 * min(len(own), len(theirs))
+    about = [subjects(each.name) for each in (table, other)]
+    return shared > 2 and shared >= 0.85 * len(own | theirs) and about[0] ^ about[1] <= {"orders"}
 
 
-def _told_apart_by(db: duckdb.DuckDBPyConnection, parts: Sequence[Stored]) -> str | None:
-    """The id, or failing that the date, if no value of it is in two parts and the columns' kinds agree."""
-    tables = [part.table for part in parts if part.table.rows]
-    if not tables or not all(_reading(tables, column.name) for column in tables[0].columns):
-        return None
-    keys = {table.key for table in tables}
-    dates = (column.name for column in tables[0].columns if column.role == "date")
-    name = (keys.pop() if len(keys) == 1 else None) or order_id_of(tables[0]) or next(dates, None)
-    if name is None:
-        return None
-    values = " UNION ALL ".join(
-        f"SELECT DISTINCT {quote(name)}::VARCHAR AS id FROM {part.attach(db)}" for part in parts
-    )
-    shared = f"SELECT 1 FROM ({values}) WHERE id NOT NULL GROUP BY id HAVING count(*) > 1 LIMIT 1"
-    return None if db.execute(shared).fetchall() else name
+def _by_key(table: Table) -> dict[str, Column]:
+    """The file's columns by a name that ignores case, punctuation and a currency."""
+    columns = [column for column in table.columns if not column.sql]
+    keys = ["".join(words(_CURRENCY_IN_NAME.sub("", column.name))) for column in columns]
+    counts = Counter(keys)
+    return {key if key and counts[key] == 1 else c.name: c for key, c in zip(keys, columns, strict=True)}
 
 
-def _filled(tables: Sequence[Table], name: str) -> list[Column]:
-    """The column in the parts that have values in it: an empty column's kind is only a guess."""
-    columns = [table.column(name) for table in tables]
-    return [column for column in columns if column.distinct] or columns[:1]
-
-
-def _reading(tables: Sequence[Table], name: str) -> Reading | None:
-    """What the column is in the whole, if the parts agree."""
-    columns = _filled(tables, name)
-    kinds = frozenset(column.kind for column in columns)
-    kind = columns[0].kind if len(kinds) == 1 else _WIDER.get(kinds)
-    if kinds == {"integer", "text"} and not any(c.role == "measure" or c.problem for c in columns):
-        kind = "text"  # postcodes, say, with letters in only one part
-    if kind is None or len({column.percent for column in columns}) > 1:
-        return None
-    problem = next((column.problem for column in columns if column.problem), None)
-    return Reading(kind, quote(name), problem=problem, percent=columns[0].percent)
-
-
-def _stack(
-    name: str, parts: Sequence[Stored], apart_by: str, db: duckdb.DuckDBPyConnection, _: Path
-) -> Table:
+def _stack(name: str, family: Sequence[Part], db: duckdb.DuckDBPyConnection, _: Path) -> Table:
+    filled = [part for part in family if part.table.rows] or list(family)
+    evidence = _evidence(db, filled)
+    parts = sorted(filled, key=lambda part: (evidence[part.table.name], part.saved))
     tables = [part.table for part in parts]
-    readings = {c.name: reading for c in tables[0].columns if (reading := _reading(tables, c.name))}
+    keyed = [_by_key(table) for table in tables]
+    keys = list(dict.fromkeys(key for columns in sorted(keyed, key=len, reverse=True) for key in columns))
+    found = [[columns.get(key) for columns in keyed] for key in keys]
+    columns = dict(zip(numbered_apart(map(_name, found)), found, strict=True))
+    readings = {column: _reading(tables, own) for column, own in columns.items()}
+    currencies = _currencies(tables)
+    added = numbered_apart([*readings, "currency"])[-1]
+    offsets = Counter(offset for table in tables if (offset := table.written.get("offset")) is not None)
+    home = max(offsets, key=lambda offset: (offsets[offset], offset != 0), default=0)
 
-    def rows_of(part: Stored) -> str:
-        cells = (
-            quote(n) if part.table.column(n) in _filled(tables, n) else f"NULL AS {quote(n)}"
-            for n in readings
+    def rows_of(place: int) -> str:
+        own = tables[place].written.get("offset")
+        shift = home - own if own is not None and abs(home - own) > SUMMER_TIME else 0
+        cells = [f"{_cell(own[place], readings[n], shift)} AS {quote(n)}" for n, own in columns.items()]
+        cells += [f"{literal(currencies[place])} AS {quote(added)}"] if currencies else []
+        return f"SELECT {', '.join(cells)} FROM {parts[place].stored.attach(db)}"
+
+    db.execute(f"CREATE TABLE {TARGET} AS {' UNION ALL '.join(map(rows_of, range(len(parts))))}")
+    compared = [column for column, own in columns.items() if all(own)]
+    readings |= {added: Reading("text", added)} if currencies else {}
+    whole = settled_table(db, name, "", readings)
+    records = records_of(whole, tables)
+    if not set(records.identity) <= set(compared) or any(readings[n].problem for n in records.identity):
+        raise _ApartError
+    versions = Versions(db, whole, records, compared)
+    versions.from_parts(list(accumulate(table.rows for table in tables))[:-1])
+    if not _belong_together(tables, versions, len(compared)):
+        raise _ApartError
+
+    ranks = sorted(evidence.values())
+    gaps = [
+        f"{tables[a].source} and {tables[b].source} disagree, and neither their dates nor their names show "
+        f"which is newer. {tables[a].source} counts, as the last saved. Remove the one that is out of date."
+        for a, b in versions.toss_ups([ranks.index(evidence[table.name]) for table in tables])[:1]
+    ]
+    identity = " and ".join(versions.records.identity) or "row"
+    joined = f"Its {len(family)} files have the same columns and no {identity} in common, so are one table."
+    if count := versions.keep_newest():
+        whole = settled_table(db, name, "", readings)
+        joined = f"Its {len(family)} files overlap by {identity}. For {count:,}, only the newest file counts."
+    used = [tables[place] for place in sorted(versions.parts_left())] or tables
+    files = tuple(p.table.source for p in family if records.kind != "stock" or p.table in used)
+    for column, own in columns.items():
+        lacking = [table.source for table, c in zip(tables, own, strict=True) if not c and table in used]
+        notes = [c.gap for table, c in zip(tables, own, strict=True) if c and c.gap and table in used]
+        notes += [
+            f"There is no column {column} in {', '.join(lacking[:3])}, so those rows count as empty."
+        ] * bool(lacking)
+        readings[column] = replace(readings[column], gap=" ".join(notes[:3]) or None)
+    return replace(
+        whole,
+        source=", ".join(files),
+        parts=files,
+        columns=tuple(replace(column, gap=readings[column.name].gap) for column in whole.columns),
+        remarks=tuple(
+            dict.fromkeys([joined, *(text for table in (*tables, whole) for text in table.remarks)])
+        ),
+        gaps=(*gaps, *(gap for table in (used if records.kind == "stock" else tables) for gap in table.gaps)),
+    )
+
+
+def _belong_together(tables: Sequence[Table], versions: Versions, columns: int) -> bool:
+    overlaps = versions.overlaps()
+    if overlaps and len({tuple(places(table.source)) for table in tables}) > 1:
+        return False
+    names = len({plain_words(table.source) for table in tables})
+    if names > 1 and not (
+        versions.records.date and (columns >= PLATFORM_COLUMNS or len(overlaps) >= names - 1)
+    ):
+        return False
+    return versions.are_of_the_same_records()
+
+
+def _evidence(db: duckdb.DuckDBPyConnection, parts: Sequence[Part]) -> dict[str, tuple[object, ...]]:
+    """How new each part is: by the last date in it, then by the date in its name, then by a copy's number."""
+    shared = set.intersection(*(set(past_dates(part.table)) for part in parts))
+    latest = ", ".join([*(f"max({quote(name)})" for name in sorted(shared)), "TIMESTAMP '1900-01-01'"])
+    saved = {part.table.name: date.fromtimestamp(part.saved) for part in parts}
+    named = {part.table.name: date_in(part.table.source, saved[part.table.name]) for part in parts}
+    evidence: dict[str, tuple[object, ...]] = {}
+    for part in parts:
+        name = part.table.name
+        last: datetime = (
+            db.execute(f"SELECT greatest({latest}) FROM {part.stored.attach(db)} LIMIT 1").fetchall()[0][0]
+            if part.table.rows
+            else datetime.min
         )
-        return f"SELECT {', '.join(cells)} FROM {part.attach(db)}"
+        day = named[name] or (saved[name] if any(named.values()) else date.min)
+        evidence[name] = (
+            last.replace(second=0, microsecond=0),
+            day,
+            copy_rank(part.table.source.partition(" > Sheet")[0]),
+        )
+    return evidence
 
-    db.execute(f"CREATE TABLE {TARGET} AS {' UNION ALL '.join(map(rows_of, parts))}")
-    files = tuple(table.source for table in tables)
-    whole = settled_table(db, name, ", ".join(files), readings)
-    joined = f"Its {len(files)} files have the same columns and no {apart_by} in common, so are one table."
-    remarks = dict.fromkeys([joined, *(remark for table in (*tables, whole) for remark in table.remarks)])
-    return replace(whole, parts=files, remarks=tuple(remarks))
+
+def _name(columns: Sequence[Column | None]) -> str:
+    names = [column.name for column in columns if column]
+    signs = {sign for name in names for sign in _CURRENCY_IN_NAME.findall(name)}
+    usual = Counter(names).most_common(1)[0][0]
+    return usual if one_currency(signs) else _CURRENCY_IN_NAME.sub("", usual)
+
+
+def _reading(tables: Sequence[Table], own: Sequence[Column | None]) -> Reading:
+    """What a column is in the whole. Parts with no values in it have no say: their kind is only a guess."""
+    present = [(table, column) for table, column in zip(tables, own, strict=True) if column]
+    filled = [(table, column) for table, column in present if column.distinct] or present[:1]
+    columns = [column for _, column in filled]
+    kinds = frozenset(column.kind for column in columns)
+    kind = columns[0].kind if len(kinds) == 1 else _WIDER.get(kinds, "text")
+    problems = [f"in {table.source}, {column.problem}" for table, column in filled if column.problem]
+    is_spoiled = kind == "text" and len(kinds) > 1 and any(c.role in ("measure", "date") for c in columns)
+    if is_spoiled or len({column.percent for column in columns}) > 1:
+        odd = next((table for table, column in filled if column.kind == "text" or column.percent), tables[0])
+        problems.append(
+            f"{odd.source} holds another kind of value in it than the other files. Write them one way."
+        )
+    units = [column.unit for column in columns if column.unit]
+    if not (agree := one_currency(units)) and not all(map(is_currency, units)):
+        problems.append(f"its files mix {' and '.join(sorted({*units}))}. Write them all in one unit.")
+    unit = units[0] if units and agree else None
+    return Reading(kind, "", problem=next(iter(problems), None), percent=columns[0].percent, unit=unit)
+
+
+def _cell(column: Column | None, reading: Reading, shift: int) -> str:
+    if column is None or not column.distinct:
+        return "NULL::VARCHAR" if reading.kind == "text" else "NULL"
+    if reading.kind == "text":
+        return f"{quote(column.name)}::VARCHAR"
+    return quote(column.name) + (f" + to_minutes({shift})" if shift and column.kind == "timestamp" else "")
+
+
+def _currencies(tables: Sequence[Table]) -> list[str]:
+    """Each part's currency, if they differ and no column says so."""
+
+    def signs(table: Table) -> Iterator[str]:
+        amounts = [column for column in table.columns if column.role == "measure"]
+        yield from (column.unit for column in amounts if is_currency(column.unit))
+        for text in (*(column.name for column in amounts), table.source):
+            yield from _CURRENCY_IN_NAME.findall(text)
+
+    found = [next(signs(table), "") for table in tables]
+    is_stated = all(
+        any(words(c.name)[-1:] == ("currency",) and c.distinct for c in t.columns) for t in tables
+    )
+    return [] if is_stated or one_currency(filter(None, found)) else [sign or "unmarked" for sign in found]

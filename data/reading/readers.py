@@ -5,11 +5,12 @@ import os
 import re
 import unicodedata
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 
@@ -18,7 +19,9 @@ from data.files import is_shops_file, is_shops_folder, is_table_text
 from data.names import quote
 from data.reading.cells import Cells
 from data.reading.delimited import encoding_of, read_delimited
-from data.reading.layout import EMPTY, cells_of_records, cells_of_sheet, column_names, exact_path
+from data.reading.layout import EMPTY, cells_of_records, column_names, exact_path
+from data.reading.readings import ERRORS
+from data.reading.sheets import cells_of_sheet
 
 if TYPE_CHECKING:
     from python_calamine import CalamineWorkbook
@@ -27,7 +30,13 @@ MAX_FILES = 500
 MAX_FOLDER_ENTRIES = 50_000
 MAX_FILE_BYTES = 10_000_000_000
 MAX_WORKBOOK_BYTES = 2_000_000_000  # unzipped: a workbook is read in memory
-SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", ".jsonl", ".ndjson")
+MAX_JSON_BYTES = 300_000_000  # so is JSON
+MAX_RATIO = 200
+ALWAYS_UNPACKED = 20_000_000  # bytes, whatever the ratio
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+ARCHIVES = (".zip", ".gz")
+UNSUPPORTED = (".7z", ".rar", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".numbers", ".mdb", ".accdb")
+SUFFIXES = (".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson", *WORKBOOKS, *ARCHIVES, *UNSUPPORTED)
 
 
 def table_files(folder: Path, cache: Path) -> list[Path]:
@@ -56,10 +65,6 @@ def table_name(text: str) -> str:
     return re.sub(r"\W+", "_", unicodedata.normalize("NFC", text)).strip("_") or "table"
 
 
-def is_workbook(path: Path) -> bool:
-    return path.suffix.lower() in (".xlsx", ".xlsm")
-
-
 def sheet_widths(path: Path) -> dict[str, int]:
     """The sheets that hold anything, and the number of columns in each."""
     with _workbook(path) as workbook:
@@ -68,29 +73,46 @@ def sheet_widths(path: Path) -> dict[str, int]:
 
 
 def read_file(
-    db: duckdb.DuckDBPyConnection, path: Path, sheet: str | None, encoding: str | None, scratch: Path
+    db: duckdb.DuckDBPyConnection,
+    path: Path,
+    sheet: str | None,
+    encoding: str | None,
+    scratch: Path,
+    place: int,
+    year: int | None,
 ) -> Iterator[Cells]:
-    _check_file(path)
+    """`sheet` is a workbook's sheet, or a JSON object's key. `place` counts the tables on a sheet."""
+    check_file(path)
     suffix = path.suffix.lower()
-    if sheet is not None:
-        yield cells_of_sheet(_sheet_rows(path, sheet), scratch)
+    if suffix in WORKBOOKS:
+        yield cells_of_sheet(_sheet_rows(path, sheet or ""), scratch, place, year)
     elif suffix == ".parquet":
         yield _read_parquet(db, path)
-    elif suffix in (".jsonl", ".ndjson"):
-        yield _read_json_lines(path, encoding or encoding_of(path), scratch)
+    elif suffix == ".json" and sheet is not None:
+        records = list(map(_flattened, (json_tables(path) or {})[sheet]))
+        yield _cells_of_objects(lambda: records, scratch)
+    elif suffix in (".json", ".jsonl", ".ndjson"):
+        yield _cells_of_objects(partial(_records, path, encoding or encoding_of(path)), scratch)
     else:
-        yield from read_delimited(path, encoding, scratch)
+        yield from read_delimited(path, encoding, scratch, place, year)
 
 
-def _check_file(path: Path) -> None:
+def check_file(path: Path) -> None:
     if not path.is_file():
         raise ShopError("it is not a regular file. Replace it with the export itself.")
     if not os.access(path, os.R_OK):
         raise ShopError("it may not be read. Check its permissions.")
+    if path.suffix.lower() in UNSUPPORTED:
+        raise ShopError("this format is not read. Unpack it, or save it as CSV.")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ShopError(
             f"it is larger than the limit of {MAX_FILE_BYTES // 10**9} GB. Export a shorter period."
         )
+
+
+def unpacked_limit(path: Path, most: int) -> int:
+    """Tables shrink some twentyfold. A file that grows far more is built to fill the disk."""
+    return min(most, max(ALWAYS_UNPACKED, MAX_RATIO * path.stat().st_size))
 
 
 def as_cell(value: object) -> str:
@@ -109,13 +131,14 @@ def as_cell(value: object) -> str:
 def _workbook(path: Path) -> Iterator["CalamineWorkbook"]:
     from python_calamine import CalamineError, CalamineWorkbook
 
-    _check_file(path)
+    check_file(path)
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_WORKBOOK_BYTES:
-                raise ShopError(
-                    f"it unzips past the limit of {MAX_WORKBOOK_BYTES // 10**9} GB. Save it as CSV."
-                )
+        size = path.stat().st_size
+        if zipfile.is_zipfile(path) and path.suffix.lower() != ".xls":
+            with zipfile.ZipFile(path) as archive:
+                size = sum(entry.file_size for entry in archive.infolist())
+        if size > (limit := unpacked_limit(path, MAX_WORKBOOK_BYTES)):
+            raise ShopError(f"it unzips past its limit of {limit // 10**6:,} MB. Save it as CSV.")
         with CalamineWorkbook.from_path(path) as workbook:
             yield workbook
     except (zipfile.BadZipFile, CalamineError):
@@ -123,16 +146,26 @@ def _workbook(path: Path) -> Iterator["CalamineWorkbook"]:
 
 
 def _sheet_rows(path: Path, name: str) -> list[list[str]]:
+    from python_calamine import CellError
+
+    has_merges = path.suffix.lower() != ".ods"
     with _workbook(path) as workbook:
-        sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=has_merges)
     top, left = sheet.start or (0, 0)
     rows: list[list[str]] = [[] for _ in range(top)]  # so that messages give the sheet's own row numbers
-    rows += [[as_cell(value) for value in row] for row in sheet.to_python()]
-    for (first, column), (last, last_column) in sheet.merged_cell_ranges or ():
+    rows += [
+        [_error(value.value) if isinstance(value, CellError) else as_cell(value) for value in row]
+        for row in sheet.to_python(preserve_errors=True)
+    ]
+    for (first, column), (last, last_column) in sheet.merged_cell_ranges if has_merges else ():
         if column == last_column and top <= first < len(rows) and 0 <= column - left < len(rows[first]):
             for row in rows[first + 1 : last + 1]:  # a cell merged downwards belongs to each of its rows
                 row[column - left] = rows[first][column - left]
     return rows
+
+
+def _error(text: str) -> str:
+    return text if text in ERRORS else "#ERROR!"
 
 
 def _read_parquet(db: duckdb.DuckDBPyConnection, path: Path) -> Cells:
@@ -146,12 +179,44 @@ def _read_parquet(db: duckdb.DuckDBPyConnection, path: Path) -> Cells:
     return Cells(f"(SELECT {columns} FROM {source})", column_names([name for name, _ in described]))
 
 
-def _read_json_lines(path: Path, encoding: str, scratch: Path) -> Cells:
-    """Two passes, since any line may bring a new key."""
-    keys = list(dict.fromkeys(key for record in _records(path, encoding) for key in record))
+def json_tables(path: Path) -> dict[str, list[dict[str, Any]]] | None:
+    """The lists of objects in a JSON file, by their key: none in a file of settings. None for JSON Lines."""
+    check_file(path)
+    if path.stat().st_size > MAX_JSON_BYTES:
+        raise ShopError(
+            f"it is larger than the limit of {MAX_JSON_BYTES // 10**6} MB. Save it as JSON Lines."
+        )
+    try:
+        whole = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        if str(error).startswith("Extra data"):
+            return None
+        raise ShopError(f"it is not valid JSON ({error}). Export it again.") from None
+    while (
+        isinstance(whole, dict) and len(whole) == 1 and isinstance(inner := next(iter(whole.values())), dict)
+    ):
+        whole = inner  # {"data": {"orders": [...]}}
+    lists = whole if isinstance(whole, dict) else {"": whole}
+    shapes = [set(item) if isinstance(item, dict) else set() for item in lists.values()]
+    if shapes[1:] and len(set.intersection(*shapes)) > 1:  # objects under their ids
+        return {
+            "": [
+                item if key in map(str, item.values()) else {"id": key} | item for key, item in lists.items()
+            ]
+        }
+    return {
+        key: items
+        for key, items in lists.items()
+        if isinstance(items, list) and items and all(isinstance(item, dict) for item in items)
+    }
+
+
+def _cells_of_objects(records: Callable[[], Iterable[dict[str, object]]], scratch: Path) -> Cells:
+    """Two passes, since any object may bring a new key."""
+    keys = list(dict.fromkeys(key for record in records() for key in record))
     if not keys:
         raise ShopError(EMPTY)
-    rows = ([as_cell(record.get(key)) for key in keys] for record in _records(path, encoding))
+    rows = ([as_cell(record.get(key)) for key in keys] for record in records())
     return cells_of_records(keys, rows, scratch)
 
 

@@ -3,31 +3,40 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 
 from data.names import literal
 from data.schema import Kind
 
 CELL = "{cell}"
-_NULLS = ("", "NULL", "null", "\\N")
+_NULLS = ("", "NULL", "null", "\\N", "-", "--", "---", "–", "—")
 # In a column of text these could be meant: NA is Namibia.
-_PLACEHOLDERS = ("", "null", "\\n", "-", "--", "–", "—", "n/a", "#n/a", "na", "nan", "nat", "none")
+_NOT = ("stocked", "tracked", "available", "applicable", "set", "sold", "carried", "listed", "rated")
+_PLACEHOLDERS = (
+    *map(str.lower, _NULLS),
+    *("n/a", "#n/a", "n.a.", "na", "nan", "nat", "none", "untracked", "no data"),
+    *(f"not {word}" for word in _NOT),
+)
+NO_ID = ("n/a", "n.a.", "none", "nan", "?", "tbd", "tbc", "unknown", "not available", "not applicable")
+_SPREADSHEET_ERRORS = "N/A REF! DIV/0! VALUE! NAME? NUM! NULL! SPILL! CALC! ERROR! NV BEZUG! WERT!"
+ERRORS = frozenset(f"#{error}" for error in _SPREADSHEET_ERRORS.split())
 _SPACES = " \t\r\n\u00a0\u202f\u3000\u200b\ufeff"
 
 
-def _one_of(sql: str, choices: Collection[str]) -> str:
+def one_of(sql: str, choices: Collection[str]) -> str:
     return f"{sql} IN ({', '.join(map(literal, choices))})"
 
 
 TRIMMED = f"trim({CELL}, {literal(_SPACES)})"
 TIDY_TEXT = (
-    f"CASE WHEN NOT {_one_of(TRIMMED, _NULLS)} THEN nfc_normalize(replace({TRIMMED}, chr(160), ' ')) END"
+    f"CASE WHEN NOT {one_of(TRIMMED, _NULLS)} THEN nfc_normalize(replace({TRIMMED}, chr(160), ' ')) END"
 )
 # Tidying is slow, and most cells are ASCII with nothing to trim.
 IS_TIDY = (
     f"{CELL} >= '!' AND strlen({CELL}) = length({CELL}) AND ascii({CELL}[-1]) > 32 "
-    f"AND NOT {_one_of(CELL, _NULLS)}"
+    f"AND NOT {one_of(CELL, _NULLS)}"
 )
-_BLANK = f"{CELL} IS NULL OR {_one_of(f'lower({TRIMMED})', _PLACEHOLDERS)}"
+_BLANK = f"{CELL} IS NULL OR {one_of(f'lower({TRIMMED})', _PLACEHOLDERS)}"
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,7 @@ class Reading:
     remark: str | None = None
     percent: bool = False
     unit: str | None = None
+    gap: str | None = None
 
     def sql(self, cell: str, otherwise: str) -> str:
         """The cell's value, NULL if it is empty, and `otherwise` if it does not fit."""
@@ -64,7 +74,12 @@ def matching(pattern: str, value: str, cell: str = TRIMMED) -> str:
 
 
 def fits(pattern: str, cell: str) -> bool:
-    return re.fullmatch(pattern, cell, re.ASCII) is not None
+    return _compiled(pattern).fullmatch(cell) is not None
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII)
 
 
 def meaningful(cells: Collection[str | None]) -> list[str]:

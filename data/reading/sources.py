@@ -1,25 +1,32 @@
 """Where a shop's tables come from, and how one is loaded into the store."""
 
 import csv
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
+from functools import cache, partial
+from pathlib import Path, PurePosixPath
 
 import duckdb
 
 from data.config import ShopConfig, TableConfig
 from data.errors import ShopError
 from data.names import numbered_apart, resolve, toml_key
+from data.reading import archives
 from data.reading.cells import Cells, create_typed
+from data.reading.file_names import common_name, plain_words, year_in
 from data.reading.layout import EMPTY
-from data.reading.parts import common_name
-from data.reading.readers import is_workbook, read_file, sheet_widths, table_name
+from data.reading.months import VALUE
+from data.reading.parts import Part, with_parts_joined
+from data.reading.readers import ARCHIVES, WORKBOOKS, json_tables, read_file, sheet_widths, table_name
 from data.reading.spelling import settled_table
+from data.reading.versions import without_repeats
 from data.schema import Table
+from data.storage import DiskError
 from data.store import TARGET, Store, Stored
+from data.vocabulary import names_a_measure
 
-Reader = Callable[[duckdb.DuckDBPyConnection, TableConfig, Path], Iterator[Cells]]
+Reader = Callable[..., Iterator[Cells]]  # given a connection, a table's settings and a scratch folder
 
 
 @dataclass(frozen=True)
@@ -28,7 +35,7 @@ class Source:
     origin: str  # as shown to people
     version: object  # changes whenever the content does
     read: Reader
-    is_file: bool = False
+    saved: float | None = None  # a file's modification time
 
     @staticmethod
     def failed(name: str, origin: str, reason: str) -> "Source":
@@ -38,31 +45,63 @@ class Source:
         return Source(name, origin, reason, refuse)
 
 
-def file_sources(folder: Path, path: Path, version: object, store: Store) -> list[Source]:
-    name, origin = table_name(path.stem), path.relative_to(folder).as_posix()
+def file_sources(folder: Path, path: Path, version: tuple[int, ...], store: Store) -> list[Source]:
+    saved = version[1] / 1e9 if version else 0.0
 
-    def reader(sheet: str | None) -> Reader:
-        return lambda db, settings, scratch: read_file(db, path, sheet, settings.encoding, scratch)
+    def sources(origin: str, file: PurePosixPath, locate: Callable[[], Path], depth: int) -> list[Source]:
+        """`locate` unpacks an archive's file, which a load from the cache has no need to."""
+        name, suffix = table_name(file.stem), file.suffix.lower()
 
-    if not is_workbook(path):
-        return [Source(name, origin, version, reader(None), is_file=True)]
-    try:
-        sheets = store.remembered(f"sheets of {origin}", version, partial(sheet_widths, path))
-    except ShopError as error:
-        return [Source.failed(name, origin, str(error))]
-    # A sheet of notes beside the data should not change the data's name.
-    main = [sheet for sheet, width in sheets.items() if width > 1] or list(sheets)
-    sources = [
-        Source(
-            name if [sheet] == main else table_name(f"{name}_{sheet}"),
-            f"{origin} > {sheet}",
-            version,
-            reader(sheet),
-            is_file=True,
-        )
-        for sheet in sheets
-    ]
-    return sources or [Source.failed(name, origin, EMPTY)]
+        def source(name: str, origin: str, sheet: str | None) -> Source:
+            def read(
+                db: duckdb.DuckDBPyConnection, settings: TableConfig, scratch: Path, place: int = 0
+            ) -> Iterator[Cells]:
+                return read_file(db, locate(), sheet, settings.encoding, scratch, place, year_in(origin))
+
+            return Source(name, origin, version, read, saved)
+
+        def inside(member: str) -> list[Source]:
+            unpacked = cache(lambda: archives.unpack(locate(), member, store.scratch()))
+            shown = origin if suffix == ".gz" else f"{origin} > {member}"
+            return sources(shown, PurePosixPath(member), unpacked, depth + 1)
+
+        try:
+            if suffix in ARCHIVES:
+                if depth:
+                    raise ShopError("it is an archive inside an archive. Unpack the outer one.")
+                members = store.remembered(
+                    f"members of {origin}", version, lambda: archives.members(locate())
+                )
+                return [found for member in members for found in inside(member)]
+            if suffix not in (*WORKBOOKS, ".json"):
+                return [source(name, origin, None)]
+            sheets = store.remembered(f"sheets of {origin}", version, lambda: _sheets(locate()))
+        except ShopError as error:
+            return [Source.failed(name, origin, str(error))]
+        if sheets is None:
+            return [source(name, origin, None)]
+        # A sheet of notes beside the data should not change the data's name.
+        main = [sheet for sheet, width in sheets.items() if width > 1] or list(sheets)
+        return [
+            source(
+                name if [sheet] == main else table_name(f"{name}_{sheet}"),
+                f"{origin} > {sheet}" if sheet else origin,
+                sheet,
+            )
+            for sheet in sheets
+        ]
+
+    return sources(path.relative_to(folder).as_posix(), PurePosixPath(path.name), lambda: path, 0)
+
+
+def _sheets(path: Path) -> dict[str, int] | None:
+    """The width of each sheet of a workbook, or of each list in a JSON file."""
+    if path.suffix.lower() == ".json":
+        lists = json_tables(path)
+        return None if lists is None else {key: len(records[0]) for key, records in lists.items()}
+    if widths := sheet_widths(path):
+        return widths
+    raise ShopError(EMPTY)
 
 
 def with_settings(sources: list[Source], config: ShopConfig) -> list[tuple[Source, TableConfig]]:
@@ -77,6 +116,50 @@ def with_settings(sources: list[Source], config: ShopConfig) -> list[tuple[Sourc
         (replace(source, name=name), settings.get(name) or shared.get(common_name(name), TableConfig()))
         for source, name in zip(sources, names, strict=True)
     ]
+
+
+def load_tables(
+    sources: Sequence[tuple[Source, TableConfig]], config: ShopConfig, store: Store
+) -> tuple[dict[str, Stored], dict[str, str]]:
+    """The tables, each export's parts as one; and for those that did not load, the reason."""
+    loaded: dict[str, tuple[Source, TableConfig, Stored]] = {}
+    unreadable = {}
+    names = [source.name for source, _ in sources]
+    for first, settings in sources:
+        source, place = first, 0
+        while True:
+            try:
+                stored = load(source, settings, store)
+            except DiskError:
+                raise
+            except ShopError as error:
+                unreadable[source.name] = f"{source.origin}: {error}"
+                break
+            loaded[source.name] = source, settings, stored
+            if (title := stored.table.written.get("follows")) is None:
+                break
+            place += 1
+            name = table_name(f"{first.name}_{title[:40]}")
+            names.append(numbered_apart([*names, name])[-1])
+            origin = f"{first.origin} > {title[:40] or f'table {place + 1}'}"
+            source = replace(first, name=names[-1], origin=origin, read=partial(first.read, place=place))
+
+    # The first days of a month cannot show their order, but the export's other parts can.
+    orders: dict[object, set[str | None]] = {}
+    for source, _, stored in loaded.values():
+        orders.setdefault(plain_words(source.origin), set()).add(stored.table.written.get("date_order"))
+    tables, parts = {}, []
+    for source, settings, stored in loaded.values():
+        shown = orders[plain_words(source.origin)] - {None}
+        if len(shown) == 1 and any("date_order" in (column.problem or "") for column in stored.table.columns):
+            stored = load(source, settings.model_copy(update={"date_order": shown.pop()}), store)
+        if source.saved is None:
+            tables[source.name] = stored
+        else:
+            parts.append(Part(stored, source.saved))
+    declared = repr([config.orders, config.joins, config.fields])
+    pinned = [name for name in loaded if re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", declared)]
+    return tables | with_parts_joined(parts, [*tables, *unreadable], pinned, store), unreadable
 
 
 def load(source: Source, settings: TableConfig, store: Store) -> Stored:
@@ -106,7 +189,43 @@ def _build(source: Source, settings: TableConfig, db: duckdb.DuckDBPyConnection,
 
 
 def _table_of(db: duckdb.DuckDBPyConnection, source: Source, cells: Cells, settings: TableConfig) -> Table:
-    readings = dict(zip(cells.header, create_typed(db, TARGET, cells, source.name, settings), strict=True))
+    errors = dict(cells.errors)
+    header = list(cells.header)
+    subject = common_name(source.name).rpartition("_")[2].lower()
+    if (
+        cells.repeated
+        and VALUE in header
+        and names_a_measure(subject)
+        and subject not in map(str.lower, header)
+    ):
+        header[header.index(VALUE)], errors[subject] = subject, errors.get(VALUE, [])
+    found, written = create_typed(db, TARGET, replace(cells, header=header), source.name, settings)
+    readings = {
+        name: replace(reading, gap=_errors(source.origin, name, errors.get(name, [])))
+        for name, reading in zip(header, found, strict=True)
+    }
     table = settled_table(db, source.name, source.origin, readings)
+    notes = without_repeats(db, table, cells.restarts) if source.saved is not None else table
+    if notes.rows != table.rows:
+        table = settled_table(db, source.name, source.origin, readings)
     converted = [f"{name} {reading.remark}." for name, reading in readings.items() if reading.remark]
-    return replace(table, remarks=(*cells.remarks, *converted, *table.remarks))
+    return replace(
+        table,
+        columns=tuple(
+            replace(c, once_per=header[0]) if c.name in cells.repeated[1:] and c.role == "measure" else c
+            for c in table.columns
+        ),
+        remarks=(*cells.remarks, *converted, *notes.remarks),
+        gaps=(*(f"In {source.origin}, {gap}" for gap in cells.gaps), *notes.gaps),
+        written=written,
+    )
+
+
+def _errors(origin: str, column: str, errors: Sequence[tuple[int, str]]) -> str | None:
+    if not errors:
+        return None
+    row, error = min(errors)
+    return (
+        f"In {origin}, {len(errors):,} cell(s) of {column} hold errors and count as empty, "
+        f"the first {error} in row {row}."
+    )

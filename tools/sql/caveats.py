@@ -28,8 +28,8 @@ _MADE_OF = {"profit": ("sales", "line_cost"), "_lifetime_sales": ("sales",)}
 
 def caveats(shop: Shop, compiled: Compiled) -> list[str]:
     context = compiled.context
-    found = [*_currencies(compiled), *file_caveats(context.schema, context.tables.values())]
-    found += _readings(compiled)
+    found = [*_currencies(compiled), *_readings(compiled)]
+    found += file_caveats(context.schema, context.tables.values(), columns_in(*compiled.selects))
     return list(dict.fromkeys([*found, *_whole_orders(compiled), *_unsold(shop, compiled)]))
 
 
@@ -40,7 +40,7 @@ def code_caveats(schema: Schema, tables: Collection[Table], mentioned: Collectio
     mixed = [
         f"The amounts are in different currencies, and the code does not read {name}." for name in ignored
     ]
-    return [*mixed, *file_caveats(schema, tables)]
+    return [*mixed, *file_caveats(schema, tables, mentioned)]
 
 
 def doubts_of(compiled: Compiled) -> list[Doubt]:
