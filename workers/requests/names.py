@@ -29,8 +29,8 @@ FORMATS = _words("chart excel csv")
 TONES = _words("good bad returns")
 
 ANALYSES = _words("why themes together restock overview advise")
-LONE_VERBS = _words("draft describe web chat write forecast other terms confirm shorten undo")
-EDITS = _words("add remove chart shorten rename scope undo")
+LONE_VERBS = _words("draft describe web chat write forecast other terms confirm new undo")
+EDITS = _words("add remove chart shorten rename scope undo new")
 
 MONTHS = _words("jan feb mar apr may jun jul aug sep oct nov dec")
 WEEKDAYS = _words("monday tuesday wednesday thursday friday saturday sunday")

@@ -107,7 +107,7 @@ class _Parser:
                 which |= self.clauses()
                 aspects = self.several(self.aspect) if self.take("ask") else ()
                 return which | {"kind": kind, "aspects": aspects}
-            case "docs" | "remove" | "forget":
+            case "docs" | "remove" | "forget" | "shorten":
                 kind = self.take({"docs": "more", "remove": "chart"}.get(verb, "-"))
                 return {"kind": kind, "terms": self.quoted()}
             case "chart" | "rename":
