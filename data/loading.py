@@ -111,7 +111,7 @@ def _shared(db: duckdb.DuckDBPyConnection, relation: str, table: Table, group: s
         for name in layout.whole_order:
             counts = f"SELECT count(DISTINCT {quote(name)}) AS kinds, count({quote(name)}) % count(*) AS gaps"
             ((varies, gaps),) = db.execute(
-                f"SELECT avg((kinds > 1)::INT) > 0.02, max(gaps) > 0 "
+                f"SELECT count_if(kinds > 1) > greatest(1, count(*) / 20), max(gaps) > 0 OR max(kinds) > 1 "
                 f"FROM ({counts} FROM {relation} GROUP BY {quote(group)} HAVING kinds > 0 AND count(*) > 1)"
             ).fetchall()
             found |= {} if varies else {name: bool(gaps)}

@@ -138,3 +138,15 @@ def test_a_folder_with_no_tables_has_an_empty_schema(folder):
     folder.write("package.json", '{"name": "theme", "files": ["a"]}')
     assert folder.report()["tables"] == []
     assert "did not load" not in folder.warnings()
+
+
+def test_an_error_reaches_the_measures_that_are_worked_out_from_it(folder):
+    folder.write(
+        "orders.csv",
+        "order_id,order_date,sku,quantity,unit_price\n1,2024-01-05,A1,2,5\n2,2024-01-06,B1,1,#N/A\n",
+    )
+    folder.write("products.csv", "sku,name,cost\nA1,Cup,2\nB1,Pot,#REF!\n")
+    sales = shown(folder, "SELECT sales FROM shop")
+    assert "#N/A in row 3" in sales
+    assert "#REF!" not in sales
+    assert "#REF! in row 3" in shown(folder, "SELECT profit FROM shop")

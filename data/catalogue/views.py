@@ -57,6 +57,7 @@ def with_catalogue(
     for name, query in found["tables"].items():
         made[name] = store.table(f"derived {name}", version, partial(build, name, query))
         shown = [c for c in made[name].table.columns if c.name not in ("_category", "_vendor", "_rank")]
+        shown = [replace(c, gap=_gaps_behind(query, tables)) if c.role == "measure" else c for c in shown]
         tables[name] = replace(
             made[name].table, columns=(), derived=tuple(shown), key=shown[0].name, parts=files
         )
@@ -70,7 +71,8 @@ def with_catalogue(
             return stored
         taken = [column.name for column in (*table.columns, *added[table.name].values())]
         name = numbered_apart([*taken, f"_{role}"])[-1]
-        return added[table.name].setdefault(value.sql, _derived(role, name, value, table))
+        column = replace(_derived(role, name, value, table), gap=_gaps_behind(value.sql, tables))
+        return added[table.name].setdefault(value.sql, column)
 
     for role, value in found["values"].items():
         roles[role] = column_for(role, Value(**value))
@@ -113,6 +115,13 @@ def with_catalogue(
     )
     currency = schema.currency or found["currency"]
     return replace(schema, tables=tables, joins=tuple(joins), currency=currency, catalogue=catalogue)
+
+
+def _gaps_behind(sql: str, tables: Mapping[str, Table]) -> str | None:
+    """What is missing from the tables and columns that the SQL reads, a sentence to a line."""
+    read = [table for table in tables.values() if mentions(sql, table.name)]
+    gaps = [c.gap for table in read for c in (*table.columns, *table.derived) if c.gap and ref(c) in sql]
+    return "\n".join([*gaps, *(gap for table in read for gap in table.gaps)]) or None
 
 
 def _derived(role: str, name: str, value: Value, table: Table) -> Column:

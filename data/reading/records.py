@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from data.catalogue.layouts import layout_of
 from data.names import Vocabulary, words
 from data.orders import order_id_of
 from data.reading.file_names import subjects
@@ -36,7 +37,9 @@ def records_of(table: Table, parts: Sequence[Table] = ()) -> Records:
     """A whole table's key may repeat because its `parts` overlap, so theirs are asked for."""
     dated = sorted(past_dates(table), key=lambda n: (LATER.within(n), table.column(n).nulls > table.rows / 2))
     date, order = next(iter(dated), None), order_id_of(table)
-    about = subjects(table.name) or subjects(date or "")
+    layout = layout_of(table)
+    stated = subjects(layout.kind.replace("lines", "orders")) if layout.platform else set()
+    about = stated or subjects(table.name) or subjects(date or "")
     if order and not about & _EVENTS and ("orders" in about or not about & {"customers", "products"}):
         return Records((order,), "orders", date)
 

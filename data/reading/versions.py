@@ -181,8 +181,7 @@ def _keep(db: duckdb.DuckDBPyConnection, condition: str) -> None:
 
 def without_repeats(db: duckdb.DuckDBPyConnection, table: Table, restarts: Sequence[int]) -> Table:
     """Drops what an export pasted below another repeats. The table's `rows` and notes say what happened."""
-    records = records_of(table)
-    if table.key or not records.identity or not (restarts or _repeated_rows(db)):
+    if table.key or not (records := records_of(table)).identity or not (restarts or _repeated_rows(db)):
         return table
     versions = Versions(db, table, records, [column.name for column in table.columns])
     has_id = records.identity != (records.date,)

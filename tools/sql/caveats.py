@@ -29,7 +29,9 @@ _MADE_OF = {"profit": ("sales", "line_cost"), "_lifetime_sales": ("sales",)}
 def caveats(shop: Shop, compiled: Compiled) -> list[str]:
     context = compiled.context
     found = [*_currencies(compiled), *_readings(compiled)]
-    found += file_caveats(context.schema, context.tables.values(), columns_in(*compiled.selects))
+    roles = {*_roles(compiled), "counts", "order_date"} if context.totals else set()
+    read = [column for role, column in context.schema.catalogue.roles.items() if role in roles]
+    found += file_caveats(context.schema, context.tables.values(), [*read, *columns_in(*compiled.selects)])
     return list(dict.fromkeys([*found, *_whole_orders(compiled), *_unsold(shop, compiled)]))
 
 

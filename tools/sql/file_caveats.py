@@ -10,18 +10,23 @@ from data.schema import Column, Schema, Table
 from tools.sql.phrases import listed
 
 
-def file_caveats(schema: Schema, used: Collection[Table], read: Collection[Column] = ()) -> Iterator[str]:
+def file_caveats(schema: Schema, used: Collection[Table], read: Collection[Column] = ()) -> list[str]:
     """`read` are the columns and fields that the answer was computed from."""
-    yield from _unreadable(schema, used)
+    return list(dict.fromkeys([*_unreadable(schema, used), *_incomplete(schema, used, read)]))
+
+
+def _incomplete(schema: Schema, used: Collection[Table], read: Collection[Column]) -> Iterator[str]:
     for table in used:
         if files := [other.source for other in lookalikes(schema, table) if other not in used]:
             yield f"This leaves out {listed(files)}, which may hold more such rows. See `storedesk check`."
         yield from table.gaps
-    noted = [column for table in used for column in table.columns if column.gap or column.unit]
+    noted = [
+        column for table in used for column in (*table.columns, *table.derived) if column.gap or column.unit
+    ]
     behind = [
         c for c in noted if any((c.table, c.name) == (r.table, r.name) or defined_by(r, c) for r in read)
     ]
-    yield from (column.gap for column in behind if column.gap)
+    yield from (gap for column in behind if column.gap for gap in column.gap.split("\n"))
     priced = {column.unit: column.name for column in behind if is_currency(column.unit)}
     if not one_currency(priced):
         yield f"{listed([f'{name} is in {sign}' for sign, name in priced.items()])}. Nothing is converted."
@@ -32,7 +37,7 @@ def order_caveats(schema: Schema) -> list[str]:
     if not schema.orders:
         return []
     table = schema.tables[schema.orders.table]
-    return list(file_caveats(schema, [table], [table.column(schema.orders.id)]))
+    return file_caveats(schema, [table], [table.column(schema.orders.id)])
 
 
 def missing_order(schema: Schema, typed: str) -> str:
