@@ -12,9 +12,10 @@ from pathlib import Path
 
 import pytest
 
+from models import weights
 from models.embeddings import DEFAULT_MODEL
 from models.encoder import ONNX_FILES, SAFETENSORS_FILE
-from models.hub import fetch
+from models.hub import REVISIONS, fetch
 from models.reranker import MODEL as RERANKER
 from tests.command_line import MAIN, ROOT, make_shop, stopped_after
 
@@ -35,7 +36,8 @@ class Hub(BaseHTTPRequestHandler):
         self.server.asked.append(self.path)
         content = self.server.files.get(re.sub("/resolve/[^/]+", "", self.path[1:]), b"")
         self.send_response(200 if content else 404)
-        self.send_header("X-Repo-Commit", "0" * 40)
+        commit = re.search("/resolve/([0-9a-f]{40})/", self.path)
+        self.send_header("X-Repo-Commit", commit[1] if commit else "0" * 40)
         self.send_header("ETag", hashlib.sha256(content).hexdigest())
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
@@ -93,6 +95,17 @@ def test_the_makers_gguf_is_downloaded_once_and_again_if_cut_short(hub, obtain):
     os.truncate(path, 1000)
     assert obtain("maker/Tiny").stdout == first.stdout
     assert path.read_bytes() == WEIGHTS
+
+
+def test_the_makers_gguf_is_found_with_capitals_in_its_name(hub, obtain):
+    hub.files = {"maker/Tiny-GGUF/Tiny-Q8_0.gguf": WEIGHTS}
+    assert Path(obtain("maker/Tiny").stdout.strip()).read_bytes() == WEIGHTS
+
+
+def test_the_default_model_is_asked_for_at_its_revision_alone(hub, obtain):
+    obtain(weights.DEFAULT_MODEL)
+    files = [path.partition("/resolve/")[2] for path in hub.asked if "/resolve/" in path]
+    assert files == [f"{REVISIONS[weights.DEFAULT_MODEL]}/config.json"]
 
 
 def test_an_unknown_model_is_named(obtain):

@@ -44,7 +44,7 @@ def note_loss(doubt: dict[str, float], example: Example, loss: float) -> None:
 
 class Packer:
     def __init__(self, tokenizer: Path) -> None:
-        self._tokenizer = Tokenizer.from_file(str(tokenizer))
+        self._tokenizer = Tokenizer.from_file(str(tokenizer)).compile()
 
     def batches(
         self, rng: Random, lines: Sequence[Example], others: Sequence[Example]
