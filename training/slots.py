@@ -162,6 +162,7 @@ FILLERS: dict[str, Callable[[Random], str | Worded]] = {
     "number_column": lambda rng: column(rng, "number"),
     "text_column": lambda rng: column(rng, "text"),
     "things": one_of("things"),
+    "term": one_of("terms"),
     "n": count,
     "amount": amount,
     "when": periods.when,
