@@ -13,7 +13,7 @@ from data.storage import make_private_folder, write_atomically
 from graph.errors import RequestError, StorageError
 
 # Every note enters every planning prompt.
-MAX_NOTES = 30
+MAX_NOTES = 100
 MAX_CHARACTERS = 300
 LOCK_SECONDS = 10
 
@@ -57,6 +57,10 @@ class Notes:
             if not 1 <= number <= len(notes):
                 raise RequestError(f"There is no note {number}: this shop has {len(notes)}.")
             return notes.pop(number - 1)
+
+    def remove(self, text: str) -> None:
+        with self._editing() as notes:
+            notes[:] = [note for note in notes if note != text]
 
     def clear(self) -> None:
         with self._editing() as notes:

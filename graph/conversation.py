@@ -2,8 +2,9 @@
 
 from pydantic import BaseModel
 
-from graph.plan import Task
+from graph.plan import Option, Task
 from tools.evidence import Subject
+from workers.requests.request import Request
 
 
 class Turn(BaseModel):
@@ -11,3 +12,5 @@ class Turn(BaseModel):
     answer: str
     tasks: list[Task] = []
     subjects: list[Subject] = []
+    requests: list[Request] = []
+    options: list[Option] = []

@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from graph.plan import Task
+from graph.plan import Option, Task
 from models.usage import Usage
 from tools.evidence import Evidence
+from workers.requests.request import Request
 from workers.worker import Call, Status
 
 Mode = Literal["planner", "supervisor"]
@@ -47,6 +48,9 @@ class Answer(BaseModel):
     turn: int = 1  # its place in the thread
     replaced: int = 0  # sentences of the model's that failed the receipts check
     pause: Pause | None = None
+    requests: list[Request] = []  # how the message was read
+    options: list[Option] = []  # of a question back
+    draft: str = ""  # the reply for a customer, with which `answer` ends
 
 
 class Planned(BaseModel):

@@ -10,8 +10,8 @@ from pydantic.json_schema import SkipJsonSchema
 
 from graph.conversation import Turn
 from graph.figures import has_figures
-from graph.guided import guided_plan
 from graph.plan import Plan, Task
+from graph.request_plans import plan_by_reading, plan_without_a_model
 from graph.requests import asks_to_write, split_note
 from graph.state import Crew
 from models.errors import BadReplyError
@@ -19,7 +19,6 @@ from models.formats import Sparse
 from models.prompt import Prompt
 from workers.worker import Worker
 
-READ_ONLY = "I only read the shop's data, so I can't change it. Nothing was changed."
 NO_SOURCE = "I can't tell. I answer from the shop's own orders, tables and documents: try asking about those."
 NOT_A_PLAN = "the model's reply was not a plan"
 
@@ -91,17 +90,18 @@ def _recap(turn: Turn) -> str:
 async def make_plan(question: str, turns: Sequence[Turn], crew: Crew, worker: str | None = None) -> Plan:
     if worker:
         return Plan(tasks=[Task(id="t1", worker=worker, task=question)])
+    if crew.planner.guided:
+        return _runnable(await plan_by_reading(question, turns, crew), crew)
+    if plan := await plan_without_a_model(question, turns, crew):
+        return _runnable(plan, crew)
     note, rest = split_note(question)
     if not rest:
         return Plan(remember=note)
-    plan = await (_guided_plan if crew.planner.guided else _free_plan)(rest, turns, crew)
+    plan = await _free_plan(rest, turns, crew)
     return plan.model_copy(update={"remember": note}) if note else plan
 
 
-async def _guided_plan(question: str, turns: Sequence[Turn], crew: Crew) -> Plan:
-    if cannot_comply(question, crew.workers):
-        return Plan(reply=READ_ONLY, declined=True)
-    plan = await guided_plan(question, turns, crew.workers, crew.shop, crew.planner)
+def _runnable(plan: Plan, crew: Crew) -> Plan:
     problem = problem_in(plan.tasks, crew.workers, crew.budget.tasks)
     return refusal(problem) if problem else plan
 

@@ -45,6 +45,8 @@ class Notebook(Protocol):
 
     def add(self, text: str) -> None: ...
 
+    def remove(self, text: str) -> None: ...
+
 
 @dataclass(frozen=True)
 class Crew:

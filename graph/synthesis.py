@@ -8,7 +8,8 @@ from graph.events import Answer, TaskResult
 from graph.figures import MARK
 from graph.metering import combined, metered_after
 from graph.plan import Plan, Task
-from graph.planning import NO_SOURCE, READ_ONLY, cannot_comply
+from graph.planning import NO_SOURCE, cannot_comply
+from graph.request_plans import READ_ONLY
 from graph.state import Crew, Json, Outcome, State, as_json, outcomes_of
 from graph.wording import Draft, in_its_own_words, word
 from models.usage import Usage
@@ -16,7 +17,7 @@ from tools.evidence import Evidence
 
 KEPT_TURNS = 8
 KEPT_CHARACTERS = 600  # of each answer: enough to resolve "that product", and every prompt stays short
-KEPT_SUBJECTS = 10
+KEPT_SUBJECTS = 45
 QUOTE_CLAIM = 0.95  # below this, a model judges whether the passages answer
 
 
@@ -25,6 +26,8 @@ async def synthesize(state: State, crew: Crew) -> Json:
     evidence = numbered(outcomes)
     if not evidence and (unusable := [outcome for outcome in outcomes if outcome.unusable_model]):
         return {"error": unusable[0].task.note, "outcomes": None}
+    for note in plan.forget:
+        await asyncio.to_thread(crew.notes.remove, note)
     if plan.remember:
         await asyncio.to_thread(crew.notes.add, plan.remember)
     steps = [Usage.model_validate(state["usage"]), *(outcome.usage for outcome in outcomes)]
@@ -37,7 +40,15 @@ async def synthesize(state: State, crew: Crew) -> Json:
         else:
             draft = await word(state["question"], plan, tasks, evidence, crew.writer)
     answer = _answer(plan, tasks, draft, state["cut_short"])
-    if cannot_comply(state["question"], crew.workers):  # whatever a model said or looked up
+    if plan.draft and answer.evidence:
+        from graph.reply_draft import draft as reply_for
+
+        answer.draft = await asyncio.to_thread(reply_for, state["question"], answer.evidence, crew.shop)
+        answer.answer += f"\n\nA reply that you could send:\n\n{answer.draft}"
+    answer.requests, answer.options = plan.requests, plan.options
+    if not crew.planner.guided and cannot_comply(
+        state["question"], crew.workers
+    ):  # whatever a model said or looked up
         answer.answer = f"{READ_ONLY}\n\n{answer.answer}" if tasks else READ_ONLY
         answer.status = answer.status if tasks else "declined"
     answer.usage = combined([*steps, usage])
@@ -70,7 +81,7 @@ def numbered(outcomes: Sequence[Outcome]) -> list[Evidence]:
 
 
 def _answer(plan: Plan, tasks: list[TaskResult], draft: Draft, cut_short: str) -> Answer:
-    noted = f"I'll keep in mind: {plan.remember}" if plan.remember else ""
+    noted = plan.remarks or (f"I'll keep in mind: {plan.remember}" if plan.remember else "")
     if not tasks:
         text = noted or plan.reply.strip()
         return Answer(
@@ -78,10 +89,16 @@ def _answer(plan: Plan, tasks: list[TaskResult], draft: Draft, cut_short: str) -
         )
     in_vain = {"status": "empty", "note": "What was found does not answer this."}
     tasks = [task.model_copy(update=in_vain) if task.id in draft.unanswered else task for task in tasks]
-    gaps = "\n".join(dict.fromkeys(_gap(task, len(tasks)) for task in tasks if task.status != "done"))
+    gaps = "\n".join(
+        dict.fromkeys(_gap(task) for task in tasks if task.status != "done" and not task.optional)
+    )
     gaps += f"\nThe supervisor stopped early. {cut_short}" if cut_short else ""
     return Answer(
-        status="declined" if not draft.evidence else "partial" if gaps else "answered",
+        status="declined"
+        if not draft.evidence
+        else "partial"
+        if gaps or (noted and plan.declined)
+        else "answered",
         answer="\n\n".join(part for part in (draft.text, draft.trouble, gaps.strip(), noted) if part),
         tasks=tasks,
         evidence=draft.evidence,
@@ -89,10 +106,10 @@ def _answer(plan: Plan, tasks: list[TaskResult], draft: Draft, cut_short: str) -
     )
 
 
-def _gap(task: TaskResult, tasks: int) -> str:
+def _gap(task: TaskResult) -> str:
     note = task.note or "Nothing was found."
     if task.status == "empty":
-        return note if tasks == 1 else f"From {task.worker}: {note}"
+        return note
     return f"The {task.worker} task {'failed' if task.status == 'failed' else 'was skipped'}. {note}"
 
 
@@ -104,4 +121,6 @@ def remembered(answer: Answer) -> Turn:
         answer=MARK.sub("", answer.answer)[:KEPT_CHARACTERS].strip(),
         tasks=[Task.model_validate(task.model_dump()) for task in answer.tasks],
         subjects=list(subjects.values())[:KEPT_SUBJECTS],
+        requests=answer.requests,
+        options=answer.options,
     )

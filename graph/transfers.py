@@ -14,6 +14,7 @@ from graph.requests import split_note
 from graph.state import Crew, Outcome, State, history_of, outcomes_of
 from models.errors import BadReplyError, ModelError
 from models.parsing import MadeOfCalls
+from workers.reader import AS_WRITTEN
 
 TRANSFER, FINISH = "transfer_to_", "finish"
 
@@ -46,7 +47,7 @@ async def next_step(state: State, crew: Crew) -> State:
     """The turn's plan with any new tasks added, and whether they are the last."""
     question, so_far = state["question"], Plan.model_validate(state["plan"])
     note, rest = split_note(question)
-    if crew.planner.guided or not rest:
+    if crew.planner.guided or not rest or question.startswith(AS_WRITTEN):
         # A small model cannot choose freely: its transfers come from its plan, as reports make them ready.
         return State(plan=(await make_plan(question, history_of(state), crew)).model_dump(), closed=True)
     try:

@@ -4,10 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from graph.advice import advice
 from graph.events import TaskResult
 from graph.figures import marks_in
-from graph.grounds import grounds_for
 from graph.plan import Plan
 from graph.previews import DATA_RULE, as_data, preview
 from graph.receipts import checked, quoted
@@ -25,7 +23,6 @@ Answer a shop team's question from the evidence alone: briefly, in plain text, i
 - For each task whose evidence does not help, write only a line like: NOT_FOUND t1
 - {DATA_RULE}"""
 BRIEF_WORDS = 150
-NO_ADVICE = "I could not write recommendations this time. Ask again for them."
 
 _NOT_FOUND = re.compile(r"^.*?NOT_FOUND(.*)\n?", re.MULTILINE)
 _JSON = re.compile(r'^[^\n]*\{\s*".*\}[^\n]*$|^\s*[][]\s*$', re.MULTILINE | re.DOTALL)  # such as a tool call
@@ -46,7 +43,7 @@ async def word(
     facts = _facts(evidence)
     try:
         if chat.guided:  # a small model's paraphrase can be wrong with every figure right
-            return await _with_advice(facts, evidence, chat) if plan.advice else in_its_own_words(evidence)
+            return in_its_own_words(evidence)
         if not _needs_a_writer(plan, evidence):
             return Draft(facts, evidence)
         reply = await chat.reply(_prompt(question, plan, tasks, evidence, chat.context_tokens))
@@ -71,6 +68,8 @@ def in_its_own_words(evidence: list[Evidence]) -> Draft:
 
 def _needs_a_writer(plan: Plan, evidence: Sequence[Evidence]) -> bool:
     """Code words orders, and one task's result together with any clause that it cites."""
+    if plan.requests and plan.language == "en" and all(map(_is_result, evidence)):
+        return False
     if plan.advice or plan.language != "en":
         return True
     one_result = len({item.task for item in evidence}) == 1 and any(map(_is_result, evidence))
@@ -80,12 +79,6 @@ def _needs_a_writer(plan: Plan, evidence: Sequence[Evidence]) -> bool:
 def _is_result(item: Evidence) -> bool:
     """Looked up or computed for this question, where a search only offers what may be relevant."""
     return item.kind not in ("passage", "web")
-
-
-async def _with_advice(facts: str, evidence: list[Evidence], chat: Chat) -> Draft:
-    lines = checked(await advice(grounds_for(evidence), chat), evidence, shown=[item.id for item in evidence])
-    ending = f"Recommendations:\n{lines.text}" if lines.text else NO_ADVICE
-    return Draft(f"{facts}\n\n{ending}", evidence, replaced=lines.replaced)
 
 
 def _prompt(

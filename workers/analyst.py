@@ -2,20 +2,25 @@
 
 import asyncio
 import re
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from dataclasses import replace
-from functools import partial
-
-from langchain_core.embeddings import Embeddings
 
 from data.errors import ShopError
-from data.shop import Shop
+from data.shop import Shop, one_version
 from models.chat import Chat
-from tools.query import analyst_tool, nothing_matches, pandas_available
+from models.embeddings import Embedder
+from tools.analysis.figures import NoData, answer_query
+from tools.query import QueryError, analyst_tool, nothing_matches, pandas_available
 from workers.free_sql import Query, query_prompt
-from workers.guided_analyst import answer_by_readings, claim_by_readings
 from workers.invented_numbers import refuse_invented
-from workers.linking.links import linker_for
+from workers.link.errors import Unlinked
+from workers.link.lexicon import lexicon_of
+from workers.link.link import QUERIES, link
+from workers.link.references import refers_back, with_subjects
+from workers.link.taught import expanded, meanings_in
+from workers.reader import AS_WRITTEN, candidates
+from workers.requests.names import ANALYSES
+from workers.requests.request import Request
 from workers.worker import Brief, Report, Worker
 
 DESCRIPTION = (
@@ -25,29 +30,57 @@ REPAIRS = 2
 _IS_A_QUERY = re.compile(r"(?is)\s*(select\s.+\sfrom\s|with\s+\w+\s+as\s*\()")
 
 
-def analyst_worker(shop: Shop, embedder: Embeddings, chat: Chat) -> Worker:
+def analyst_worker(shop: Shop, embedder: Embedder, chat: Chat) -> Worker:
     async def work(worker: Worker, brief: Brief) -> Report:
         if _IS_A_QUERY.match(brief.task):
             with suppress(ShopError):  # it only looked like SQL, or needs mending
                 return await _by_sql(shop, worker, brief.task)
-        if worker.chat.guided:
-            return await answer_by_readings(shop, embedder, worker, brief)
+        request = brief.request
+        if not request and (worker.chat.guided or brief.task.startswith(AS_WRITTEN)):
+            if not (request := await _request_in(brief, worker)):
+                return Report(status="empty", note="That is not a question about the shop's tables.")
+        if request:
+            return await asyncio.to_thread(_answer_request, shop, embedder, request, brief)
         return await _answer_freely(shop, worker, brief)
 
-    return Worker(
-        "analyst",
-        DESCRIPTION,
-        analyst_tool(shop),
-        chat,
-        work,
-        claim=partial(claim_by_readings, shop, embedder),
-    )
+    return Worker("analyst", DESCRIPTION, analyst_tool(shop), chat, work)
+
+
+async def _request_in(brief: Brief, worker: Worker) -> Request | None:
+    """A task that comes as text, as with `--worker analyst` or an edited plan, is read here."""
+    async with aclosing(candidates(brief.task, "", worker.chat)) as readings:
+        async for (request, *_), _ in readings:
+            if request.verb in (*QUERIES, *ANALYSES, "describe"):
+                return expanded(request.but(said=brief.task), meanings_in(brief.remembered))
+            break
+    return None
+
+
+@one_version()
+def _answer_request(shop: Shop, embedder: Embedder, request: Request, brief: Brief) -> Report:
+    try:
+        if refers_back(request):
+            request = with_subjects(request, [subject for item in brief.inputs for subject in item.subjects])
+        if request.verb in QUERIES:
+            return Report(status="done", evidence=answer_query(shop, link(request, shop)))
+        from workers.analyses import analyse
+
+        return Report.of(analyse(shop, embedder, request), "The shop's data has nothing on that.")
+    except (Unlinked, NoData, QueryError) as error:
+        cause = re.split(r"(?<=\.) ", str(error))[0] if isinstance(error, QueryError) else str(error)
+        return Report(status="empty", note=" ".join([cause, *_unreadable(shop)]))
+
+
+def _unreadable(shop: Shop) -> list[str]:
+    """What is missing may be in a file that could not be read."""
+    return [f"I could not read {why}" for why in list(shop.schema.unreadable.values())[:3]]
 
 
 async def _answer_freely(shop: Shop, worker: Worker, brief: Brief) -> Report:
     """The model writes the query. An error goes back to it with the valid choices."""
-    links = await asyncio.to_thread(lambda: linker_for(shop).link(brief.task))
-    prompt = query_prompt(links, brief, worker.rules, pandas_available())
+    prompt = await asyncio.to_thread(
+        lambda: query_prompt(lexicon_of(shop), brief, worker.rules, pandas_available())
+    )
     given = f"{prompt.system}\n{prompt.user}"
     for _ in range(1 + REPAIRS):
         query = await worker.chat.structured(prompt, Query)

@@ -21,7 +21,7 @@ from tools.user_results import evidence_from
 from tools.user_tool import Arguments, ToolSpec, UserTool, UserToolError
 from tools.workspace_tools import file_tools
 from workers.custom_calls import arguments_for, pick_tools
-from workers.linking.vocabulary import name_words, stems
+from workers.link.words import name_stems
 from workers.worker import Brief, Call, Claim, Report, Worker
 
 GENERAL = "general"
@@ -230,8 +230,8 @@ def _nearness_to(description: str, embedder: Embedder) -> Callable[[str], float]
 
 
 def _claim(names: list[str], nearness: Callable[[str], float], text: str) -> Claim:
-    said = stems(name_words(text))
-    named = any(stems(name_words(name)) <= said for name in names)  # "open a ticket" names open_ticket
+    said = set(name_stems(text))
+    named = any(set(name_stems(name)) <= said for name in names)  # "open a ticket" names open_ticket
     return Claim(max(nearness(text), NAMED_CLAIM if named else 0.0))
 
 

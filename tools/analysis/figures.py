@@ -31,7 +31,8 @@ def measure_figure(schema: Schema, name: str) -> Figure:
     measure = measures(schema)[name]
     counts = not measure.unit and measure.label.split()[-1] in _COUNTED
     sql = f"measure.{name}" if name.isidentifier() else f'measure."{name}"'
-    return Figure((sql,), measure.label, measure.unit, measure=name, table=measure.table, counts=counts)
+    label = measure.label.replace("days to", "average time to")  # its unit follows the figure
+    return Figure((sql,), label, measure.unit, measure=name, table=measure.table, counts=counts)
 
 
 _COUNTED = ("orders", "customers", "reviews", "sold", "returned")

@@ -33,8 +33,8 @@ def describe(query: Query) -> str:
     if query.share is not None:
         figures = _spaced("share of", figures, *(condition.label for condition in query.share))
     tail = _spaced(
-        query.scope,
         *(condition.label for condition in query.having),
+        query.scope,
         f"against {query.versus.name}" if query.versus else "",
         f"({' against '.join(side.name for side in query.sides)})" if query.sides else "",
     )
@@ -66,7 +66,7 @@ def reply(query: Query, cells: list[list[Cell]], total: int, currency: str | Non
         thing = (query.subject or query.fields[-1]).label
         tests = [condition.label for condition in query.having]
         lacking = "" if query.subject or tests or not query.figures else f"with {query.figures[0].label}"
-        return f"{_spaced('There are no', plural(thing), lacking, query.scope, *tests)}."
+        return f"{_spaced('There are no', plural(thing), lacking, *tests, query.scope)}."
     if not query.fields:
         return _totals(query, rows[0])
     ranking = query.ranking
@@ -140,16 +140,23 @@ def _totals(query: Query, row: Row) -> str:
         noun = " ".join(map(singular, first.label.split())) if one else first.label
         return f"{_spaced('There', verb, values[0], noun, query.scope)}."
     if len(values) == 1:
-        return capitalised(f"{_spaced(first.label, query.scope, _verb(query, first), values[0])}.")
-    said = [f"{f.label} {_verb(query, f)} {value}" for f, value in zip(query.figures, values, strict=True)]
+        return capitalised(f"{_spaced(_noun(first), query.scope, _verb(query, first), values[0])}.")
+    said = [f"{_noun(f)} {_verb(query, f)} {value}" for f, value in zip(query.figures, values, strict=True)]
     joined = "; ".join(said) if query.versus else listed(said)
     return capitalised(f"{query.scope}, {joined}." if query.scope else f"{joined}.")
 
 
-def _verb(query: Query, figure: Figure) -> str:
+def _is_plural(figure: Figure) -> bool:
     head = figure.label.partition(" per ")[0].partition(" of ")[0].split()
-    many = any(singular(word) != word for word in (head[0], head[-1])) and not figure.formula.count("/ ") > 1
-    return ("were" if many else "was") if query.period else ("are" if many else "is")
+    return any(singular(word) != word for word in (head[0], head[-1]))
+
+
+def _noun(figure: Figure) -> str:
+    return figure.label if _is_plural(figure) or figure.measure == "stock" else f"the {figure.label}"
+
+
+def _verb(query: Query, figure: Figure) -> str:
+    return (("is", "are"), ("was", "were"))[bool(query.period)][_is_plural(figure)]
 
 
 def _winner(query: Query, rows: list[Row], total: int) -> str:
@@ -186,7 +193,9 @@ def _attributes(query: Query, row: Row) -> str:
     said = [(field.label, text) for field, text in zip(query.fields, row.fields, strict=True)]
     for figure, cells in zip(query.figures, row.figures, strict=True):
         said.append((figure.label, _value(query, figure, cells, row.currency)))
-    if len(said) == 1 or query.subject == query.fields[0]:
+    if len(said) > 1 and any(condition.name == said[0][1] for condition in query.conditions):
+        said = said[1:]  # the filter has named it
+    elif len(said) == 1 or query.subject == query.fields[0]:
         rest = ", ".join(f"{label} {text}" for label, text in said[1:])
         only = "only " * (query.subject == query.fields[0] and bool(query.scope))
         return _sentence(

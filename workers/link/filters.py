@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from os.path import commonprefix
 
 from data.names import literal, quote
 from tools.analysis.query import Condition, Field, Figure, reference
@@ -16,6 +15,7 @@ from workers.requests.names import COMPARISONS, MEASURES, MONTHS, TIME_FIELDS
 from workers.requests.request import Filter, Term
 
 _SAID = {">": "above", "<": "below", ">=": "of at least", "<=": "of at most", "=": "of"}
+_COUNTED = {">": "more than", "<": "fewer than", ">=": "at least", "<=": "at most", "=": "exactly"}
 _STATES = {
     "cancelled": "for cancelled orders",
     "unfulfilled": "not yet shipped",
@@ -94,7 +94,7 @@ class Filters:
         function, verb = ("contains", "contains") if test.op == "contains" else ("starts_with", "starts with")
         part = words.lower()
         if thing.name == "review" and part.isalpha():  # "leaks" should find "leaking" too
-            part = commonprefix([part, stems(part)[0]])
+            part = stems(part)[0].removesuffix("i")
         sql = f"{function}(lower(CAST({thing.sql} AS VARCHAR)), {literal(part)})"
         return Condition(sql, f"whose {thing.label} {verb} “{words}”", words)
 
@@ -202,6 +202,8 @@ class Filters:
             and (total.counts or total.measure in ("stock", "sales"))
         )
         label = f"with no {total.label}" if is_none else f"with {total.label} {_SAID[test.op]} {said}"
+        if total.counts and test.number and not is_none:
+            label = f"with {_COUNTED[test.op]} {said} {total.label}"
         return Condition(f"{total.sql()} {test.op} {other}", label, shown=() if is_none else (total,))
 
     def _number(self, number: str, unit: str, thing: Field | None = None) -> tuple[str, str]:

@@ -40,7 +40,7 @@ class Lexicon:
         self.shop, self.schema = shop, shop.schema
         self.roles = self.schema.catalogue.roles
         self.measures = measures(self.schema)
-        self.tables = [table for table in self.schema.tables.values() if table.columns]
+        self.tables = list(self.schema.own_tables.values())
         self._spans: dict[Column, Period | None] = {}
 
     def role_of(self, column: Column) -> str:

@@ -179,7 +179,11 @@ class Terms:
                 return replace(self.thing(table), label="name")
         if term.words and (table := self.table(term)):
             return self.thing(table)
-        if term.name and term.name not in self.lexicon.roles and (table := self.table(term)):
+        if (
+            term.name
+            and _ROLES.get(term.name, term.name) not in self.lexicon.roles
+            and (table := self.table(term))
+        ):
             return self.thing(table)
         if column := self.find_column(term):
             return self.column_field(column)
@@ -188,11 +192,14 @@ class Terms:
         ):
             return self.field(Term(name=name))
         if term.name in FIELDS:
-            raise Unlinked(self.lexicon.schema.catalogue.missing(_ROLES.get(term.name, term.name)))
+            hint = self.lexicon.schema.catalogue.missing(_ROLES.get(term.name, term.name))
+            raise Unlinked(f"The shop's data has no {plural(spoken(term.name))}. {hint}".strip())
         return self.column_field(self.column(term))
 
     def column_field(self, column: Column) -> Field:
         role = self.lexicon.role_of(column)
+        if role == "review_text":
+            return Field(reference(column), "review", "review", column, column.table)
         if role in FIELDS:
             label = spoken(role if column.derived or role in (*_KEYS, "order") else column.name)
             return Field(f"by.{role}", label, role, column, column.table)
@@ -284,8 +291,9 @@ class Terms:
         if term.words and (table := self.table(term)):
             return self._count_table(table, term)
         if not column or column.role == "id":
-            missing = self.lexicon.measures[name].missing if name else ""
-            raise Unlinked(missing or f"The shop's data has nothing on “{term.words}”.", term.words)
+            known = self.lexicon.measures.get(name)
+            lacking = f"The shop's data has nothing on {known.label if known else f'“{term.words}”'}."
+            raise Unlinked(f"{lacking} {known.missing}" if known else lacking, term.words)
         averaged = column.percent or _NOT_SUMMED & set(name_stems(column.name))
         return self._of_column("avg" if averaged else "sum", column)
 

@@ -1,9 +1,11 @@
 """One step of what a message asks. It names nothing of a shop yet: quoted words are linked later."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel
+
+Part = TypeVar("Part", bound=BaseModel)
 
 
 class Term(BaseModel, frozen=True):
@@ -107,6 +109,17 @@ def parts_of(node: BaseModel) -> Iterator[BaseModel]:
         for part in value if isinstance(value, tuple) else (value,):
             if isinstance(part, BaseModel):
                 yield from parts_of(part)
+
+
+def rewritten(node: Part, old: BaseModel, new: BaseModel) -> Part:
+    """The node, with one part replaced wherever it stands."""
+
+    def swap(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(swap, value))
+        return new if value == old else rewritten(value, old, new) if isinstance(value, BaseModel) else value
+
+    return node.model_copy(update={key: swap(value) for key, value in vars(node).items()})
 
 
 def _joined(parts: Sequence[object], separator: str = ", ") -> str:

@@ -1,0 +1,203 @@
+"""A plan from a message's requests: its tasks, what it teaches, and the replies that need no worker."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from data.errors import ShopError
+from graph.conversation import Turn
+from graph.plan import Option, Plan, Task
+from graph.reading import Reading, read
+from graph.standing_notes import with_notes_applied
+from graph.state import Crew
+from graph.tasks import OUTBIDS, STEPS_IN, own_worker_for, tasks_for
+from workers.custom import GENERAL
+from workers.link.link import QUERIES, link
+from workers.link.taught import note_for, words_of
+from workers.link.words import holds, stems
+from workers.reader import AS_WRITTEN
+from workers.requests.request import Request, written
+from workers.titles import title_of
+
+OFFER = "Ask me about an order, the shop's figures or its documents."
+READ_ONLY = "I only read the shop's data, so I can't change it. Nothing was changed."
+_DECLINES = {
+    "write": READ_ONLY,
+    "forecast": "I can't tell the future, but I can show the trend: ask for sales by month.",
+    "other": f"That is not in the shop's data. {OFFER}",
+    "pick": "There is nothing to choose from just now. Ask the whole question.",
+    "draft": "Paste the customer's message, or name the order, and I will draft a reply.",
+}
+_KEPT_CONTEXT = 300  # characters of the messages that a follow-up builds on
+
+
+async def plan_by_reading(message: str, turns: Sequence[Turn], crew: Crew) -> Plan:
+    if plan := await plan_without_a_model(message, turns, crew):
+        return plan
+    last = next((turn for turn in reversed(turns) if turn.requests or turn.tasks or turn.options), None)
+    before = await _requests_of(last, crew) if last else []
+    subjects = next((turn.subjects for turn in reversed(turns[-2:]) if turn.subjects), [])
+    reading = await read(message, written(before), crew, subjects)
+    first = reading.requests[0] if len(reading.requests) == 1 else Request(verb="")
+    if first.verb in ("pick", "confirm") and turns and (options := turns[-1].options):
+        number = first.number or int(len(options) == 1)
+        if not 0 < number <= len(options):
+            return _question_back(Reading(problem="Which of these do you mean?", options=options))
+        return await _picked(options[number - 1], turns, crew)
+    if not message.startswith(AS_WRITTEN) and (
+        own := await asyncio.to_thread(_own_worker, message, reading, crew)
+    ):
+        return Plan(tasks=[Task(id="t1", worker=own, task=message)])
+    if not reading.requests:
+        return _question_back(reading)
+    return await plan_of([_in_context(request, before) for request in reading.requests], turns, crew)
+
+
+async def plan_without_a_model(message: str, turns: Sequence[Turn], crew: Crew) -> Plan | None:
+    """For a message that is an option's number or label, or is written as steps."""
+    for number, option in enumerate(turns[-1].options if turns else (), 1):
+        if message.strip(" .)").casefold() in (str(number), option.label.strip(" .)").casefold()):
+            return await _picked(option, turns, crew)
+    if not message.startswith(AS_WRITTEN):
+        return None
+    reading = await read(message, "", crew, turns[-1].subjects if turns else ())
+    return await plan_of(reading.requests, turns, crew) if reading.requests else _question_back(reading)
+
+
+async def _requests_of(turn: Turn, crew: Crew) -> list[Request]:
+    """A turn that was planned without requests is read now, so that it can be followed up."""
+    if turn.requests or turn.options:
+        return turn.requests or turn.options[0].requests
+    return (await read(turn.question, "", crew)).requests
+
+
+def _in_context(request: Request, before: Sequence[Request]) -> Request:
+    """A follow-up keeps the words that settled its links: "states", for a shop with regions too."""
+    kept = next((b for b in before if b.verb == request.verb and b.by and b.by == request.by), None)
+    is_edit = kept and len(request.said.split()) <= 5
+    return request.but(said=f"{kept.said[:_KEPT_CONTEXT]} {request.said}") if kept and is_edit else request
+
+
+async def _picked(option: Option, turns: Sequence[Turn], crew: Crew) -> Plan:
+    if option.settles:
+        await asyncio.to_thread(crew.shop.settle, option.settles, option.label)
+    return await plan_of(option.requests, turns, crew)
+
+
+def _own_worker(message: str, reading: Reading, crew: Crew) -> str | None:
+    if all(name in ("orders", "analyst", "policy", "web") for name in crew.workers):
+        return None
+    verbs = {request.verb for request in reading.requests}
+    if verbs & {"chat", "define", "remember", "forget", "terms", "confirm"}:
+        return None
+    is_lost = not verbs or verbs <= set(_DECLINES) or not all(_links(each, crew) for each in reading.requests)
+    is_open = is_lost or verbs <= {"docs", "web"}
+    if verbs == {"docs"} and (policy := crew.workers.get("policy")) and policy.claim:
+        is_open = policy.claim(message).strength < STEPS_IN
+    own = own_worker_for(message, crew, STEPS_IN if is_open else OUTBIDS)
+    return own or (GENERAL if is_lost and GENERAL in crew.workers else None)
+
+
+def _links(request: Request, crew: Crew) -> bool:
+    with suppress(ShopError):
+        return request.verb not in QUERIES or bool(link(request, crew.shop))
+    return False
+
+
+def _question_back(reading: Reading) -> Plan:
+    lines = [f"{number}. {option.label}" for number, option in enumerate(reading.options, 1)]
+    return Plan(reply="\n".join([reading.problem, *lines]), declined=True, options=reading.options)
+
+
+async def plan_of(requests: list[Request], turns: Sequence[Turn], crew: Crew) -> Plan:
+    if doubt := await asyncio.to_thread(_doubt, requests, crew):
+        return _question_back(doubt)
+    steps, remarks = await with_notes_applied(requests, crew)
+    earlier = next((task.task for turn in turns[-1:] for task in turn.tasks if task.worker == "policy"), "")
+    tasks = await asyncio.to_thread(tasks_for, steps, crew, earlier)
+    verbs = [request.verb for request in requests]
+    plan = Plan(tasks=tasks, advice="advise" in verbs, draft="draft" in verbs, quote=True)
+    plan.requests = [request for request in requests if tasks and request.verb != "draft"]
+    if verbs == ["draft"] and turns and turns[-1].requests:
+        return await plan_of([*turns[-1].requests, *requests], turns[:-1], crew)
+    done = {task.request.verb for task in tasks if task.request} | (
+        {"draft", "watch", "chat"} if tasks else set()
+    )
+    for request in (each for each in requests if each.verb not in done):
+        remarks.append(await asyncio.to_thread(_without_a_worker, request, plan, turns, crew))
+    plan.remarks = "\n".join(dict.fromkeys(filter(None, remarks)))
+    return plan
+
+
+def _doubt(requests: list[Request], crew: Crew) -> Reading | None:
+    """Where the shop's money can be read in two ways, the first question about it asks which."""
+    for doubt in crew.shop.schema.catalogue.doubts:
+        for request in requests:
+            with suppress(ShopError):
+                figures = link(request, crew.shop).figures if request.verb in QUERIES else ()
+                if request.verb in ("why", "overview", "advise") or any(
+                    f.measure and f.unit for f in figures
+                ):
+                    options = [Option(label=o, requests=requests, settles=doubt.key) for o in doubt.options]
+                    return Reading(problem=doubt.question, options=options)
+    return None
+
+
+def _without_a_worker(request: Request, plan: Plan, turns: Sequence[Turn], crew: Crew) -> str:
+    """The reply to a step that is no task. What it teaches or forgets is put in the plan."""
+    notes, words = crew.notes.texts(), request.terms[0].words if request.terms else ""
+    match request.verb:
+        case "chat":
+            return f"Glad to help. {OFFER}"
+        case "remember":
+            told = [part for part in re.split(r"(?<=[.!;])\s+", request.said) if not part.endswith("?")]
+            plan.remember = re.sub(
+                r"(?i)^\W*(please\W+)?remember\W+(that )?", "", " ".join(told) or request.said
+            )
+            return f"I'll keep in mind: {plan.remember}"
+        case "define" if request.step and not _links(request.step, crew):
+            plan.declined = not plan.tasks
+            return f"I can't find that in the shop's data, so I have not kept “{words}”."
+        case "define" if request.step:
+            return _taught(words, [request.step], plan, crew)
+        case "confirm" if turns and turns[-1].requests:
+            is_follow_up = len(turns) > 1 and len(turns[-1].question.split()) <= 5
+            if is_follow_up or turns[-1].question.startswith(AS_WRITTEN):
+                asked = turns[-2] if len(turns) > 1 else None
+                if not (asked and (asked.options or turns[-1].question.startswith(AS_WRITTEN))):
+                    return "Good. That was a follow-up, so there is no wording to keep."
+                return _taught(asked.question, turns[-1].requests, plan, crew)
+            return _taught(turns[-1].question, turns[-1].requests, plan, crew)
+        case "confirm":
+            return f"Glad to help. {OFFER}"
+        case "terms":
+            return (
+                "\n".join(["I keep in mind:", *(f"- {note}" for note in notes)])
+                if notes
+                else "I have been taught nothing yet."
+            )
+        case "forget":
+            named = [note for note in notes if words and stems(words_of(note)) == stems(words)]
+            named = named or [note for note in notes if words and holds(stems(note), stems(words))]
+            if len(named) == 1:
+                plan.forget = named
+                return f"Forgotten: {named[0]}"
+            plan.declined = not plan.tasks
+            return (
+                "\n".join(
+                    ["Which should I forget? Give its words.", *(f"- {note}" for note in named or notes)]
+                )
+                if notes
+                else "I have been taught nothing yet."
+            )
+    plan.declined = True
+    return _DECLINES.get(request.verb, "The worker for that is switched off.")
+
+
+def _taught(words: str, meaning: list[Request], plan: Plan, crew: Crew) -> str:
+    plan.forget = [
+        note for note in crew.notes.texts() if words_of(note) and stems(words_of(note)) == stems(words)
+    ]
+    plan.remember = note_for(words, meaning)
+    return f"From now on, “{words}” means: {'; and '.join(title_of(step, crew.shop) for step in meaning)}."

@@ -1,0 +1,82 @@
+"""Gives each request to a worker."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from data.errors import ShopError
+from graph.plan import Task
+from graph.state import Crew
+from workers.custom import GENERAL
+from workers.link.link import QUERIES, link
+from workers.link.references import refers_back
+from workers.requests.names import ANALYSES
+from workers.requests.request import Request
+from workers.roster import ROSTER
+from workers.titles import title_of
+
+# A user's own worker takes a message if its claim reaches this: over a built-in worker, and where none fits.
+OUTBIDS, STEPS_IN = 0.8, 0.45
+_WORKERS = dict.fromkeys((*QUERIES, *ANALYSES, "describe"), "analyst")
+_WORKERS |= {"order": "orders", "docs": "policy", "web": "web"}
+
+
+def tasks_for(requests: Sequence[Request], crew: Crew, earlier: str = "") -> list[Task]:
+    """Blocking. `earlier` is the question that `docs more` follows up. A step that no worker does has no task."""
+    tasks: list[Task] = []
+    for request in (each.step if each.verb == "watch" and each.step else each for each in requests):
+        name = _WORKERS.get(request.verb, "")
+        if name and name not in crew.workers:
+            name = GENERAL if GENERAL in crew.workers else ""
+        if name:
+            needs = (
+                [tasks[-1].id] if tasks and (refers_back(request) or _is_about_it(request, tasks[-1])) else []
+            )
+            text = (
+                request.said
+                if crew.workers[name].choose and len(requests) == 1
+                else _text(request, crew, earlier)
+            )
+            tasks.append(Task(id=f"t{len(tasks) + 1}", worker=name, task=text, needs=needs, request=request))
+            tasks += _background(request, tasks, crew) if name == "analyst" else ()
+    return tasks
+
+
+def _is_about_it(request: Request, before: Task) -> bool:
+    """Documents are searched better once the order's products are known."""
+    return request.verb == "docs" and not request.terms and before.worker == "orders"
+
+
+def _text(request: Request, crew: Crew, earlier: str) -> str:
+    if request.verb not in ("docs", "web"):
+        return title_of(request, crew.shop)
+    if request.terms:
+        return request.terms[0].words
+    return f"{earlier} {request.said}".strip() if request.kind == "more" else request.said
+
+
+def _background(request: Request, tasks: Sequence[Task], crew: Crew) -> Iterator[Task]:
+    """Advice on a product also draws on its documents and on the web, where they have something."""
+    if request.verb != "advise" or refers_back(request):
+        return
+    with suppress(ShopError):
+        conditions = link(request, crew.shop).conditions
+        name = next((c.name for c in conditions if c.subjects and c.subjects[0].field == "product"), None)
+        extras = [
+            ("policy", f"What explains these problems with {name}?", [tasks[-1].id]),
+            ("web", f"{name} reviews", []),
+        ]
+        hired = [
+            extra
+            for extra in extras
+            if name and extra[0] in crew.workers and not crew.workers[extra[0]].choose
+        ]
+        for number, (worker, text, needs) in enumerate(hired, len(tasks) + 1):
+            yield Task(id=f"t{number}", worker=worker, task=text, needs=needs, optional=True)
+
+
+def own_worker_for(message: str, crew: Crew, least: float) -> str | None:
+    """Blocking. The user's own worker whose name or description is nearest the message."""
+    own = {name: worker.claim for name, worker in crew.workers.items() if name not in ROSTER}
+    claims = [(claim(message).strength, name) for name, claim in own.items() if claim]
+    strength, name = max(claims, default=(0.0, ""))
+    return name if strength >= least else None

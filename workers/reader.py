@@ -1,0 +1,48 @@
+"""Asks a model what a message requests. The trained reader offers several readings, each with its odds."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+from dataclasses import replace
+
+from models.chat import Chat
+from models.prompt import Prompt
+from workers.requests.grammar import grammar, model_input, tidied
+from workers.requests.prompt import EXAMPLES, LANGUAGE, REPORTS
+from workers.requests.request import Request
+from workers.requests.syntax import RequestSyntaxError, parse
+
+AS_WRITTEN = "/"  # a message that starts so is in the language already
+SYSTEM = f"""\
+Translate a shop team's message into steps, on one line, with nothing else. Quoted words are copied from the \
+message. Earlier steps may stand before ">>": for a follow-up, give the whole new steps.
+{LANGUAGE}
+{REPORTS}"""
+
+
+async def candidates(
+    message: str, previous: str, chat: Chat
+) -> AsyncGenerator[tuple[list[Request], float], None]:
+    """Readings, likeliest first. Raises RequestSyntaxError only for a message that is written as steps."""
+    if message.startswith(AS_WRITTEN):
+        yield parse(message.removeprefix(AS_WRITTEN)), 1.0
+    elif chat.reads_requests:
+        async with aclosing(
+            chat.candidates(model_input(message, previous), grammar(message, previous))
+        ) as texts:
+            async for text, probability in texts:
+                with suppress(RequestSyntaxError):  # the grammar allows a little more than the language
+                    yield parse(text), probability
+    elif requests := await _prompted(message, previous, chat):
+        yield requests, 1.0
+
+
+async def _prompted(message: str, previous: str, chat: Chat) -> list[Request]:
+    asked = f"{previous} >> {tidied(message)}" if previous else tidied(message)
+    prompt = Prompt("read", SYSTEM, asked, EXAMPLES, max_tokens=300, grammar=grammar(message, previous))
+    for _ in range(2):
+        text = (await chat.reply(prompt)).text.strip().strip("`").strip()
+        try:
+            return parse(text)
+        except RequestSyntaxError as error:
+            prompt = replace(prompt, user=f"{asked}\n\nYou wrote: {text}\nIt was refused: {error}.")
+    return []

@@ -1,0 +1,55 @@
+"""A request in plain words: for the checklist, a plan under review, and the options of a question back."""
+
+from contextlib import suppress
+
+from data.errors import ShopError
+from data.shop import Shop
+from tools.analysis.replies import describe
+from tools.formats import capitalised, listed
+from workers.link.link import QUERIES, link
+from workers.link.words import spoken
+from workers.requests.request import Request
+
+_TITLES = {
+    "why": "What moved",
+    "themes": "What reviews say",
+    "themes bad": "Complaints",
+    "themes good": "Praise",
+    "themes returns": "Reasons for returns",
+    "together": "Bought together",
+    "restock": "What will run out",
+    "overview": "How things are going",
+    "advise": "Findings and advice",
+    "describe": "What data there is",
+    "order latest": "The latest order",
+    "order first": "The first order",
+    "order that": "That order",
+    "docs": "What the documents say",
+    "docs more": "What the documents say",
+    "web": "A web search",
+    "draft": "A reply to send",
+    "write": "A change to the data",
+    "chat": "Nothing for now",
+    "other": "Something else",
+}
+_ASPECTS = {"can_return": "can it be returned", "can_cancel": "can it be cancelled"}
+
+
+def title_of(request: Request, shop: Shop) -> str:
+    request = request.step or request
+    about = [term.words or spoken(str(term)) for term in request.terms]
+    scope = " ".join(spoken(str(test)) for test in request.where)
+    if request.verb in QUERIES or request.where or request.period or request.verb == "why":
+        with suppress(ShopError):
+            query = link(request, shop)
+            if request.verb in QUERIES:
+                return describe(query)
+            about, scope = [figure.label for figure in query.figures], query.scope
+    opening = (
+        "" if request.verb in QUERIES else _TITLES.get(f"{request.verb} {request.kind}".strip(), request.verb)
+    )
+    title = " ".join(
+        filter(None, [opening + ":" * bool(about and request.verb == "docs"), listed(about), scope])
+    )
+    aspects = [_ASPECTS.get(term.name) or term.words or spoken(term.name) for term in request.aspects]
+    return capitalised(f"{title}: {listed(aspects)}" if aspects else title)
