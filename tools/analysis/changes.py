@@ -1,0 +1,297 @@
+"""Why a figure changed: what really happened, and where the change lies. It claims no cause."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date
+from itertools import pairwise
+
+from data.names import literal, quote, singular
+from tools.analysis.figures import NoData, measure_figure
+from tools.analysis.inquiry import Inquiry, Row, during, sentence, spaced
+from tools.analysis.period import ONE_DAY, Period
+from tools.analysis.query import Figure
+from tools.evidence import Evidence
+from tools.formats import capitalised, change, listed
+from tools.result import Result
+from tools.sql.errors import QueryError
+
+MOVERS = 3
+NOTABLE = 0.1  # of the largest mover, or of the whole change
+STANDS_OUT = 0.25  # how much more of the change a place or a customer holds than of the figure
+MISSED_DAYS = 7  # on which a product would have sold, before a pause is more than chance
+# What each average is taken over, which weighs a group's part in it.
+_WEIGHTS = {
+    "margin": "sales",
+    "rating": "reviews",
+    "return_rate": "units",
+    **dict.fromkeys(("refund_rate", "cancel_rate", "days_to_ship", "days_to_deliver"), "orders"),
+    **dict.fromkeys(("average_order_value", "units_per_order"), "orders"),
+}
+_DRIVERS = {
+    "profit": ("sales", "margin", "discounts"),
+    "margin": ("sales", "cogs", "discounts"),
+    "net_sales": ("sales", "refunds"),
+    "average_order_value": ("units_per_order", "orders"),
+    "units": ("orders", "units_per_order"),
+    "return_rate": ("returns", "units"),
+    "refund_rate": ("refunded_orders", "orders"),
+    "cancel_rate": ("cancelled_orders", "orders"),
+    **dict.fromkeys(("orders", "customers", "repeat_rate"), ("new_customers", "repeat_customers")),
+}
+
+
+class Comparison:
+    """One figure in the inquiry's two periods."""
+
+    def __init__(self, inquiry: Inquiry, figure: Figure) -> None:
+        self.inquiry, self.figure, self.date = inquiry, figure, inquiry.query.date
+        self.now, self.before, self.note = inquiry.periods
+        self.periods = [period for period in (self.now, self.before) if period]
+        either = " OR ".join(f"({period.sql(self.date)})" for period in self.periods)
+        self.tests = either, inquiry.one_currency * (figure.unit == "currency")
+        self.names = [period.name for period in self.periods]
+        self.title = spaced(capitalised(figure.label), inquiry.about, " against ".join(self.names))
+        self.result, _ = inquiry.run(inquiry.sql(self.columns(figure), *self.tests))
+        self.values: list = self.result.rows[0]
+
+    def columns(self, figure: Figure) -> dict[str, str]:
+        return {
+            f"{capitalised(figure.label)}, {period.name}": f"({figure.sql(period.sql(self.date))})"
+            + (f" / {period.count(figure.per)}" if figure.per else "")
+            for period in self.periods
+        }
+
+    @property
+    def change(self) -> float:
+        return 0 if not self.before or None in self.values else self.values[0] - self.values[1]
+
+    def show(self, value: float | None) -> str:
+        return self.inquiry.show(value, self.figure.unit)
+
+    def headline(self) -> Evidence:
+        inquiry, label, now = self.inquiry, self.figure.label, self.values[0]
+        if now is None:
+            raise NoData(
+                sentence(
+                    "The data has nothing to work out the", label, inquiry.about, self.now.phrase, "from"
+                )
+            )
+        head = label.partition(" per ")[0].split()
+        verb = "were" if any(singular(word) != word for word in (head[0], head[-1])) else "was"
+        text = spaced(label, inquiry.about, self.now.phrase, verb, self.show(now))
+        if self.before and self.values[1] is not None:
+            moved = change(now, self.values[1], self.figure.unit)
+            moved += " on" if self.change else " with"
+            text += f", {moved} {self.before.name} ({self.show(self.values[1])})"
+        elif self.before:
+            text += f", with nothing to compare it with {self.before.phrase}"
+        of_sales = self.figure.measure in ("sales", "net_sales", "orders", "units", "profit")
+        notes = [inquiry.schema.catalogue.left_out, *inquiry.schema.catalogue.notes] * of_sales
+        currency = inquiry.currency_note if self.tests[1] else ""
+        text = spaced(sentence(text), self.note, currency, *notes, *self.result.warnings)
+        return inquiry.evidence(self.result, text, self.title)
+
+    def split(self, role: str) -> tuple[Result, list[Row]]:
+        """Each group's figures and its part in the change, those that moved with the total first."""
+        columns = {capitalised(role): f"by.{role}", **self.columns(self.figure)}
+        now, before = list(columns.values())[1:]
+        part = f"coalesce({now}, 0) - coalesce({before}, 0)"
+        if weight := _WEIGHTS.get(self.figure.measure):
+            weights = (during(f"measure.{weight}", period, self.date) for period in self.periods)
+            part = " - ".join(
+                f"coalesce((({value}) - ({self.values[1]})) * {w} / nullif(sum({w}) OVER (), 0), 0)"
+                for value, w in zip((now, before), weights, strict=True)
+            )
+        rows = self.inquiry.sql(columns | {"Part of the change": part}, *self.tests)
+        order = "DESC" if self.change >= 0 else "ASC"
+        known = f'{quote(capitalised(role))} IS NOT NULL AND "Part of the change" <> 0'
+        result, _ = self.inquiry.run(f"SELECT * FROM ({rows}) WHERE {known} ORDER BY 4 {order}, 1")
+        return result, [dict(zip(("name", "now", "before", "part"), row, strict=True)) for row in result.rows]
+
+    def moved(self, row: Row) -> str:
+        if self.figure.measure in _WEIGHTS:
+            return f"{row['name']} ({self.show(row['now'] or 0)} against {self.show(row['before'] or 0)})"
+        end = "" if row["now"] and row["before"] else ", from nothing" if row["now"] else ", to nothing"
+        return f"{row['name']} ({'up' if row['part'] > 0 else 'down'} {self.show(abs(row['part']))}{end})"
+
+
+def explain(inquiry: Inquiry) -> Iterator[Evidence]:
+    """The premise, and then its parts, the most telling first."""
+    figure = inquiry.query.figures[0]
+    if figure.over or (figure.measure and not inquiry.measures[figure.measure].dated):
+        raise NoData(f"The shop's files keep no history of {figure.label}, so I can't tell how it changed.")
+    pair = Comparison(inquiry, figure)
+    yield pair.headline()
+    if not pair.before or None in pair.values:
+        return
+    measure = inquiry.measures.get(figure.measure) if figure.formula == "{0}" else None
+    splits = measure.additive or measure.unit == "" or measure.name in _WEIGHTS if measure else False
+    splits = splits or (figure.formula == "{0}" and figure.aggregates[0].startswith(("sum(", "count(")))
+    steps = [_drivers] if not splits else [_products, _price_and_volume, _drivers, _customers, _places]
+    for step in steps:
+        with suppress(QueryError):  # not every figure can be split every way: a review has no country
+            yield from step(pair)
+
+
+def _products(pair: Comparison) -> Iterator[Evidence]:
+    inquiry = pair.inquiry
+    if pair.figure.measure in ("average_order_value", "units_per_order") or not inquiry.has("product"):
+        return
+    role, (result, rows) = "product", pair.split("product")
+    whole = rows[0]["name"] if rows else None
+    is_one = any(s.field == "product" and s.among == 1 for c in inquiry.query.conditions for s in c.subjects)
+    if is_one and len(rows) == 1 and inquiry.has("variant"):
+        role, (result, rows) = "variant", pair.split("variant")
+    is_diffuse = rows and abs(rows[0]["part"]) < NOTABLE * abs(pair.change)
+    if is_diffuse and inquiry.has("category") and len((by_category := pair.split("category"))[1]) > 1:
+        role, (result, rows) = "category", by_category
+    if len(rows) > 1 or (rows and not is_one):
+        largest = max(abs(row["part"]) for row in rows)
+        along = [
+            r
+            for r in rows[:MOVERS]
+            if r["part"] * rows[0]["part"] > 0 and abs(r["part"]) >= NOTABLE * largest
+        ]
+        against = [r for r in rows[-1:] if r["part"] * rows[0]["part"] < 0 and abs(r["part"]) >= largest / 3]
+        way = "rise" if rows[0]["part"] > 0 else "fall"
+        lead = f"The largest {way}s were in" if along[1:] else f"The largest {way} was in"
+        lead = f"The {way} came most from" if pair.figure.measure in _WEIGHTS else lead
+        other = f"; {pair.moved(against[0])} went the other way" if against else ""
+        text = sentence(lead, listed([pair.moved(row) for row in along]) + other)
+        yield inquiry.evidence(result, text, f"{pair.title}, by {role}", **{role: [r["name"] for r in along]})
+    if whole is not None and pair.figure.measure in (
+        "sales",
+        "net_sales",
+        "gross_sales",
+        "units",
+        "orders",
+        "profit",
+    ):
+        yield from _pause(pair, str(whole))
+
+
+def _pause(pair: Comparison, product: str) -> Iterator[Evidence]:
+    """The files hold only today's stock, so a past stock-out shows as a pause in a steady seller."""
+    inquiry, span = pair.inquiry, pair.inquiry.span
+    assert span and pair.before
+    weak, strong = (pair.now, pair.before) if pair.change < 0 else (pair.before, pair.now)
+    is_it = f"by.product = {literal(product)}"
+    sql = inquiry.sql({"Day": "by.date", "Orders": "measure.orders"}, is_it)
+    result, rows = inquiry.run(f'SELECT * FROM ({sql}) WHERE "Orders" > 0 AND "Day" IS NOT NULL ORDER BY 1')
+    days = [date.fromisoformat(row["Day"][:10]) for row in rows]
+    pace = sum(strong.start <= day <= strong.end for day in days) / strong.days
+    gaps = [
+        Period(a + ONE_DAY, b - ONE_DAY) for a, b in pairwise([*days, span.end + ONE_DAY]) if (b - a).days > 7
+    ]
+    gaps = [
+        gap for gap in gaps if (part := gap.within(weak)) and part.days * pace >= MISSED_DAYS * (1 - pace)
+    ]
+    stock = None
+    if inquiry.has("stock") and pair.change < 0:
+        [[stock]] = inquiry.run(inquiry.sql({"Stock": "measure.stock"}, is_it, scoped=False))[0].rows
+    is_out = stock is not None and stock <= 0
+    if gaps:
+        gap = max(gaps, key=lambda gap: gap.days)
+        reason = (
+            "It is out of stock now."
+            if is_out
+            else "That would fit a stock-out, but the files keep no stock history."
+        )
+        text = f"{product} had no orders {gap.phrase}. {reason}"
+        yield inquiry.evidence(result, text, f"Orders for {product} by day", product=[product])
+    elif is_out:
+        result, _ = inquiry.run(inquiry.sql({"Stock": "measure.stock"}, is_it, scoped=False))
+        yield inquiry.evidence(
+            result, f"{product} is out of stock now.", f"Stock of {product}", product=[product]
+        )
+
+
+def _price_and_volume(pair: Comparison) -> Iterator[Evidence]:
+    """Volume at the old average price, prices product by product, and the mix as what is left."""
+    inquiry = pair.inquiry
+    if (
+        pair.figure.measure != "sales"
+        or pair.figure.per
+        or not inquiry.has("units", "product")
+        or not all(pair.values)
+    ):
+        return
+    columns = {role: f"by.{role}" for role in ("product", "sku") if inquiry.has(role)}
+    for when, period in zip(("now", "before"), pair.periods, strict=True):
+        columns |= {
+            f"{name}_{when}": during(f"measure.{name}", period, pair.date) for name in ("sales", "units")
+        }
+    volume = "(sum(units_now) - sum(units_before)) * sum(sales_before) / nullif(sum(units_before), 0)"
+    mix = f"sum(sales_now) - sum(sales_before) - {volume}"
+    price = "coalesce(sum(sales_now - units_now * sales_before / nullif(units_before, 0)), 0)"
+    result, [row] = inquiry.run(
+        'SELECT sum(units_now) AS "Units", sum(units_before) AS "Units before", '
+        f'round({volume}, 2) AS "Volume", round({price}, 2) AS "Price", round({mix} - {price}, 2) AS "Mix" '
+        f"FROM ({inquiry.sql(columns, *pair.tests)})"
+    )
+    if row["Volume"] is None:
+        return
+    units = f"{inquiry.show(row['Units'], '')} against {inquiry.show(row['Units before'], '')}"
+    names = {
+        "Volume": (f"selling fewer units ({units})", f"selling more units ({units})"),
+        "Price": ("lower prices after discounts", "higher prices after discounts"),
+        "Mix": ("a shift to cheaper products", "a shift to dearer products"),
+    }
+    said = [
+        f"{names[key][row[key] > 0]} {'added' if row[key] > 0 else 'took off'} {inquiry.show(abs(row[key]))}"
+        for key in sorted(names, key=lambda key: -abs(row[key]))
+        if abs(row[key]) >= 0.01
+    ]
+    if said:
+        text = sentence(listed(said) + "; prices did not change" * (abs(row["Price"]) < 0.01))
+        yield inquiry.evidence(result, text, f"{pair.title}, split into volume, price and mix")
+
+
+def _drivers(pair: Comparison) -> Iterator[Evidence]:
+    inquiry = pair.inquiry
+    names = [name for name in _DRIVERS.get(pair.figure.measure, ()) if inquiry.has(name)]
+    figures = [measure_figure(inquiry.schema, name) for name in names]
+    if pair.figure.measure == "average_order_value" and inquiry.has("units"):
+        parts = ("measure.sales", "measure.units")
+        figures.insert(0, Figure(parts, "the average price of a unit", "currency", "{0} / nullif({1}, 0)"))
+    if figures:
+        columns = {title: sql for figure in figures for title, sql in pair.columns(figure).items()}
+        result, _ = inquiry.run(inquiry.sql(columns, pair.tests[0], inquiry.one_currency))
+        cells: list = result.rows[0]
+        said = [
+            f"{figure.label} {'went ' * (n == 0)}from "
+            + " to ".join(inquiry.show(value or 0, figure.unit) for value in (before, now))
+            for n, (figure, now, before) in enumerate(zip(figures, cells[::2], cells[1::2], strict=True))
+        ]
+        yield inquiry.evidence(result, sentence(listed(said)), f"What {pair.figure.label} is made of")
+
+
+def _customers(pair: Comparison) -> Iterator[Evidence]:
+    """Someone always spends most, so a customer is named only for a real part of both figure and change."""
+    if pair.inquiry.has("customer") and pair.change and pair.figure.measure not in _WEIGHTS:
+        result, rows = pair.split("customer")
+        least = max(NOTABLE * abs(pair.change), 0.03 * max(map(abs, pair.values)), 2)
+        big = [row for row in rows[:2] if row["part"] * pair.change > 0 and abs(row["part"]) >= least]
+        if big and len(rows) > 1:
+            text = sentence("Among customers,", listed([pair.moved(row) for row in big]), "moved most")
+            yield pair.inquiry.evidence(
+                result, text, f"{pair.title}, by customer", customer=[r["name"] for r in big]
+            )
+
+
+def _places(pair: Comparison) -> Iterator[Evidence]:
+    """The largest place always moves most, so one is named only where it moved out of proportion."""
+    roles = pair.inquiry.roles
+    places = [role for role in ("country", "region", "city") if role in roles and roles[role].distinct != 1][
+        :1
+    ]
+    for role in [*places, *["channel"] * ("channel" in roles)] if pair.change and pair.values[1] else []:
+        result, rows = pair.split(role)
+        is_average = pair.figure.measure in _WEIGHTS
+        if rows[1:] and not is_average:
+            part, size = rows[0]["part"] / pair.change, (rows[0]["before"] or 0) / pair.values[1]
+            if part - size >= STANDS_OUT:
+                text = sentence(f"By {role}, {pair.moved(rows[0])} stands out")
+                yield pair.inquiry.evidence(
+                    result, text, f"{pair.title}, by {role}", **{role: [rows[0]["name"]]}
+                )

@@ -1,0 +1,86 @@
+"""What data a shop has, and what could be asked of it."""
+
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from data.names import quote, singular, words
+from index.documents import find_files
+from tools.analysis.figures import NoData
+from tools.analysis.inquiry import Inquiry, counted, sentence
+from tools.evidence import Evidence
+from tools.formats import day, listed
+
+NAMED = 5
+_HELD = {"orders": "orders", "customers": "buyers", "reviews": "reviews", "returns": "returned units"}
+_KNOWN = {"stock": "stock levels", "profit": "costs", "refunds": "refunds", "rating": "reviews"}
+
+
+def contents(inquiry: Inquiry) -> list[Evidence]:
+    tables, folder = inquiry.schema.own_tables, inquiry.shop.folder
+    documents = [PurePosixPath(file.name).stem for file in find_files(folder, folder / ".storedesk")]
+    papers = f"{counted(len(documents), 'document')} ({_some(documents)})" if documents else ""
+    if not tables:
+        raise NoData(
+            f"The shop has {papers and f'{papers}, but '}no tables yet. Add your exports to its folder."
+        )
+    is_shop = inquiry.has("orders")
+    counts = {noun: f"measure.{name}" for name, noun in _HELD.items() if is_shop and inquiry.has(name)}
+    if is_shop and inquiry.has("product_key"):
+        counts = {"orders": "", "products": "count(DISTINCT by.product_key)"} | counts
+    parts = {noun: f"(SELECT {sql} FROM shop)" for noun, sql in counts.items()}
+    parts = parts or {name: f"(SELECT count(*) FROM {quote(name)})" for name in list(tables)[:NAMED]}
+    result, [row] = inquiry.run(
+        "SELECT " + ", ".join(f"{sql} AS {quote(noun)}" for noun, sql in parts.items())
+    )
+    held = [
+        counted(n, singular(noun)) if is_shop else f"{counted(n, 'row')} of {' '.join(words(noun))}"
+        for noun, n in row.items()
+        if n
+    ]
+    span = inquiry.span
+    also = [label for name, label in _KNOWN.items() if inquiry.has(name) and label not in counts]
+    lacking = [label for name, label in _KNOWN.items() if is_shop and not inquiry.has(name)]
+    files = [PurePosixPath(file).name for table in tables.values() for file in table.files]
+    said = [
+        sentence(
+            "The data holds",
+            listed(held or ["no rows"]) + (f", from {day(span.start)} to {day(span.end)}" if span else ""),
+        ),
+        inquiry.schema.catalogue.left_out,
+        sentence("It also has", listed(list(filter(None, [*also, papers])))) if also or papers else "",
+        sentence("It has no", listed(lacking, "or")) if lacking else "",
+        sentence("The tables come from", _some(files)),
+        "You could ask:",
+    ]
+    text = "\n".join([" ".join(filter(None, said)), *(f"- {q}" for q in list(_questions(inquiry))[:3])])
+    return [inquiry.evidence(result, text, "What the shop's files hold")]
+
+
+def _some(names: list[str]) -> str:
+    return listed([*names[:NAMED], *[f"{len(names) - NAMED:,} more"] * (len(names) > NAMED)])
+
+
+def _questions(inquiry: Inquiry) -> Iterator[str]:
+    """Only what this shop can answer, about things that it has."""
+    if inquiry.has("sales", "order_date") and inquiry.span and inquiry.periods[1]:
+        yield f"Why did sales change {inquiry.periods[0].phrase}?"
+    if inquiry.has("stock", "product"):
+        yield "What do we need to reorder?"
+    if inquiry.has("review_text"):
+        yield "What do customers complain about?"
+    if inquiry.has("return_reason"):
+        yield "Why do things get returned?"
+    if inquiry.has("profit", "product"):
+        yield "Which products make the most profit?"
+    if inquiry.has("sales", "customer"):
+        yield "Who are our best customers?"
+    if inquiry.has("units", "product", "order"):
+        yield from ("What are our best sellers?", "Which products are bought together?")
+    if inquiry.has("average_order_value"):
+        yield "What is our average order value?"
+    for table in sorted(inquiry.schema.own_tables.values(), key=lambda table: -table.rows):
+        kinds = [" ".join(words(c.name)) for c in table.columns if c.role == "category"]
+        numbers = [" ".join(words(c.name)) for c in table.columns if c.role == "measure"]
+        yield from (f"What is the most common {kind}?" for kind in kinds[:1])
+        yield from (f"What is the average {number}?" for number in numbers[:1])
+        yield f"How many rows of {' '.join(words(table.title))} are there?"
