@@ -93,6 +93,7 @@ BROKEN = {
     "orders_4.zip": (lambda: zipped({"inner.zip": SAVED["orders_2.zip"]}), "inside an archive"),
     "orders_2.json": (lambda: '[{"order_id": 3', "not valid JSON"),
     "orders_2.xls": (lambda: "<html>", "damaged"),
+    "orders_4.xlsx": (lambda: workbook([*ROWS, *[[]] * 9000, [None] * 300 + ["x"]]), "stray cell"),
     "12345.7z": (lambda: "7z", "format is not read"),
 }
 

@@ -184,6 +184,24 @@ def test_an_order_cut_by_a_split_or_a_page_keeps_its_lines(folder, in_files):
     assert folder.rows("SELECT sum(unit_price) FROM orders") == [[24]]
 
 
+def test_orders_appended_again_keep_their_later_status(folder):
+    rows = ["1,paid,4", "2,paid,5", "3,paid,6", "2,refunded,5", "3,paid,6", "4,paid,1"]
+    folder.write("orders.csv", "\n".join(["order_id,status,total", *rows]))
+    assert folder.rows("SELECT sum(total) FROM orders GROUP BY status ORDER BY 1") == [[5], [11]]
+
+
+def test_lines_in_any_order_are_all_kept(folder):
+    rows = [f"{n},2024-01-05,paid,{item},1,5\n" for item in ("Cup", "Pot", "Jug") for n in range(1, 9)]
+    folder.write("orders.csv", LINES + "".join([*rows, rows[0], rows[1]]))
+    assert folder.rows("SELECT count(*) FROM orders") == [[26]]
+
+
+def test_parts_with_no_rows(folder):
+    folder.write("orders_1.csv", HEADER)
+    folder.write("orders_2.csv", HEADER)
+    assert folder.rows("SELECT count(*) FROM shop") == [[0]]
+
+
 def test_a_repeated_order_counts_once_and_a_repeated_line_is_named(folder):
     folder.write("orders.csv", JANUARY + "2,2024-01-06,20,\n")
     folder.write("order_items.csv", "order_id,product,quantity\n1,Cup,1\n1,Cup,1\n2,Pot,1\n")
@@ -247,6 +265,12 @@ def test_files_in_different_currencies_are_summed_apart(folder, column, dollars,
     folder.write("orders_1.csv", f"order_id,{column.format('USD')}\n1,{dollars}\n2,{dollars}\n")
     folder.write("orders_2.csv", f"order_id,{column.format('JPY')}\n3,{yen}\n")
     assert sorted(total for _, total in folder.rows("SELECT sum(total) FROM orders")) == [200, 15000]
+
+
+def test_a_sign_fills_the_currency_column_of_another_part(folder):
+    folder.write("orders_1.csv", "order_id,total,currency\n1,5,USD\n")
+    folder.write("orders_2.csv", "order_id,total\n2,€7\n")
+    assert folder.rows("SELECT sum(total) FROM orders") == [["USD", 5], ["€", 7]]
 
 
 def test_files_with_different_offsets_share_a_clock(folder):

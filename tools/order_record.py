@@ -97,6 +97,7 @@ def read_order(shop: Shop, order_id: str) -> Order | None:
         f"The table {name} could not be read, so any part of the order in it is missing."
         for name in shop.schema.unreadable
     ]
+    order.notes += dict.fromkeys([*table.gaps, *(layout.lines.gaps if layout.lines else ())])
     if header.total_rows > 1 and layout.lines is not table:
         order.notes.append(f"{table.source} has {header.total_rows} rows with this id; the first is shown.")
     first = records(header)[0]

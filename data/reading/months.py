@@ -12,7 +12,9 @@ _NAMED = re.compile(
     rf"(?i)(.*?)(?:(20\d\d)[-/ _])?(?<![a-z])({MONTH})(?![a-z])\.?(?:[-/ _']*((?:20)?\d\d))?(.*)"
 )
 _NUMBERED = (
-    re.compile(r"(?P<what>\D*)(?P<year>20\d\d)[-/._](?P<month>0?[1-9]|1[0-2])(?:-01(?: 00:00:00)?)?"),
+    re.compile(
+        r"(?P<what>\D*)(?P<year>20\d\d)[-/._](?P<month>0?[1-9]|1[0-2])(?:-(?:01|2[89]|3[01])(?: 00:00:00)?)?"
+    ),
     re.compile(r"(?P<what>\D*)(?P<month>0?[1-9]|1[0-2])[-/.](?P<year>20\d\d)"),
 )
 _ACROSS = Vocabulary("total sum ytd year annual average avg q1 q2 q3 q4 h1 h2", "합계 合计 gesamt summe")

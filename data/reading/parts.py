@@ -26,6 +26,7 @@ from data.store import TARGET, Store, Stored
 
 PLATFORM_COLUMNS = 10  # so many names in common are one system's export, whatever the files are called
 _CURRENCY_IN_NAME = re.compile(rf"[ _(\[]*(?<![A-Za-z])({CURRENCY})(?![A-Za-z])[)\]]?")
+_TYPES = {"integer": "BIGINT", "number": "TINYINT"}  # the narrowest, so that the other parts decide
 _WIDER: dict[frozenset[Kind], Kind] = {
     frozenset({"integer", "number"}): "number",
     frozenset({"date", "timestamp"}): "timestamp",
@@ -66,7 +67,7 @@ def with_parts_joined(
         whole = partial(store.table, name, version, partial(_stack, name, family))
 
         def can_join() -> bool:
-            with suppress(_ApartError):
+            with suppress(_ApartError, duckdb.DataError):
                 return bool(whole())
             return False
 
@@ -130,21 +131,24 @@ def _stack(name: str, family: Sequence[Part], db: duckdb.DuckDBPyConnection, _: 
     found = [[columns.get(key) for columns in keyed] for key in keys]
     columns = dict(zip(numbered_apart(map(_name, found)), found, strict=True))
     readings = {column: _reading(tables, own) for column, own in columns.items()}
-    currencies = _currencies(tables)
-    added = numbered_apart([*readings, "currency"])[-1]
+    stated = min((n for n in columns if words(n)[-1:] == ("currency",)), key=len, default=None)
+    currencies = _currencies(db, parts, columns[stated] if stated else [None] * len(parts))
+    added = stated or "currency"
+    readings |= {added: Reading("text", added)} if currencies else {}
     offsets = Counter(offset for table in tables if (offset := table.written.get("offset")) is not None)
     home = max(offsets, key=lambda offset: (offsets[offset], offset != 0), default=0)
 
     def rows_of(place: int) -> str:
         own = tables[place].written.get("offset")
         shift = home - own if own is not None and abs(home - own) > SUMMER_TIME else 0
-        cells = [f"{_cell(own[place], readings[n], shift)} AS {quote(n)}" for n, own in columns.items()]
-        cells += [f"{literal(currencies[place])} AS {quote(added)}"] if currencies else []
-        return f"SELECT {', '.join(cells)} FROM {parts[place].stored.attach(db)}"
+        cells = {n: _cell(own[place], readings[n], shift) for n, own in columns.items()}
+        if currencies and currencies[place]:
+            cells[added] = literal(currencies[place])
+        listed = ", ".join(f"{cell} AS {quote(column)}" for column, cell in cells.items())
+        return f"SELECT {listed} FROM {parts[place].stored.attach(db)}"
 
     db.execute(f"CREATE TABLE {TARGET} AS {' UNION ALL '.join(map(rows_of, range(len(parts))))}")
     compared = [column for column, own in columns.items() if all(own)]
-    readings |= {added: Reading("text", added)} if currencies else {}
     whole = settled_table(db, name, "", readings)
     records = records_of(whole, tables)
     if not set(records.identity) <= set(compared) or any(readings[n].problem for n in records.identity):
@@ -251,23 +255,30 @@ def _reading(tables: Sequence[Table], own: Sequence[Column | None]) -> Reading:
 
 def _cell(column: Column | None, reading: Reading, shift: int) -> str:
     if column is None or not column.distinct:
-        return "NULL::VARCHAR" if reading.kind == "text" else "NULL"
+        return f"NULL::{_TYPES.get(reading.kind, reading.kind)}"
     if reading.kind == "text":
         return f"{quote(column.name)}::VARCHAR"
     return quote(column.name) + (f" + to_minutes({shift})" if shift and column.kind == "timestamp" else "")
 
 
-def _currencies(tables: Sequence[Table]) -> list[str]:
-    """Each part's currency, if they differ and no column says so."""
+def _currencies(
+    db: duckdb.DuckDBPyConnection, parts: Sequence[Part], stated: Sequence[Column | None]
+) -> list[str]:
+    """If the parts differ in currency, that of each part that has no `stated` column to say so."""
 
-    def signs(table: Table) -> Iterator[str]:
-        amounts = [column for column in table.columns if column.role == "measure"]
+    def signs(part: Part, column: Column | None) -> Iterator[str]:
+        if column and column.distinct:
+            yield str(
+                db.execute(f"SELECT mode({quote(column.name)}) FROM {part.stored.attach(db)}").fetchall()[0][
+                    0
+                ]
+            ).upper()
+        amounts = [column for column in part.table.columns if column.role == "measure"]
         yield from (column.unit for column in amounts if is_currency(column.unit))
-        for text in (*(column.name for column in amounts), table.source):
+        for text in (*(column.name for column in amounts), part.table.source):
             yield from _CURRENCY_IN_NAME.findall(text)
 
-    found = [next(signs(table), "") for table in tables]
-    is_stated = all(
-        any(words(c.name)[-1:] == ("currency",) and c.distinct for c in t.columns) for t in tables
-    )
-    return [] if is_stated or one_currency(filter(None, found)) else [sign or "unmarked" for sign in found]
+    found = [next(signs(*pair), "") for pair in zip(parts, stated, strict=True)]
+    if one_currency(filter(None, found)):
+        return []
+    return ["" if c and c.distinct else sign or "unmarked" for sign, c in zip(found, stated, strict=True)]

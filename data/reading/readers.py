@@ -37,6 +37,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 ARCHIVES = (".zip", ".gz")
 UNSUPPORTED = (".7z", ".rar", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".numbers", ".mdb", ".accdb")
 SUFFIXES = (".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson", *WORKBOOKS, *ARCHIVES, *UNSUPPORTED)
+_FAR_CELL = "a sheet spans millions of empty cells. Delete the stray cell at its far end."
 
 
 def table_files(folder: Path, cache: Path) -> list[Path]:
@@ -141,7 +142,9 @@ def _workbook(path: Path) -> Iterator["CalamineWorkbook"]:
             raise ShopError(f"it unzips past its limit of {limit // 10**6:,} MB. Save it as CSV.")
         with CalamineWorkbook.from_path(path) as workbook:
             yield workbook
-    except (zipfile.BadZipFile, CalamineError):
+    except (zipfile.BadZipFile, CalamineError) as error:
+        if "Cell limit" in str(error):
+            raise ShopError(_FAR_CELL) from None
         raise ShopError("it is damaged, has a password, or is no workbook. Save it again as .xlsx.") from None
 
 
@@ -151,6 +154,8 @@ def _sheet_rows(path: Path, name: str) -> list[list[str]]:
     has_merges = path.suffix.lower() != ".ods"
     with _workbook(path) as workbook:
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=has_merges)
+    if sheet.height * sheet.width > max(2_000_000, 10 * path.stat().st_size):
+        raise ShopError(_FAR_CELL)
     top, left = sheet.start or (0, 0)
     rows: list[list[str]] = [[] for _ in range(top)]  # so that messages give the sheet's own row numbers
     rows += [

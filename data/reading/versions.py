@@ -137,6 +137,14 @@ class Versions:
             for shared, same, alike in overlaps
         )
 
+    def repeat_their_lines(self) -> bool:
+        """In a file sorted by anything but its id, a record comes back too, but with other lines."""
+        ((again, repeating),) = self._rows(
+            """SELECT count(same), coalesce(count_if(same), 0) FROM (SELECT list_has_any(items, lag(items)
+            OVER (PARTITION BY id ORDER BY part)) AS same FROM versions)"""
+        )
+        return bool(repeating >= max(2 if self._items else 1, 0.75 * again))
+
     def toss_ups(self, evidence: Sequence[int]) -> list[tuple[int, int]]:
         """The pairs of parts that disagree on a record, with the same `evidence` of being newer."""
         return self._rows(
@@ -190,11 +198,7 @@ def without_repeats(db: duckdb.DuckDBPyConnection, table: Table, restarts: Seque
         is_pasted = versions.are_of_the_same_records()
     elif has_id or table.column(records.identity[0]).kind == "timestamp":
         versions.from_repeats()
-        found = versions.overlaps()
-        unchanged = sum(same for _, same, _ in found)
-        is_pasted = (
-            unchanged >= max(2, 0.6 * sum(shared for shared, _, _ in found)) and records.kind != "stock"
-        )
+        is_pasted = versions.repeat_their_lines() and records.kind != "stock"
     else:
         return table
     remarks, gaps = list(table.remarks), list(table.gaps)
