@@ -106,6 +106,11 @@ def shop(tmp_path_factory):
         ("SELECT orders FROM shop WHERE status = 'cancelled'", [[1]]),
         ("SELECT orders FROM shop WHERE status <> 'shipped'", [[1]]),
         ("SELECT orders FROM shop WHERE status NOT IN ('shipped')", [[1]]),
+        ("SELECT orders FROM shop WHERE orders.status IN ('cancelled', 'shipped')", [[3]]),
+        ("SELECT orders FROM shop WHERE NOT by.is_cancelled", [[3]]),
+        ("SELECT orders FROM shop WHERE NOT by.is_unfulfilled", [[2]]),
+        ("SELECT DISTINCT by.customer FROM shop WHERE by.product = 'Mug'", [["Ada Lane"], ["Ada Lane"]]),
+        ("SELECT returns FILTER (date < '2026-12-01') FROM shop", [[1]]),
         (
             "SELECT return_reason, return_rate FROM shop",
             [["Chipped", pytest.approx(2 / 6)], ["Leaks", pytest.approx(1 / 6)]],
@@ -165,6 +170,7 @@ def test_a_query_gives(shop, sql, rows):
         ("SELECT fees FROM shop", "cannot give fees. Add "),
         ("SELECT fee_share FROM shop", "cannot give fee share. Add "),
         ("SELECT channel, sales FROM shop", "no channel in this shop"),
+        ("SELECT by.prodcut FROM shop", "nearest are: product"),
         ("SELECT measure.sale FROM shop", "nearest are: sales"),
         ("SELECT product FROM shop WHERE sales > 100", "Test it in HAVING"),
         ("SELECT avg(sales) FROM shop", "already a total"),
@@ -207,6 +213,7 @@ def test_a_result_says_what_its_measures_are_and_leave_out(shop):
         ("SELECT margin FROM shop", "This leaves out sales of 60.00 USD that have no cost."),
         ("WITH m AS (SELECT profit FROM shop WHERE date >= '2026-12-01') FROM m", "sales of 40.00 USD"),
         ("SELECT sales FROM shop WHERE status = 'cancelled'", "left out as cancelled"),
+        ("SELECT sales FROM shop WHERE order = 'O1003'", "left out as cancelled"),
         (f"SELECT measure.stock FROM shop WHERE {NOVEMBER}", "as of the export"),
         (f"SELECT refunds FROM shop WHERE {NOVEMBER}", "Refunds are dated by their order"),
         ("SELECT return_reason, sales FROM shop", "counts in full"),
@@ -253,6 +260,25 @@ def test_a_sheet_keeps_its_own_names(tmp_path):
     assert run_query(shop, "SELECT Region, sum(Sales) FROM shop").rows == [["East", 15], ["West", 3]]
     assert run_query(shop, "SELECT region, sales, orders FROM shop").rows == [["East", 15, 2], ["West", 3, 1]]
     assert run_query(shop, "SELECT measure.sales FROM shop WHERE date >= '2026-02-01'").rows == [[7.5]]
+
+
+def test_the_shops_own_status_columns_can_ask_for_cancelled_orders(tmp_path):
+    orders = """Name,Financial Status,Fulfillment Status,Created at,Cancelled at,Subtotal,Shipping,Total,Lineitem quantity,Lineitem name,Lineitem price,Lineitem sku
+#1001,paid,unfulfilled,2026-01-05 10:00:00,,30.00,5.00,35.00,1,Mug,10.00,M1
+#1001,,,2026-01-05 10:00:00,,,,,1,Pot,20.00,P1
+#1002,voided,unfulfilled,2026-01-06 10:00:00,2026-01-07 10:00:00,10.00,5.00,15.00,1,Mug,10.00,M1
+#1003,paid,fulfilled,2026-01-08 10:00:00,,20.00,5.00,25.00,2,Mug,10.00,M1
+"""
+    shop = make_shop(tmp_path, {"orders_export.csv": orders})
+    for test, count in {
+        "\"Financial Status\" = 'voided'": 1,
+        "\"Financial Status\" <> 'voided'": 2,
+        '"Cancelled at" IS NOT NULL': 1,
+        '"Cancelled at" IS NULL': 2,
+        "\"Fulfillment Status\" = 'unfulfilled'": 1,
+    }.items():
+        assert run_query(shop, f"SELECT orders FROM shop WHERE {test}").rows == [[count]], test
+    assert run_query(shop, "SELECT product, measure.price FROM shop").rows == [["Mug", 10], ["Pot", 20]]
 
 
 def test_programs_can_look_measures_up(shop):

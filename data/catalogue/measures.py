@@ -85,7 +85,10 @@ class Definitions:
 
     def missing(self, *roles: str) -> str:
         absent = next((role for role in roles if role not in self.roles), None)
-        return self.lacking.get(absent) or self.schema.catalogue.missing(absent) if absent else ""
+        if not absent:
+            return ""
+        reason = self.lacking.get(absent) or self.schema.catalogue.missing(absent)
+        return reason or f"No column has the role {absent}."
 
     def is_of_orders(self, table: str) -> bool:
         """Whether each row of a table belongs to an order."""

@@ -14,6 +14,7 @@ MAX_DEPTH = 120
 MAX_NODES = 30_000
 
 ROW_GENERATORS = (exp.GenerateSeries, exp.Unnest)
+_NAMES = (TokenType.VAR, TokenType.IDENTIFIER)
 _FILTERED = "__filtered"
 _ONLY_READS = "Storedesk only reads: a query must be one SELECT. Nothing was changed."
 TOO_DEEP = "The query is nested too deeply. Simplify it."
@@ -88,9 +89,9 @@ def _parse(sql: str) -> list[exp.Expr | None]:
 def _filters_on_calls(sql: str) -> str:
     """The parser takes FILTER only after a call, so `sales FILTER (...)` is given one for a moment."""
     tokens = sqlglot.tokenize(sql, "duckdb") if "filter" in sql.lower() else []
-    for at in reversed(range(2, len(tokens) - 2)):
-        name, after = tokens[at - 1], [token.token_type for token in tokens[at : at + 3]]
-        if after == [TokenType.FILTER, TokenType.L_PAREN, TokenType.WHERE] and name.text.isidentifier():
+    for at in reversed(range(2, len(tokens) - 1)):
+        name, after = tokens[at - 1], [token.token_type for token in tokens[at : at + 2]]
+        if after == [TokenType.FILTER, TokenType.L_PAREN] and name.token_type in _NAMES:
             start = tokens[at - 3].start if tokens[at - 2].token_type == TokenType.DOT else name.start
             sql = f"{sql[:start]}{_FILTERED}({sql[start : name.end + 1]}){sql[name.end + 1 :]}"
     return sql

@@ -16,10 +16,12 @@ from tools.sql.naming import definition, refer, total_of
 from tools.sql.paths import finest
 from tools.sql.phrases import phrase
 from tools.sql.scope import Gap, Scope
-from tools.sql.sources import conjuncts, own_nodes, ref_of
+from tools.sql.sources import column_of, conjuncts, own_nodes, ref_of
 from tools.sql.totals import Slicing, aggregate_query, applies, calendar, join, rows_of, total_query
 
 MAX_TOTALS = 100
+_NEGATIONS = (exp.Not, exp.NEQ, exp.NullSafeNEQ)
+_NO_SALE = re.compile("cancel|void|fail|draft", re.IGNORECASE)
 _FINER_THAN_DAYS = re.compile(r"hour|minute|second|epoch|%-?[HIMSp]|\btime\b", re.IGNORECASE)
 
 
@@ -117,7 +119,7 @@ class _Figures:
         return select.subquery("figures", copy=False)
 
     def note_gaps(self) -> None:
-        shop, asks_status = self.slicing.shop, _reads_status(self.slicing)
+        shop, asks_status = self.slicing.shop, bool(_statuses(self.slicing, self.slicing.parts))
         for name, filters in self.gaps.items():
             measure = shop.measures[name]
             either = [exp.or_(*(exp.and_(*own) for own in filters))] if all(filters) else []
@@ -183,26 +185,35 @@ def _inapplicable(slicing: Slicing, measure: Measure, asked: str, node: exp.Expr
     )
 
 
-def _status_in(node: exp.Expr) -> list[exp.Expr]:
-    return [part for part in own_nodes(node) if part.meta.get("role") in ("status", "cancelled", "counts")]
+def _statuses(slicing: Slicing, parts: Sequence[exp.Expr]) -> list[exp.Expr]:
+    """Where these read what became of an order: by its role, or in a column of the shop's own."""
 
+    def is_status(node: exp.Expr) -> bool:
+        if not (column := column_of(node) if ref_of(node) else None):
+            return False
+        if role := node.meta.get("role"):
+            return role in ("status", "cancelled", "counts")
+        is_named = "status" in column.name.lower() or bool(_NO_SALE.search(column.name))
+        return is_named and slicing.shop.is_of_orders(column.table)
 
-def _reads_status(slicing: Slicing) -> bool:
-    return any(map(_status_in, slicing.parts))
+    return [node for part in parts for node in own_nodes(part) if is_status(node)]
 
 
 def _picks_status(slicing: Slicing) -> bool:
     """Whether statuses are listed or chosen. One that is only ruled out leaves the usual rule in force."""
+    status = slicing.shop.roles.get("status")
 
-    def is_ruled_out(node: exp.Expr) -> bool:
-        if node.meta["role"] == "counts":
-            return not node.find_ancestor(exp.Not)
-        return any(
-            isinstance(n, exp.Not | exp.NEQ | exp.NullSafeNEQ) or n.args.get("negate") for n in _upward(node)
-        )
+    def is_chosen(node: exp.Expr) -> bool:
+        above, test = list(_upward(node)), node.parent or node
+        if node.meta.get("role") == "counts":
+            return isinstance(test, exp.Not)
+        if not (node.meta.get("role") or column_of(node) == status or _NO_SALE.search(test.sql())):
+            return False
+        negations = sum(isinstance(n, _NEGATIONS) + bool(n.args.get("negate")) for n in above)
+        return negations % 2 == isinstance(test.args.get("expression"), exp.Null)
 
-    chosen = (node for condition in slicing.conditions for node in _status_in(condition))
-    return any(map(_status_in, slicing.keys.values())) or not all(map(is_ruled_out, chosen))
+    listed = _statuses(slicing, list(slicing.keys.values()))
+    return status in map(column_of, listed) or any(map(is_chosen, _statuses(slicing, slicing.conditions)))
 
 
 def _upward(node: exp.Expr | None) -> Iterator[exp.Expr]:

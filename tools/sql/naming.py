@@ -9,7 +9,7 @@ from sqlglot import exp
 from data.catalogue.measures import DATES, GROUPS, Definitions, Measure, definitions
 from data.schema import Column
 from tools.sql.aggregates import aggregates_in, is_aggregate, is_windowed, outside_aggregates, whole
-from tools.sql.errors import QueryError, nearest
+from tools.sql.errors import QueryError, nearest, unusable
 from tools.sql.guard import MAX_NODES, parse_select
 from tools.sql.scope import Scope
 from tools.sql.sources import Output, own_nodes, ref_of
@@ -94,7 +94,9 @@ def resolve_dates(select: exp.Select, scope: Scope) -> None:
         ):
             value = exp.Cast(this=value, to=exp.DataType.build("date"))
         node.replace(value)
-    if is_grouped and "customer" in grouped:  # namesakes stay apart
+    distinct = select.args.get("distinct")
+    if "customer" in grouped and (is_grouped or (distinct and not distinct.args.get("on"))):
+        select.set("distinct", None)  # namesakes stay apart
         select.group_by(_customer_identity(scope), copy=False)
 
 
@@ -111,7 +113,7 @@ def date_of(shop: Definitions, tables: Iterable[str]) -> Column:
 
 def refer(scope: Scope, column: Column, role: str) -> exp.Column:
     if column.problem:
-        raise QueryError(f"{column.table}.{column.name} cannot be used: {column.problem}")
+        raise unusable(column)
     source = scope.member(column.table)
     output = source.find(column.name) or Output(column.name, column)
     node = source.refer(replace(output, title=role.replace("_", " ").strip()))
@@ -173,14 +175,15 @@ def _is_for_rows(node: exp.Expr) -> bool:
 
 def _is_bare_group(node: exp.Column, scope: Scope, shop: Definitions, measured: bool) -> bool:
     name = node.name.lower()
-    if node.table or name not in GROUPS or not scope.shop:
+    if node.table or name not in GROUPS:
         return False
     if any(source.find(name) for outer in scope.chain() for source in outer.sources) and not measured:
         return False
     holders = scope.holders(name)
     if not (holders and measured and name in shop.roles):
         return not holders
-    return name == "date" or len(holders) > 1 or shop.roles[name].name.lower().lstrip("_") == name
+    # The status of a product, or the date of one table, is not what goes with a measure.
+    return name in ("date", "status") or len(holders) > 1 or shop.roles[name].name.lower().lstrip("_") == name
 
 
 def _is_compared(node: exp.Column) -> bool:
@@ -207,6 +210,9 @@ def _customer_identity(scope: Scope) -> exp.Column:
 
 
 def _role(shop: Definitions, name: str) -> Column:
+    if name not in (*shop.roles, *shop.lacking, *shop.schema.catalogue.wanted, *GROUPS):
+        known = (role for role in (*shop.roles, *shop.states) if not role.startswith("_"))
+        raise QueryError(f"There is no group or role {name}. The nearest are: {nearest(name, known)}.")
     if name not in shop.roles:
         raise QueryError(f"There is no {name.replace('_', ' ').strip()} in this shop. {shop.missing(name)}")
     return shop.roles[name]

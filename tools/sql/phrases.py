@@ -273,7 +273,9 @@ def _like(node: exp.Expr, holds: bool) -> str:
 
 def _as_written(node: exp.Expr) -> str:
     def unqualified(part: exp.Expr) -> exp.Expr:
+        if "label" in part.meta:
+            return exp.Var(this=phrase(part))
         ref = ref_of(part)
-        return exp.Var(this=ref.output.name) if ref else part
+        return exp.Var(this=ref.output.title if "role" in part.meta else ref.output.name) if ref else part
 
     return node.transform(unqualified).sql("duckdb", normalize_functions="lower")

@@ -77,14 +77,15 @@ def run_prepared(
         rows, total = fetch(cursor, query.text, max_rows)
         receipt = receipt_of(cursor, compiled)
         warnings = [*dict.fromkeys(compiled.context.warnings), *unmatched_rows(cursor, compiled)]
-        for sentence, warns in dict.fromkeys(left_out(cursor, compiled)):
-            (warnings if warns else receipt.notes).append(sentence)
+        gaps = dict.fromkeys(left_out(cursor, compiled))
     if cut and total > cut[0]:
         total, keys = cut
         if 0 < total < len(rows) and rows[total][-keys:] == rows[total - 1][-keys:]:
             warnings.append("At least one more row ties with the last one shown.")
     if rows and compiled.selects[-1].meta.get("counted"):
         receipt.rows_counted = int(rows[0][width] or 0)
+    for sentence, warns in gaps:  # one that is all there was explains a 0
+        (warnings if warns or not rows or receipt.rows_counted == 0 else receipt.notes).append(sentence)
     receipt.notes += warnings
     headings = [
         _heading(compiled.context.schema, *pair)

@@ -19,7 +19,7 @@ def titled(item: exp.Expr) -> exp.Expr:
     name = item.alias if isinstance(item, exp.Subquery) else ""
     if name:
         item.set("alias", None)
-    name = name or item.sql("duckdb", normalize_functions="lower")[:200]
+    name = name or item.sql("duckdb", normalize_functions="lower").replace('"by".', "by.")[:200]
     return exp.Alias(this=item, alias=exp.to_identifier(name))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from data.catalogue.measures import ORDER_GROUPS, PRODUCT_GROUPS, Definitions, Measure, Total, definitions
+from data.catalogue.measures import PRODUCT_GROUPS, Definitions, Measure, Total, definitions
 from data.schema import Column, Schema
 from tools.sql.comparisons import adapt
 from tools.sql.errors import QueryError
@@ -17,6 +17,8 @@ from tools.sql.repeats import identity, protect
 from tools.sql.scope import Scope
 from tools.sql.sources import ROW, Ref, column_of, is_unique, ref_of, refs_in
 from tools.sql.wide import join_shop
+
+_OF_LINES = (*PRODUCT_GROUPS, "product_key", "quantity", "gross", "sales", "price", "cost", "return_reason")
 
 
 @dataclass(frozen=True)
@@ -226,14 +228,15 @@ def _fans_out(schema: Schema, step: Step) -> bool:
 def _warn_of_whole_orders(slicing: Slicing, measure: Measure, amount: Column) -> None:
     """An order's shipping by product is the shipping of the orders that hold the product."""
     shop, table = slicing.shop, slicing.shop.schema.tables[amount.table]
-    of_orders = [shop.roles.get(role) for role in (*ORDER_GROUPS, "order_date", "counts", "cancelled")]
+    of_orders = [column for role, column in shop.roles.items() if role not in _OF_LINES]
     for ref in slicing.refs(*slicing.parts):
-        if not (column := ref.output.column) or column in of_orders:
+        if not (column := ref.output.column) or (column in of_orders and column.table == table.name):
             continue
         path = route(shop, table.name, column.table) or ()
         link = table.column(path[0].join.many_column) if path and path[0].up else column
         varies = amount.once_per not in (None, link.once_per, link.name) and link not in of_orders
-        if varies or any(not step.up and shop.is_of_orders(step.start) for step in path):
+        is_part = any(not step.up and shop.is_of_orders(step.start) for step in path)
+        if varies or (is_part and not column.sql):
             slicing.scope.context.warnings.append(
                 f"The files do not give {measure.label} for each {ref.output.title or column.name}: "
                 "an order counts in full wherever a part of it fits."
