@@ -218,6 +218,7 @@ def test_a_result_says_what_its_measures_are_and_leave_out(shop):
         (f"SELECT refunds FROM shop WHERE {NOVEMBER}", "Refunds are dated by their order"),
         ("SELECT return_reason, sales FROM shop", "counts in full"),
         ("SELECT sum(order_lines.quantity) FROM shop", "cancelled"),
+        ("SELECT sum(order_lines.quantity) FILTER (WHERE by.counts) FROM shop", ""),
     ],
 )
 def test_a_result_warns(shop, sql, warning):
@@ -279,6 +280,16 @@ def test_the_shops_own_status_columns_can_ask_for_cancelled_orders(tmp_path):
     }.items():
         assert run_query(shop, f"SELECT orders FROM shop WHERE {test}").rows == [[count]], test
     assert run_query(shop, "SELECT product, measure.price FROM shop").rows == [["Mug", 10], ["Pot", 20]]
+
+
+def test_a_shop_can_replace_a_measure_and_those_made_from_it(tmp_path, storedesk):
+    settings = '[measures.Sales]\nsql = "gross_sales + shipping"\nabout = "Goods and shipping."\n'
+    shop = make_shop(tmp_path, FILES | {"shop.toml": settings})
+    found = storedesk(
+        "query", "SELECT sales, average_order_value FROM shop", "--shop", shop.folder, "--json"
+    ).json
+    assert found["rows"] == [[390, 130]]
+    assert found["receipt"]["definitions"]["sales"] == "Goods and shipping."
 
 
 def test_programs_can_look_measures_up(shop):

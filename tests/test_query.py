@@ -163,7 +163,8 @@ def test_unusable_columns_and_tables_say_why(tmp_path):
 def test_a_figure_comes_with_its_receipt(shop, storedesk):
     sql = "SELECT sum(Revenue) FROM shop WHERE date_trunc('month', placed_at) = date_trunc('month', current_date - INTERVAL 1 MONTH)"
     (evidence,) = asyncio.run(analyst_tool(shop).ainvoke({"sql": sql}))
-    assert evidence.text == "The total Revenue where placed_at is from 2026-12-01 to 2026-12-31 is 1,100.00."
+    figure = evidence.text.splitlines()[0]
+    assert figure == "The total Revenue where placed_at is from 2026-12-01 to 2026-12-31 is 1,100.00."
     receipt = evidence.receipt
     assert (receipt.period, receipt.rows_counted) == (("2026-12-01", "2026-12-31"), 1)
     assert "cancelled" in receipt.definitions["Revenue"]

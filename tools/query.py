@@ -34,8 +34,8 @@ __all__ = [
 
 _ABOUT_SQL = (
     "Computes over the shop's tables, and only reads. `sql` is one DuckDB SELECT over the tables by name "
-    "or over `shop`, which stands for all of them joined. For sales, orders, units, refunds, margin, customers "
-    "and stock, use the measures, which leave out cancelled orders: "
+    "or over `shop`, which stands for all of them joined. For sales, orders, units, refunds, margin, "
+    "customers and stock, use the measures, which leave out cancelled orders: "
     "`SELECT by.product, measure.sales FROM shop WHERE by.date >= '2026-01-01'`."
 )
 _ABOUT_CODE = (

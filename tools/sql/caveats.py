@@ -52,13 +52,18 @@ def doubts_of(compiled: Compiled) -> list[Doubt]:
 
 
 def _roles(compiled: Compiled) -> set[str]:
-    roles = {role for m in compiled.context.totals if m.total for role in roles_in(m.total.of)}
+    totals = [measure.total for measure in compiled.context.totals if measure.total]
+    roles = {role for total in totals for role in (*roles_in(total.of, total.where), total.per)}
     return roles | {role for step in roles for role in _MADE_OF.get(step, ())}
 
 
 def _readings(compiled: Compiled) -> Iterator[str]:
-    if _roles(compiled) & {"sales", "gross"}:
-        yield from compiled.context.schema.catalogue.notes
+    roles = _roles(compiled)
+    for note in compiled.context.schema.catalogue.notes:
+        # One about refunds or prices has no bearing on a count of orders.
+        topic = "refund" if "refund" in note else "sales" if "price" in note.lower() else "counts"
+        if roles & {topic, "sales", "gross"}:
+            yield note
     for doubt in doubts_of(compiled):
         yield f'{doubt.question} This assumes "{doubt.options[0]}".'
 
@@ -115,6 +120,8 @@ def _unsold(shop: Shop, compiled: Compiled) -> Iterator[str]:
     sold = [column for select in compiled.selects for column in _summed(select) if _is_sold(schema, column)]
     statuses = unsold_statuses(shop) if sold else {}
     read = columns_in(*compiled.selects)
+    if schema.catalogue.roles.get("counts") in read:
+        return
     if any(NOT_A_SALE.search(f"{column.name} {column.sql} {column.where}") for column in read):
         return
     if not statuses or any(c == status or defined_by(c, status) for c in read for status in statuses):
