@@ -160,13 +160,13 @@ def test_a_query_gives(shop, sql, rows):
 @pytest.mark.parametrize(
     ("sql", "message"),
     [
-        ("SELECT customer, stock FROM shop", "stock cannot be grouped or filtered by customer"),
+        ("SELECT customer, stock FROM shop", "do not link stock to customer"),
         (
             "SELECT sales, days_of_stock FROM shop WHERE country = 'Japan'",
-            "days of stock cannot be .* by country",
+            "link days of stock to country",
         ),
-        ("SELECT sales FROM shop WHERE rating < 3", "sales cannot be grouped or filtered by rating"),
-        ("SELECT year(date), stock FROM shop", "stock cannot be given by date"),
+        ("SELECT sales FROM shop WHERE rating < 3", "do not link sales to rating"),
+        ("SELECT year(date), stock FROM shop", "no history of stock"),
         ("SELECT fees FROM shop", "cannot give fees. Add "),
         ("SELECT fee_share FROM shop", "cannot give fee share. Add "),
         ("SELECT channel, sales FROM shop", "no channel in this shop"),

@@ -176,11 +176,11 @@ def _fit(slicing: Slicing, measure: Measure, asked: Measure | None) -> tuple[Sli
 
 def _inapplicable(slicing: Slicing, measure: Measure, asked: str, node: exp.Expr, undated: bool) -> str:
     if undated:
-        return f"The {asked} cannot be given by date: the files have no history of it."
+        return f"The files have no history of {asked}, so it cannot be given by date."
     unlinked = (n for n in node.walk() if ref_of(n) and not applies(slicing, measure.table, n))
     name = phrase(next(unlinked, node))
     return (
-        f"The {asked} cannot be grouped or filtered by {name}, as its rows have no {name}. "
+        f"The files do not link {asked} to {name}, so they cannot give one by the other. "
         "To choose products or customers by it, write `product IN (SELECT product FROM shop WHERE ...)`."
     )
 
