@@ -100,11 +100,6 @@ class Chat:
                 "Ask again in other words, or set STOREDESK_MODEL to a stronger model."
             ) from None
 
-    def preload(self) -> None:
-        """Start loading the reader in the background, if it is on disk."""
-        if self._reader:
-            self._reader.preload()
-
     async def load(self) -> None:
         """Download and load an embedded model now, rather than in the first call."""
         await self._uncharged((self._reader or self._source).start())

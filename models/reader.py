@@ -6,7 +6,6 @@ import os
 import threading
 import time
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -58,16 +57,6 @@ class Reader:
         self._adapter, self._weights = adapter, Weights(DEFAULT_MODEL)
         self._server: Any = None
         self._starting = threading.Lock()
-
-    def preload(self) -> None:
-        """Downloads nothing. Not on a daemon thread: llama.cpp must not be loading while the process ends."""
-
-        def load() -> None:
-            with suppress(ModelError):  # the first call meets it again
-                if self._weights.on_disk():
-                    self._start()
-
-        threading.Thread(target=load).start()
 
     async def start(self) -> None:
         if self._server is None:
