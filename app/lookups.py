@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from data.shop import Shop
-from tools.orders import look_up_order
+from tools.orders.columns import as_json
+from tools.orders.record import look_up_order
 from tools.result import Result
 from tools.sql.file_caveats import order_caveats
 
@@ -16,7 +17,7 @@ Json = dict[str, Any]
 def order_json(shop: Shop, typed_id: str) -> Json:
     found = look_up_order(shop, typed_id)
     if found:
-        return found.as_json()
+        return as_json(found)
     doubts = order_caveats(shop.schema)
     return {"found": False, "id": typed_id} | ({"notes": doubts} if doubts else {})
 

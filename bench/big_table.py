@@ -81,7 +81,7 @@ def compare_lookups(shop_folder: Path, home: Path, rows: int, lookups: int) -> N
 
     from app.assembly import Assembly
     from app.settings import Settings
-    from tools.orders import look_up_order
+    from tools.orders.record import look_up_order
 
     shop = Assembly(Settings(shop=shop_folder, home=home)).shop
     frame = pandas.read_csv(shop_folder / "orders.csv")

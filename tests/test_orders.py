@@ -6,11 +6,14 @@ import shutil
 import pytest
 
 from data.shop import Shop
-from tests.query_shop import SHARED, make_shop, needs_shared
-from tools.order_ids import order_ids_in
-from tools.orders import look_up_order, order_evidence
+from tests.query_shop import FILES, SHARED, make_shop, needs_shared
+from tools.orders.columns import as_json
+from tools.orders.ids import order_ids_in
+from tools.orders.record import look_up_order
+from tools.orders.tool import order_evidence
 from tools.query import evidence_of, run_query
 from workers.orders import orders_worker
+from workers.requests.syntax import parse
 from workers.worker import Brief
 
 
@@ -99,17 +102,109 @@ def test_the_order_command(shop, storedesk):
     assert storedesk("order", "O'1", "--shop", shop.folder, "--json").json["found"] is False
 
 
-def test_a_cancelled_order_shows_the_value_of_its_lines(shop):
-    (card,) = work(shop, "order 1003").evidence
-    assert "Total 60.00 (the value of its lines, which Revenue does not count)" in card.text
+def ask(shop, steps, said="", inputs=()):
+    request = parse(steps)[0].but(said=said)
+    return asyncio.run(orders_worker(shop, chat=None).run(Brief(said, inputs, request=request)))
 
 
-def test_what_is_asked_comes_first_with_its_clause(shop):
-    card, clause = work(shop, "was O001001 late?").evidence
-    assert card.text.startswith("Order O001001: Late yes;")
+@pytest.mark.parametrize(
+    ("steps", "said", "opening"),
+    [
+        (
+            'order "1001" ask status',
+            "",
+            "Order O001001 was shipped on 8 December 2026. It was placed on 30 Nov",
+        ),
+        (
+            'order "1002" ask shipped',
+            "",
+            "Order O001002 is open: it was placed on 31 December 2026 and has not shipped",
+        ),
+        (
+            'order "1001" ask shipped',
+            "",
+            "Order O001001 was shipped on 8 December 2026, 8 days after it was placed and 3 days after its",
+        ),
+        (
+            'order "1003" ask total',
+            "",
+            "Order O001003 came to 65.50, with 60.00 for the goods and 5.50 shipping. It was cancelled.",
+        ),
+        (
+            'order "1001" ask customer, email',
+            "",
+            "Order O001001 was placed by Ada Lane (customer C01). The email address for the order is ada@",
+        ),
+        ('order "1002" ask items', "", "Order O001002 has 10 x Kettle at 110.00 each."),
+        ('order "1001" ask "freight"', "", "The freight for order O001001 is 10.00."),
+        ('order "1001" ask total', "what was the freight", "The freight for order O001001 is 10.00."),
+        (
+            'order "1001" ask date',
+            "when was it due",
+            "The required date for order O001001 is 5 December 2026.",
+        ),
+        ('order "1001" ask "late"', "", "Yes, order O001001 was late."),
+        ('order "1002"', "", "Order O001002, for Ada Lane (customer C01), is open"),
+        (
+            'order latest where "Ada Lane" ask date',
+            "",
+            "The latest order for Ada Lane (O001002) was placed on 31 Dec",
+        ),
+        (
+            'order first where "ada lane" ask date',
+            "",
+            "The first order for Ada Lane (O001001) was placed on 30 Nov",
+        ),
+    ],
+)
+def test_the_first_sentence_answers_what_was_asked(shop, steps, said, opening):
+    assert ask(shop, steps, said).evidence[0].text.startswith(opening)
+
+
+@pytest.mark.parametrize(
+    ("steps", "note"),
+    [
+        ('order "1001" ask tracking', "The data has no tracking number for order O001001."),
+        ('order "1004" ask customer', "The data does not say who placed order O001004."),
+        ('order "1001" ask "gift note"', "The data on order O001001 has nothing called “gift note”."),
+        ('order latest where "Cy Moss"', "There is no order for Cy Moss."),
+    ],
+)
+def test_what_the_data_lacks_is_said(shop, steps, note):
+    report = ask(shop, steps)
+    assert report.status == "empty" and report.note.startswith(note)
+
+
+def test_a_field_brings_its_clause_and_the_order_can_be_followed(shop):
+    card, clause = ask(shop, 'order "O001001" ask "late"').evidence
     assert clause.text == "Orders ship by their required date."
-    assert [subject.value for subject in card.subjects] == ["O001001", "C01", "P0001", "P0002", "shipped"]
-    assert run_query(shop, card.sql).rows == card.rows
+    assert [(s.field, s.value, s.label) for s in card.subjects] == [
+        ("order", "O001001", ""),
+        ("customer", "C01", "Ada Lane"),
+        ("product", "Kettle", ""),
+        ("product", "Mug", ""),
+    ]
+    assert sorted(run_query(shop, card.sql).rows) == sorted(card.rows)
+    assert ask(shop, "order that ask date", inputs=[card]).evidence[0].text.startswith("Order O001001")
+
+
+def test_returns_are_found_where_no_join_reaches_the_order(tmp_path):
+    files = {
+        "orders.csv": "order id,date,product,quantity,price\nA-1,2026-03-01,Mug,2,4\nA-1,2026-03-01,Pot,1,9\n"
+        "A-2,2026-03-02,Mug,1,4\n",
+        "returns.csv": "order id,return date,product,qty,reason\nA-1,2026-03-09,Mug,1,NOT_AS_DESCRIBED\n",
+    }
+    shop = make_shop(tmp_path, files)
+    assert (
+        "1 x Mug on 9 March 2026 (not as described)" in ask(shop, 'order "A-1" ask status').evidence[0].text
+    )
+    assert ask(shop, 'order "A-2" ask refund').evidence[0].text.startswith("No return is recorded")
+
+
+def test_namesakes_are_asked_about(tmp_path):
+    customers = FILES["customers.csv"].replace("Bo Reed", "Ada Lane")
+    report = ask(make_shop(tmp_path, FILES | {"customers.csv": customers}), 'order latest where "Ada Lane"')
+    assert report.status == "empty" and "Which do you mean" in report.note
 
 
 def test_contact_details_appear_only_when_asked_for(shop):
@@ -121,10 +216,9 @@ def test_contact_details_appear_only_when_asked_for(shop):
 
 def test_a_long_order_is_shortened_and_says_so(one_file):
     (card,) = work(one_file, "invoice 2001").evidence
-    assert len(card.text.split()) <= 110
-    assert "Total 180.00 (Quantity x UnitPrice); 60 lines; 120 units." in card.text
-    assert "of 60 lines)" in card.text
-    assert len(card.rows) == card.context.count("bead") == 60
+    assert len(card.text.split()) <= 120
+    assert "came to 180.00. It has 60 lines, 120 units in all:" in card.text
+    assert len(card.rows) == card.context.count("- 2 x Blue") == 60
 
 
 def test_a_missing_order_is_said_to_be_missing(shop):
@@ -151,14 +245,14 @@ def test_claims(shop):
     [("northwind", "10250", 1552.6), ("chinook", "208", 15.86), ("tau-retail", "w2611340", 536.65)],
 )
 def test_public_shops(tmp_path, folder, typed, total):
-    assert look_up_order(Shop(SHARED / "shops" / folder, tmp_path), typed).as_json()["total"] == total
+    assert as_json(look_up_order(Shop(SHARED / "shops" / folder, tmp_path), typed))["total"] == total
 
 
 @needs_shared
 def test_a_shopify_export(tmp_path):
     shop = make_shop(tmp_path, {})
     shutil.copy(SHARED / "exports" / "shopify_orders.csv", shop.folder)
-    (card,) = order_evidence(shop, look_up_order(shop, "ma-1097"))
+    (card,) = order_evidence(look_up_order(shop, "ma-1097"))
     assert "Garden Trowel" in card.text
-    assert "Total" not in card.text  # a shifted row makes the quantities unusable
+    assert " x " not in card.text  # a shifted row makes the quantities unusable
     assert "555" not in card.text

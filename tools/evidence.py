@@ -44,6 +44,7 @@ class Evidence(BaseModel):
     source: str  # "orders.csv", "returns.md > Return window", "manual.pdf p. 3", or an address
     text: str  # the fact as the user reads it: worded by code, or quoted
     context: str = ""  # the whole passage around a quotation
+    for_customer: str = ""  # what of it may be told to the order's customer, in words for them
     columns: list[str] = []
     rows: list[list[Cell]] = []
     total_rows: int = 0

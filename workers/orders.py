@@ -1,13 +1,17 @@
-"""The orders worker: it looks up every order that its task names, and needs no chat model to do so."""
+"""The orders worker: it finds the orders that are meant and what is asked of them, with no chat model."""
 
 import asyncio
+from collections.abc import Sequence
 
 from data.shop import Shop, one_version
 from models.chat import Chat
 from tools.evidence import Evidence
-from tools.order_ids import MAX_IDS, Mention, order_ids_in, orders_of
-from tools.orders import orders_tool
+from tools.orders.aspects import Lacking
+from tools.orders.ids import MAX_IDS, Mention, order_ids_in, orders_of
+from tools.orders.tool import orders_tool
 from tools.sql.file_caveats import missing_order
+from workers.link.errors import Unlinked
+from workers.link.orders import aspects_of, order_at_end
 from workers.worker import Brief, Claim, Report, Worker
 
 DESCRIPTION = (
@@ -22,25 +26,34 @@ def orders_worker(shop: Shop, chat: Chat) -> Worker:
 
     async def work(worker: Worker, brief: Brief) -> Report:
         with one_version():
-            return await look_up(worker, brief)
+            try:
+                return await look_up(worker, brief)
+            except Unlinked as error:
+                return Report(status="empty", note=str(error))
 
     async def look_up(worker: Worker, brief: Brief) -> Report:
-        mentions = await asyncio.to_thread(_wanted, shop, brief)
-        if not mentions:
+        ids, called = await asyncio.to_thread(_wanted, shop, brief)
+        if not ids:
             return Report(status="empty", note="No order id was given. Which order do you mean?")
-        if len(mentions) > MAX_IDS:
+        if len(ids) > MAX_IDS:
             return Report(status="failed", note=f"At most {MAX_IDS} orders can be looked up at once.")
+        question = brief.request.said if brief.request else brief.task
+        aspects = await asyncio.to_thread(aspects_of, brief.request, question, shop)
         evidence: list[Evidence] = []
-        missing = []
-        for mention in mentions:
-            async with places:
-                found = await worker.tool.ainvoke(
-                    {"order_id": mention.id or mention.typed, "question": brief.task}
-                )
+        missing, notes = [], []
+        for typed in ids:
+            call = {"order_id": typed, "aspects": aspects, "question": question, "called": called}
+            try:
+                async with places:
+                    found = await worker.tool.ainvoke(call)
+            except Lacking as lack:
+                notes.append(str(lack))
+                continue
             evidence += [item for item in found if item not in evidence]
-            missing += [] if found else [mention.typed]
-        note = missing_order(shop.schema, " or ".join(missing)) if missing else ""
-        if evidence and missing:  # beside the orders found, a missing one is a fact of the answer
+            missing += [] if found else [typed]
+        notes += [missing_order(shop.schema, " or ".join(missing))] if missing else []
+        note = " ".join(notes)
+        if evidence and note:  # beside the orders found, a missing one is a fact of the answer
             schema = shop.schema
             evidence.append(
                 Evidence(kind="value", source=schema.tables[orders_of(schema).table].source, text=note)
@@ -56,17 +69,31 @@ def orders_worker(shop: Shop, chat: Chat) -> Worker:
     return Worker("orders", DESCRIPTION, orders_tool(shop), chat, work, claim=claim)
 
 
-def _wanted(shop: Shop, brief: Brief) -> list[Mention]:
-    """The orders in the task or, where it names none, those that earlier tasks found."""
-    if mentions := order_ids_in(shop, brief.task):
-        return mentions
+def _wanted(shop: Shop, brief: Brief) -> tuple[list[str], str]:
+    """The ids, and what to call an order that was not asked for by its id."""
+    request = brief.request
+    if request and request.kind in ("latest", "first"):
+        found, called = order_at_end(request, shop)
+        return [found], called
+    mentions: Sequence[Mention] = () if request else order_ids_in(shop, brief.task)
+    typed = [term.words for term in request.terms] if request else [m.id or m.typed for m in mentions]
+    ids = list(dict.fromkeys(typed or _found_earlier(shop, brief.inputs)))
+    return (ids[request.number - 1 : request.number] if request and request.number else ids), ""
+
+
+def _found_earlier(shop: Shop, inputs: Sequence[Evidence]) -> list[str]:
     schema = shop.schema
     orders = orders_of(schema)
     names = {orders.id, *(join.many_column for join in schema.joins if join.one == orders.table)}
     ids: list[object] = []
-    for item in brief.inputs:
+    for item in inputs:
+        own = (
+            s for s in item.subjects if s.field == "order" or (s.table, s.column) == (orders.table, orders.id)
+        )
         places = [index for index, name in enumerate(item.columns) if name in names]
-        ids += [row[index] for row in item.rows for index in places[:1]]
-        ids += [s.value for s in item.subjects if (s.table, s.column) == (orders.table, orders.id)]
+        ids += [
+            *(row[index] for row in item.rows for index in places[:1]),
+            *(subject.value for subject in own),
+        ]
         ids += [] if item.rows else [mention.id for mention in order_ids_in(shop, item.text)]
-    return [Mention(text, text) for text in dict.fromkeys(str(value) for value in ids if value is not None)]
+    return [str(value) for value in ids if value is not None]

@@ -20,14 +20,15 @@ def order(
 ) -> None:
     """Look up one order, with no chat model."""
     from app.lookups import order_json
-    from tools.orders import look_up_order, order_evidence
+    from tools.orders.record import look_up_order
+    from tools.orders.tool import order_evidence
     from tools.sql.file_caveats import missing_order
 
     typed, parts = " ".join(words), parts_for(shop)
     if as_json:
         show_json(order_json(parts.shop, typed))
     elif found := look_up_order(parts.shop, typed):
-        show("\n".join(item.context or item.text for item in order_evidence(parts.shop, found)))
+        show("\n".join(item.context or item.text for item in order_evidence(found)))
     else:
         show(missing_order(parts.shop.schema, typed))
 

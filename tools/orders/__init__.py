@@ -1,0 +1,1 @@
+"""One order: finding it, reading it from every table that knows it, and wording what is asked of it."""

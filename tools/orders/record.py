@@ -1,0 +1,224 @@
+"""Reads one whole order, and gives its facts by role."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+from data.errors import ShopError
+from data.names import literal, quote
+from data.schema import Column
+from data.shop import Shop, one_version
+from tools.analysis.query import reference
+from tools.evidence import Cell, is_number
+from tools.formats import money
+from tools.orders.ids import matching_ids, order_ids_in
+from tools.orders.layout import Layout, Part, layout_of
+from tools.sql.execute import fetch, limited_cursor
+
+MAX_ROWS = 10_000  # of one order in one table
+Row = dict[Column, Cell]
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+    quantity: float | None
+    value: float | None  # after discounts
+    row: Row
+
+
+@dataclass(frozen=True)
+class Order:
+    id: str
+    layout: Layout
+    rows: dict[str, list[Row]]  # by the table of each part
+
+    @property
+    def roles(self) -> dict[str, Column]:
+        return self.layout.schema.catalogue.roles
+
+    @property
+    def head(self) -> Row:
+        return self.rows[self.layout.head.table.name][0]
+
+    def rows_with(self, column: Column | None) -> list[Row]:
+        """Those of the column's own table, or of the nearest that points at it."""
+        parts = [part for part in self.layout.parts if column and column.table in part.paths]
+        own = [part for part in parts if column and part.table.name == column.table]
+        return self.rows[(own or parts)[0].table.name] if parts else []
+
+    def values(self, of: Column | str | None) -> list[Cell]:
+        """The different values of a column or a role."""
+        column = self.roles.get(of) if isinstance(of, str) else of
+        cells = (row.get(column) for row in self.rows_with(column) if column)
+        return list(dict.fromkeys(cell for cell in cells if cell is not None and cell != ""))
+
+    def text(self, of: Column | str | None) -> str:
+        return next((str(value).removesuffix(".0") for value in self.values(of)), "")
+
+    def day(self, of: Column | str | None) -> date | None:
+        """The last, where the parcels of an order left on several days."""
+        days = (str(value)[:10] for value in self.values(of) if re.match(r"\d{4}-\d\d-\d\d", str(value)))
+        return max(map(date.fromisoformat, days), default=None)
+
+    def total(self, of: Column | str) -> float | None:
+        column = self.roles.get(of) if isinstance(of, str) else of
+        numbers = [n for row in self.rows_with(column) if column and is_number(n := row.get(column))]
+        if not column or not numbers:
+            return None
+        is_whole = column.once_per or (
+            column.table == self.layout.head.table.name and self.layout.lines is not self.layout.head
+        )
+        return numbers[0] if is_whole else round(sum(numbers), 6)
+
+    def holds(self, role: str) -> bool:
+        return self.values(role) == [True]
+
+    def money(self, amount: float) -> str:
+        code = self.text("currency").upper()
+        return money(amount, code if re.fullmatch("[A-Z]{3}", code) else self.layout.schema.currency)
+
+    @cached_property
+    def items(self) -> list[Item]:
+        part = self.layout.lines
+        return [self.item(part, row) for row in self.rows[part.table.name]] if part else []
+
+    def item(self, part: Part, row: Row) -> Item:
+        def cell(*roles: str) -> Cell:
+            return next(
+                (v for r in roles if r in self.roles and (v := row.get(self.roles[r])) is not None), None
+            )
+
+        own = part.slots.get("full_name", "product", "description", "sku", "product_id")
+        product, variant = cell("product"), cell("variant")
+        name = str(product or (row.get(own) if own else None) or cell("sku") or "").strip()
+        if product and variant and str(variant) not in name:
+            name = str(variant) if name in str(variant) else f"{name} ({variant})"
+        quantity, value = cell("quantity"), cell("sales", "gross")
+        if (sales := self.roles.get("sales")) and sales.table != part.table.name:
+            value = None
+        if quantity is None and (counted := part.slots.get("quantity")):
+            quantity = row.get(counted)
+        return Item(name, quantity if is_number(quantity) else None, value if is_number(value) else None, row)
+
+    @property
+    def goods(self) -> float | None:
+        return next((n for role in ("sales", "gross") if (n := self.total(role)) is not None), None)
+
+    @property
+    def paid(self) -> float | None:
+        """With shipping and tax."""
+        if (stated := self.total("order_total")) is not None or self.goods is None:
+            return stated
+        return round(self.goods + (self.total("shipping") or 0) + (self.total("tax") or 0), 6)
+
+    @property
+    def marks(self) -> dict[str, str]:
+        """Each status in the shop's words, with what it means."""
+        slots = self.layout.head.slots
+        columns = [self.roles.get("status"), *slots.slots.get("status", [])[:1], slots.get("fulfillment")]
+        found = (str(value) for column in columns for value in self.values(column))
+        return {
+            spelled_out(mark.removeprefix("wc-")).lower(): slots.meaning("statuses", mark) for mark in found
+        }
+
+    @property
+    def stage(self) -> str:
+        """cancelled, unsold, delivered, shipped, part shipped or unshipped. Empty if it is not known."""
+        marks, today = self.marks, self.layout.schema.today
+        shipped, delivered = self.day("shipped_date"), self.day("delivered_date")
+        if self.holds("cancelled"):
+            return "cancelled"
+        if "unsold" in marks.values():
+            return "unsold"
+        if (delivered and delivered <= today) or "delivered" in marks:
+            return "delivered"
+        waiting = self.values("unfulfilled")
+        if (
+            any(mark.startswith("part") and means == "unfulfilled" for mark, means in marks.items())
+            or waiting[1:]
+        ):
+            return "part shipped"
+        if (shipped and shipped <= today) or "fulfilled" in marks.values():
+            return "shipped"
+        # A status such as "processed" may mean either, so it counts only beside an empty shipping date.
+        says_so = any(re.match("un|not|pending|await", mark) for mark in marks)
+        return "unshipped" if waiting == [True] and (says_so or "shipped_date" in self.roles) else ""
+
+    @property
+    def returned(self) -> list[Item]:
+        """What came back, with the number of units."""
+        column = self.roles.get("returned") or self.roles.get("return_reason")
+        part = next((part for part in self.layout.parts if column and part.table.name == column.table), None)
+        if not (column and part):
+            return []
+        rows = [row for row in self.rows[part.table.name] if row.get(column)]
+        units = (n if is_number(n := row[column]) else None for row in rows)
+        return [Item(self.item(part, row).name, n, None, row) for row, n in zip(rows, units, strict=True)]
+
+    @property
+    def files(self) -> list[str]:
+        tables, named = self.layout.schema.own_tables, ("product", "customer", "shipping_method")
+        read = [name for name, rows in self.rows.items() if rows]
+        read += [self.roles[role].table for role in named if self.values(role)]
+        return list(dict.fromkeys(file for name in read if name in tables for file in tables[name].files))
+
+    @property
+    def notes(self) -> list[str]:
+        layout, head = self.layout, self.layout.head.table
+        unusable = [c.name for part in layout.parts for c in part.table.columns if c.problem]
+        notes = [f"Left out, as `storedesk check` explains: {', '.join(unusable)}."] if unusable else []
+        notes += [
+            f"The table {name} could not be read, so any part of the order in it is missing."
+            for name in layout.schema.unreadable
+        ]
+        if (count := len(self.rows[head.name])) > 1 and not (
+            layout.lines is layout.head and self.has_products
+        ):
+            notes.append(f"{head.source} has {count} rows with this id; the first is shown.")
+        return notes
+
+    @property
+    def has_products(self) -> bool:
+        return any(item.name for item in self.items)
+
+
+def spelled_out(code: str) -> str:
+    """NOT_AS_DESCRIBED and gift_card, as they would be said."""
+    return code.replace("_", " ").lower() if re.fullmatch("[A-Z_]{5,}|[a-z_]+", code) else code
+
+
+@one_version()
+def look_up_order(shop: Shop, typed_id: str) -> Order | None:
+    ids = matching_ids(shop, typed_id) or [m.id for m in order_ids_in(shop, typed_id) if m.id]
+    if len(ids) > 1:
+        raise ShopError(f"{typed_id} could be order {' or '.join(ids[:5])}. Give one whole id.")
+    if not ids:
+        return None
+    layout = layout_of(shop)
+    return Order(ids[0], layout, {part.table.name: _rows(shop, part, ids[0]) for part in layout.parts})
+
+
+def _rows(shop: Shop, part: Part, order_id: str) -> list[Row]:
+    # An order has a value even where a Revenue field does not count it as a sale.
+    sold = [shop.schema.catalogue.roles.get(role) for role in ("sales", "quantity")]
+    values = [(c.sql if c in sold else None) or part.value(c) for c in part.columns]
+    held, bare = reference(part.id), order_id.lstrip("#")
+    test = f"{held} IN ({literal(order_id)}, {literal(bare)}, {literal('#' + bare)})"
+    if part.id.kind != "text":
+        test = f"{held} = try_cast({literal(bare)} AS {'BIGINT' if part.id.kind == 'integer' else 'DOUBLE'})"
+    elif part.id == shop.schema.catalogue.roles.get("order"):
+        test = f"{held} = {literal(order_id)}"
+    table, own = quote(part.table.name), test if part.id.table == part.table.name else "true"
+    numbered = (
+        f"(SELECT *, row_number() OVER () AS __place FROM {table} WHERE {own}) AS "  # joins lose the order
+    )
+    sql = (
+        f"SELECT {', '.join(values)} FROM {numbered}{part.source(part.columns)} WHERE {test} ORDER BY __place"
+    )
+    with limited_cursor(shop) as cursor:
+        rows, count = fetch(cursor, sql, MAX_ROWS)
+    if count > MAX_ROWS:
+        raise ShopError(f"Order {order_id} has over {MAX_ROWS:,} rows in {part.table.source}. Query them.")
+    return [dict(zip(part.columns, row, strict=True)) for row in rows]
