@@ -202,6 +202,7 @@ def test_a_result_says_what_its_measures_are_and_leave_out(shop):
     assert receipt.definitions["sales"].startswith("Goods after discounts")
     assert "Orders left out as cancelled, or otherwise not sales: 1." in receipt.notes
     assert set(receipt.files) == {"orders.csv", "order_lines.csv", "products.csv", "inventory.csv"}
+    assert "products.csv" in run_query(shop, "SELECT profit FROM shop").receipt.files
 
 
 @pytest.mark.parametrize(

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 import duckdb
 from sqlglot import exp
 
-from data.catalogue.measures import CURRENCY
+from data.catalogue.measures import CURRENCY, roles_in
 from data.names import quote
-from data.schema import Column, Join
+from data.schema import Column, Join, Table
 from tools.evidence import Receipt
 from tools.sql.compiler import Compiled
 from tools.sql.execute import Cursor
 from tools.sql.period import Period, periods_of
 from tools.sql.phrases import condition, describe, listed, phrase
+from tools.sql.scope import Context
 from tools.sql.sources import Output, conjuncts
 from tools.sql.units import measure_unit
 
@@ -39,16 +40,24 @@ def receipt_of(cursor: Cursor, compiled: Compiled) -> Receipt:
         computed = last + "".join(f", from ({text})" for text in reversed(untold))
     spans = {(period.first, period.last) for period in periods}
     first_day, last_day = spans.pop() if len(spans) == 1 else (None, None)
-    tables = [table for table in context.tables.values() if table.columns]
     return Receipt(
         computed=computed,
         definitions={name: definition(field) for name, field in context.fields.items()}
         | {measure.label: measure.about for measure in context.measures.values()},
         filters=[text for texts in filters.values() for text in texts],
         period=(first_day, last_day) if first_day and last_day else None,
-        files=list(dict.fromkeys(file for table in tables for file in table.files)),
+        files=list(dict.fromkeys(file for table in _tables_read(context) for file in table.files)),
         notes=list(dict.fromkeys(context.notes)),
     )
+
+
+def _tables_read(context: Context) -> list[Table]:
+    """Also that of the costs, which the lines were given when the shop was loaded."""
+    tables, cost = list(context.tables.values()), context.schema.catalogue.roles.get("cost")
+    totals = (measure.total.of for measure in context.totals if measure.total)
+    if cost and {"line_cost", "profit"} & set(roles_in(*totals)):
+        tables.append(context.schema.tables[cost.table])
+    return [table for table in tables if table.columns or table.parts]
 
 
 def definition(field: Column) -> str:
