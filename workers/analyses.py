@@ -1,40 +1,97 @@
 """Answers the requests that take more than one query: why, themes, together, restock and the rest."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 
+from data.errors import ShopError
 from data.shop import Shop
 from models.embeddings import Embedder
 from tools.analysis.changes import explain
-from tools.analysis.contents import contents
+from tools.analysis.contents import KINDS_OF_DATA, contents
+from tools.analysis.findings import findings, standing
 from tools.analysis.inquiry import Inquiry
 from tools.analysis.query import Query
 from tools.analysis.replies import MAX_WORDS
 from tools.analysis.restock import restock
+from tools.analysis.themes import messages_in, sources, themes
 from tools.analysis.together import together
 from tools.evidence import Evidence
-from tools.formats import count_words
+from tools.formats import count_words, fitting, listed
+from workers.link.lexicon import lexicon_of
 from workers.link.link import link
+from workers.link.words import name_stems
 from workers.requests.request import Request
 
 VERBS = ("why", "themes", "together", "restock", "overview", "advise", "describe")
+_REASONS = {"rating": "bad"} | dict.fromkeys(("returns", "return_rate", "refunds", "refund_rate"), "returns")
 
 
 def analyse(shop: Shop, embedder: Embedder, request: Request) -> list[Evidence]:
     """Blocks. Raises NoData where the shop's files cannot answer."""
     if request.verb == "describe":
         return contents(Inquiry(shop, Query()))
+    if request.verb == "themes":
+        return _themes(shop, embedder, request)
     inquiry = Inquiry(shop, link(request, shop))
     match request.verb:
-        case "restock":
-            return restock(inquiry)
         case "together":  # the linker makes one condition of "tents and stoves"
             return together(inquiry, among=len(inquiry.query.conditions) < len(request.where))
-    return _fitting(explain(inquiry))
+        case "overview" | "advise":
+            return _review(inquiry, embedder, request.verb == "advise")
+        case "why" if inquiry.query.figures[0].measure not in ("stock", "days_of_stock"):
+            return _within_room(_why(inquiry, embedder))
+    return restock(inquiry)
 
 
-def _fitting(parts: Iterable[Evidence]) -> list[Evidence]:
+def _themes(shop: Shop, embedder: Embedder, request: Request) -> list[Evidence]:
+    """A table that the request names, such as "tickets", is where to read, and no filter."""
+    lexicon, source = lexicon_of(shop), None
+    for test in request.where:
+        if test.op == "is" and test.term and test.term.words and not lexicon.matches(test.term.words):
+            table = lexicon.table_named(test.term.words)[1]
+            if table and (source := messages_in(table)):
+                request = request.but(where=tuple(other for other in request.where if other != test))
+                break
+    inquiry = Inquiry(shop, link(request, shop))
+    held = sources(inquiry)
+    source = next((s for s in held.values() if source and s.text == source.text), source)
+    if (messages := held.get("messages")) and messages.noun != "complaint" and not source:
+        source = messages if set(name_stems(messages.noun)) <= set(name_stems(request.said)) else None
+    return themes(inquiry, embedder, request.kind, source)
+
+
+def _why(inquiry: Inquiry, embedder: Embedder) -> Iterator[Evidence]:
+    """Customers give their own reasons for ratings and returns."""
+    parts = explain(inquiry)
+    yield next(parts)
+    if kind := _REASONS.get(inquiry.query.figures[0].measure):
+        with suppress(ShopError):
+            query = inquiry.query  # a single month of one product is too few to read
+            query = query if query.conditions else replace(query, period=inquiry.periods[0])
+            yield from themes(Inquiry(inquiry.shop, query), embedder, kind, room=55)
+    yield from parts
+
+
+def _within_room(parts: Iterable[Evidence]) -> list[Evidence]:
     kept: list[Evidence] = []
     for part in parts:
         if not kept or count_words(part.text, *(other.text for other in kept)) <= MAX_WORDS:
             kept.append(part)
     return kept
+
+
+def _review(inquiry: Inquiry, embedder: Embedder, advises: bool) -> list[Evidence]:
+    [opening] = standing(inquiry.shop, inquiry.query)
+    found = findings(inquiry.shop, inquiry.query, embedder)
+    lines = [f"- {finding.advice if advises else finding.text}" for finding in found]
+    lines = fitting(lines, MAX_WORDS - count_words(opening.text) - len(found) - 4)
+    if rest := [finding.kind.replace("_", " ") for finding in found[len(lines) :]]:
+        lines[-1] += f"\nNot shown: {listed(rest)}."
+    lead = "I recommend:" if advises else "Needs attention:"
+    lacking = [label for name, label in KINDS_OF_DATA.items() if not inquiry.has(name)]
+    calm = "No product, order or customer stands out as a problem."
+    calm += f" The files have no {listed(lacking, 'or')} to check." * bool(lacking)
+    texts = [f"{opening.text} {lead if found else calm}", *lines]
+    parts = [opening, *(finding.evidence for finding in found)]
+    return [part.model_copy(update={"text": text}) for part, text in zip(parts, texts, strict=False)]

@@ -12,7 +12,7 @@ from tools.formats import day, listed
 
 NAMED = 5
 _HELD = {"orders": "orders", "customers": "buyers", "reviews": "reviews", "returns": "returned units"}
-_KNOWN = {"stock": "stock levels", "profit": "costs", "refunds": "refunds", "rating": "reviews"}
+KINDS_OF_DATA = {"stock": "stock levels", "profit": "costs", "refunds": "refunds", "rating": "reviews"}
 
 
 def contents(inquiry: Inquiry) -> list[Evidence]:
@@ -38,8 +38,8 @@ def contents(inquiry: Inquiry) -> list[Evidence]:
         if n
     ]
     span = inquiry.span
-    also = [label for name, label in _KNOWN.items() if inquiry.has(name) and label not in counts]
-    lacking = [label for name, label in _KNOWN.items() if is_shop and not inquiry.has(name)]
+    also = [label for name, label in KINDS_OF_DATA.items() if inquiry.has(name) and label not in counts]
+    lacking = [label for name, label in KINDS_OF_DATA.items() if is_shop and not inquiry.has(name)]
     files = [PurePosixPath(file).name for table in tables.values() for file in table.files]
     said = [
         sentence(

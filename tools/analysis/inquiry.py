@@ -68,6 +68,10 @@ class Inquiry:
         result = run_query(self.shop, sql, most)
         return result, [dict(zip(result.columns, row, strict=True)) for row in result.rows]
 
+    def of_shop(self, sql: str, *tests: str) -> float:
+        """One figure of the whole shop, to measure a part of it against."""
+        return self.run(self.sql({"Figure": sql}, *tests, scoped=False))[1][0]["Figure"] or 0
+
     def evidence(self, result: Result, text: str, computed: str, **named: Sequence[object]) -> Evidence:
         """`named` holds what the text names, by role, for a later "that" to mean."""
         subjects = [

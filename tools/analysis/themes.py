@@ -1,0 +1,196 @@
+"""What people say: in reviews, in return reasons and notes, or in a table of complaints."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from data.names import singular, words
+from data.schema import Column, Table
+from tools.analysis.figures import NoData
+from tools.analysis.inquiry import Inquiry, bulleted, counted, sentence, share, spaced
+from tools.analysis.query import reference
+from tools.analysis.replies import MAX_WORDS
+from tools.analysis.topics import MOST_EMBEDDED, Text, Theme, themes_in
+from tools.evidence import MAX_EVIDENCE_ROWS, Evidence
+from tools.formats import capitalised
+from tools.result import Result
+
+if TYPE_CHECKING:
+    from models.embeddings import Embedder
+
+MOST_TEXTS = 300_000  # different ones
+SHOWN = 5
+QUOTE_WORDS = 20
+MOST_REASONS = 40  # a column with more is free text
+_MESSAGES = {"complaint", "ticket", "feedback", "support", "issue", "survey", "enquiry", "inquiry", "case"}
+
+
+@dataclass(frozen=True)
+class Source:
+    noun: str
+    text: Column | None
+    date: Column | None
+    rating: Column | None = None
+    reason: Column | None = None  # a code, which needs no reading
+
+
+@dataclass(frozen=True)
+class Reading:
+    result: Result
+    themes: list[Theme]
+    total: int
+    is_exact: bool = True
+    average: float | None = None
+
+
+def messages_in(table: Table) -> Source | None:
+    """A table's longest-winded column, if it has one of sentences."""
+    prose = [column for column in table.columns if column.role == "prose" and not column.personal]
+    kinds = [
+        c for c in table.columns if c.role == "category" and {"type", "reason", "category"} & {*words(c.name)}
+    ]
+    date = next((column for column in table.columns if column.role == "date"), None)
+    noun = next((word for word in map(singular, words(table.title)) if word in _MESSAGES), "comment")
+    text = max(prose, key=lambda column: column.distinct, default=None)
+    return Source(noun, text, date, reason=None if text else kinds[0]) if text or kinds else None
+
+
+def sources(inquiry: Inquiry) -> dict[str, Source]:
+    roles, found = inquiry.roles, {}
+    if "review_text" in roles:
+        found["reviews"] = Source(
+            "review", roles["review_text"], roles.get("review_date"), roles.get("rating")
+        )
+    note, reason = roles.get("return_note"), roles.get("return_reason")
+    if reason and reason.distinct > MOST_REASONS:
+        note, reason = reason, None
+    if note or reason:
+        found["returns"] = Source(
+            "return", note, roles.get("return_date") or roles.get("order_date"), None, reason
+        )
+    for table in inquiry.schema.own_tables.values():
+        names = (table.title, *(column.name for column in table.columns if column.role == "prose"))
+        is_taken = any(source.text and source.text.table == table.name for source in found.values())
+        is_about = any(singular(word) in _MESSAGES for name in names for word in words(name))
+        if is_about and not is_taken and (source := messages_in(table)):
+            found.setdefault("messages", source)
+    return found
+
+
+def read(
+    inquiry: Inquiry, embedder: "Embedder", source: Source, test: str = "", most: int = MOST_EMBEDDED
+) -> Reading:
+    period = inquiry.query.period
+    if period and not source.date:
+        raise NoData(f"The {source.noun}s have no dates, so I can't pick those {period.phrase}.")
+    tests = test, period.sql(reference(source.date)) if period and source.date else ""
+    named = {"Reason": source.reason, "Text": source.text, "Rating": source.rating}
+    columns = {title: reference(column) for title, column in named.items() if column}
+    table = (source.reason or source.text or next(iter(inquiry.roles.values()))).table
+    rows_sql = inquiry.sql(columns | {"Count": f'count("{table}".*)'}, *tests)
+    result, rows = inquiry.run(
+        f'SELECT * FROM ({rows_sql}) WHERE "Count" > 0 ORDER BY "Count" DESC', MOST_TEXTS
+    )
+    if result.total_rows > MOST_TEXTS:
+        raise NoData(f"That is over {MOST_TEXTS:,} {source.noun}s. Name a product or a period.")
+    total = sum(row["Count"] for row in rows)
+    if source.reason:
+        themes = []
+        for reason in dict.fromkeys(row["Reason"] for row in rows if row["Reason"]):
+            own = [row for row in rows if row["Reason"] == reason]
+            label = str(reason).replace("_", " ")
+            quote = next((str(row["Text"]) for row in own if row.get("Text")), "")
+            count = sum(row["Count"] for row in own)
+            themes.append(Theme(label.capitalize() if label.isupper() else label, False, count, quote))
+        return Reading(result, sorted(themes, key=lambda theme: -theme.count), total)
+    rated = [row for row in rows if row.get("Rating") is not None]
+    average = sum(r["Rating"] * r["Count"] for r in rated) / sum(r["Count"] for r in rated) if rated else None
+    top, unrated = best_rating(inquiry) if rated else 5, 0 if source.noun in ("review", "comment") else -1
+    texts = [  # reviewers are generous: three stars of five is already a mild complaint
+        Text(
+            str(row["Text"]),
+            row["Count"],
+            unrated if row.get("Rating") is None else max(row["Rating"] / top * 3 - 2, -1),
+        )
+        for row in rows
+        if row["Text"]
+    ]
+    themes, is_exact = themes_in(texts, embedder, most)
+    return Reading(result, themes, total, is_exact, average)
+
+
+def best_rating(inquiry: Inquiry) -> int:
+    most = inquiry.of_shop("max(by.rating)")
+    return next((top for top in (5, 10) if most <= top), 100)
+
+
+def quoted(theme: Theme) -> str:
+    said = theme.quote.split()
+    return (
+        f"“{' '.join(said[:QUOTE_WORDS])[: QUOTE_WORDS * 10]}{'…' * (len(said) > QUOTE_WORDS)}”"
+        if said
+        else ""
+    )
+
+
+def themes(
+    inquiry: Inquiry, embedder: "Embedder", kind: str, source: Source | None = None, room: int = MAX_WORDS
+) -> list[Evidence]:
+    """`kind` is good, bad, returns or nothing."""
+    held, instead = sources(inquiry), ""
+    order = {"returns": ("returns", "messages", "reviews"), "good": ("reviews", "messages")}
+    order_tried = order.get(kind, ("reviews", "messages", "returns"))
+    if not source:
+        name = next((name for name in order_tried if name in held), "")
+        lack = "give no reasons for returns" if kind == "returns" else "have no written reviews"
+        if not name:
+            remedy = inquiry.schema.catalogue.missing("return_reason" if kind == "returns" else "review_text")
+            raise NoData(spaced(f"The shop's files {lack}.", remedy))
+        source = held[name]
+        instead = f"The files {lack}, so this is from {source.noun}s." * (name != order_tried[0])
+    reading, noun = read(inquiry, embedder, source), source.noun
+    scope = spaced(inquiry.about, inquiry.query.period.phrase if inquiry.query.period else "")
+    if not reading.total:
+        raise NoData(sentence(f"There are no {noun}s", scope))
+    least = 2 if reading.total > 20 else 1  # among many, one voice is no theme
+    found = [theme for theme in reading.themes if theme.count >= least or theme.label]
+    praise, complaints = ([theme for theme in found if theme.is_praise == side] for side in (True, False))
+    among, about = spaced(counted(reading.total, noun), scope), "about " * (not reading.is_exact)
+
+    def line(theme: Theme, lead: str = "") -> str:
+        label = spaced(lead, theme.label.lower() if lead else capitalised(theme.label))
+        if not theme.label:
+            return f"{spaced(lead, quoted(theme))} ({about}{theme.count:,})"
+        return f"{label} ({about}{theme.count:,})" + (f": {quoted(theme)}" if theme.quote else "")
+
+    if not kind and praise:
+        shown, side = [*praise[:3], *complaints[:3]], "praise and complaints"
+        opening = f"The {among} average {reading.average:.1f} stars." if reading.average else f"From {among}:"
+        lines = [line(theme, "Praise:" if theme.is_praise else "Complaint:") for theme in shown]
+        lines = sorted(lines, key=lambda text: lines.index(text) % 3) if len(praise) > 2 else lines
+        text = bulleted(opening, lines, len(found), instead, room)
+    else:
+        side = "praise" if kind == "good" else "reason" if source.reason or noun == "return" else "complaint"
+        found = praise if kind == "good" else complaints
+        text = spaced(f"I found no common {side} in the {among}.", instead)
+        if found:
+            first, is_tied = found[0], bool(found[1:]) and found[1].count == found[0].count
+            what = spaced("about" * (side != "reason"), first.label.lower()) if first.label else quoted(first)
+            opening = spaced(
+                f"The {'joint ' * is_tied}commonest {side} in the {among} is {what}:",
+                f"{about}{first.count:,} ({share(first.count / reading.total)})"
+                + (f", such as {quoted(first)}" if first.label and first.quote else "."),
+            )
+            text = bulleted(opening, [line(theme) for theme in found[1:SHOWN]], len(found) - 1, instead, room)
+    evidence = inquiry.evidence(reading.result, text, f"Themes in {among}")
+    rows = [[t.label, "praise" if t.is_praise else "complaint", t.count, t.quote] for t in found]
+    assert evidence.receipt
+    evidence.receipt.rows_counted = reading.total
+    if not source.reason:
+        evidence.receipt.notes.append(
+            f"A model grouped the query's texts by meaning. A {noun} may have several themes."
+        )
+    private = [theme.quote for theme in found[:MAX_EVIDENCE_ROWS] if theme.quote and noun != "review"]
+    table = {"columns": ["Theme", "Kind", capitalised(f"{noun}s"), "Quote"], "rows": rows[:MAX_EVIDENCE_ROWS]}
+    return [
+        evidence.model_copy(update=table | {"total_rows": len(rows), "personal": evidence.personal + private})
+    ]
