@@ -1,5 +1,6 @@
 """The trained reader: the default model with our adapter, and a search through what it might write."""
 
+import asyncio
 import heapq
 import math
 import os
@@ -100,7 +101,8 @@ class Reader:
             "n_probs": _CHOICES,
         }
         started = time.monotonic()
-        reply = await in_background(partial(self._server.handle_completions, request))
+        # Not on a daemon thread: a process that ends in the middle of this short call would crash.
+        reply = await asyncio.to_thread(self._server.handle_completions, request)
         if "error" in reply:
             raise ModelError(
                 f"The message could not be read ({reply['error']['message']}). Try a shorter one."
