@@ -1,12 +1,14 @@
 """The report of `storedesk check`."""
 
 import asyncio
+import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from typing import Any
 
 from app.assembly import Assembly
 from app.errors import UsageError
+from app.overview import overview, sales_warnings
 from data.audit import table_warnings
 from data.errors import ShopError
 from data.names import suggestion
@@ -36,6 +38,7 @@ def check_up(parts: Assembly) -> Report:
         "name": schema.name,
         "folder": str(parts.shop.folder),
         "today": schema.today.isoformat(),
+        **overview(parts.shop),
         "tables": [_table(table) for table in schema.own_tables.values()],
         "joins": [str(join) for join in schema.own_joins],
         "orders": asdict(schema.orders) if schema.orders else None,
@@ -48,7 +51,12 @@ def check_up(parts: Assembly) -> Report:
         "workers": workers,
         "models": tested(lambda: asyncio.run(_probe_models(parts, workers))) or [],
         "search": tested(lambda: probe(parts.settings.search)),
-        "warnings": [*table_warnings(parts.shop), *parts.library.problems, *clauses],
+        "warnings": [
+            *sales_warnings(parts.shop),
+            *table_warnings(parts.shop),
+            *parts.library.problems,
+            *clauses,
+        ],
         "errors": errors,
     }
 
@@ -69,7 +77,7 @@ def _table(table: Table) -> Report:
         for column in table.columns
         if not column.sql
     ]
-    return asdict(table) | {"columns": columns}
+    return {key: value for key, value in asdict(table).items() if key != "derived"} | {"columns": columns}
 
 
 def _clause_warning(field: Column, passages: list[Passage]) -> str | None:
@@ -104,9 +112,12 @@ def _wording(text: str) -> str:
 
 def lines_of(report: Report) -> Iterator[str]:
     yield f"{report['name']} ({report['folder']}), as of {report['today']}"
+    yield from (f"  {line}" for line in report["summary"])
     orders = report["orders"]
     found = orders and f"{orders['table']}, by {orders['id']}, dated by {orders['date'] or 'nothing'}"
     sections = {
+        "You can ask about": textwrap.wrap(", ".join(report["can_ask"]), 100),
+        "Not yet": [f"{', '.join(gap['measures'])}: {gap['remedy']}" for gap in report["cannot_ask"]],
         "Tables": [line for table in report["tables"] for line in _table_lines(table)],
         "Orders": [found or "none found; name their table under [orders] in shop.toml"],
         "Joins": report["joins"],

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 import duckdb
 
 from data.joins import count_orphans, is_many_to_one, parse_join
-from data.money import defined_by, mixed_currency, revenue_fields, unsold_statuses
+from data.money import mixed_currency
 from data.names import quote
 from data.profile import names_table
 from data.reading.parts import lookalikes
 from data.schema import Column, Schema, Table
 from data.shop import Shop
-from data.starter import revenue_section
-from data.vocabulary import QUANTITY, id_stem
+from data.vocabulary import id_stem
 
 
 def table_warnings(shop: Shop) -> list[str]:
@@ -32,7 +31,7 @@ def table_warnings(shop: Shop) -> list[str]:
             warnings += _duplicates(db, schema, table)
         warnings += _orphans(db, schema)
     warnings += [*_unusable_joins(shop), *_split_tables(schema)]
-    return [*warnings, *_orders_without_id(schema), *_mixed_currencies(shop), *_cancelled_in_revenue(shop)]
+    return [*warnings, *_orders_without_id(schema), *_mixed_currencies(shop)]
 
 
 def _duplicates(db: duckdb.DuckDBPyConnection, schema: Schema, table: Table) -> Iterator[str]:
@@ -59,8 +58,11 @@ def _duplicates(db: duckdb.DuckDBPyConnection, schema: Schema, table: Table) -> 
 def _should_be_unique(schema: Schema, table: Table, column: Column) -> bool:
     if column.role != "id" or column.sql or column.once_per or column.name == table.key:
         return False
-    has_lines = any(other.role == "measure" and QUANTITY.within(other.name) for other in table.columns)
-    if has_lines and schema.orders and (schema.orders.table, schema.orders.id) == (table.name, column.name):
+    roles, export = schema.catalogue.roles, schema.catalogue.exports.get(table.name)
+    if export and export.platform and export.kind in ("orders", "lines", "payments"):
+        return False
+    has_lines = any(roles[role].table == table.name for role in ("quantity", "refund") if role in roles)
+    if has_lines and column == roles.get("order"):
         return False
     return column.name.lower() == "id" or names_table(id_stem(column.name), table.name)
 
@@ -104,22 +106,8 @@ def _orders_without_id(schema: Schema) -> Iterator[str]:
 
 def _mixed_currencies(shop: Shop) -> Iterator[str]:
     schema = shop.schema
-    for column in filter(None, dict.fromkeys(mixed_currency(schema, table) for table in schema.tables)):
+    for column in filter(None, dict.fromkeys(mixed_currency(schema, table) for table in schema.own_tables)):
         yield (
             f"{column.table}.{column.name} has mixed currencies ({', '.join(shop.values(column, 5))}). "
             "Sums are given for each. For one figure, define a field that converts."
-        )
-
-
-def _cancelled_in_revenue(shop: Shop) -> Iterator[str]:
-    revenues = revenue_fields(shop.schema)
-    for column, values in unsold_statuses(shop).items():
-        counting = [field.name for field in revenues if not defined_by(field, column)]
-        if revenues and not counting:
-            continue
-        lines = revenue_section(shop)
-        remedy = f"under [fields.{counting[0]}]: {lines[-1]}" if counting else "\n    ".join(["", *lines])
-        yield (
-            f"Orders whose {column.name} is {', '.join(values)} are counted in revenue. "
-            f"To leave them out, put this in shop.toml{' ' if counting else ':'}{remedy}"
         )

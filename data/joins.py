@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import duckdb
 
+from data.catalogue.layouts import Layout, layout_of
 from data.errors import ShopError
 from data.names import Vocabulary, quote, resolve, words
 from data.profile import names_table
@@ -18,15 +19,36 @@ _CARRIER = Vocabulary("shipper carrier courier via")
 _BUYER = Vocabulary("customer client buyer user member shopper")
 _GOODS = Vocabulary("product article sku")
 _SYNONYMS = (_STAFF, _CARRIER, _BUYER, _GOODS)
+_SHARED = {
+    ("orders",): ("order",),
+    ("customers",): ("customer_id", "email", "customer", "description"),
+    ("products", "inventory"): ("sku", "product_id", "product", "description"),
+}
 
 
 def infer_joins(db: duckdb.DuckDBPyConnection, tables: Mapping[str, Table]) -> list[Join]:
     """Each column's best target. The tables must be queryable by name."""
     joins: list[Join] = []
+    layouts = [layout_of(table) for table in tables.values()]
+    implied = [
+        found for many in layouts for one in layouts if many is not one for found in _implied(many, one)
+    ]
     for table in tables.values():
         for column in table.columns:
-            for _, needed, join in sorted(_candidates(column, tables), key=lambda found: found[:2]):
-                if join.many not in reachable(joins, join.one) and _matched(db, join) >= needed:
+            own = [
+                found
+                for found in implied
+                if (found[2].many, found[2].many_column) == (table.name, column.name)
+            ]
+            for rank, needed, join in sorted(
+                [*_candidates(column, tables), *own], key=lambda found: found[:2]
+            ):
+                is_second = rank == 7 and any((j.many, j.one) == (join.many, join.one) for j in joins)
+                if (
+                    not is_second
+                    and join.many not in reachable(joins, join.one)
+                    and _matched(db, join) >= needed
+                ):
                     joins.append(join)
                     break
     return joins
@@ -60,6 +82,17 @@ def _candidates(column: Column, tables: Mapping[str, Table]) -> Iterator[tuple[i
                 yield 5, 0.98, join
             elif column.kind == "text" and _is_natural_reference(column, stem, target, one):
                 yield 6, 0.9, join
+
+
+def _implied(many: Layout, one: Layout) -> Iterator[tuple[int, float, Join]]:
+    """Columns that hold the same thing under different names: Cust and Account No, or two emails."""
+    for kinds, slots in _SHARED.items():
+        targets = [c for slot in slots for c in one.slots.get(slot, ()) if _is_unique(c, one.table)]
+        if one.kind in kinds and (many.kind not in kinds or slots == ("order",)):
+            for column in (c for slot in slots for c in many.slots.get(slot, ()) if slot != "description"):
+                if not (_has_no_repeats(column, many.table) and many.kind in kinds and many.kind != "lines"):
+                    for target in targets:
+                        yield 7, MIN_MATCHED, Join(column.table, column.name, target.table, target.name)
 
 
 def _is_unique(column: Column, table: Table) -> bool:

@@ -5,8 +5,9 @@ from dataclasses import astuple, replace
 
 import duckdb
 
-from data.catalogue.layouts import layout_of
+from data.catalogue.layouts import layout_of, rules
 from data.catalogue.overrides import given_columns, with_overrides
+from data.catalogue.unpacking import unpacked
 from data.catalogue.views import with_catalogue
 from data.config import ShopConfig, TableConfig
 from data.joins import infer_joins, is_many_to_one, parse_join, with_references
@@ -28,14 +29,21 @@ def load_shop(
     """The schema, and a locked-down database in which each table has its name."""
     stored, unreadable = load_tables(sources, config, store)
     db = connect()
-    orders = find_orders({name: entry.table for name, entry in stored.items()}, config.orders, unreadable)
+    stored |= {made.table.name: made for entry in stored.values() if (made := unpacked(entry, store))}
+    tables = {name: entry.table for name, entry in stored.items()}
+    found = store.remembered(
+        "orders",
+        (rules(), list(tables.values()), config.orders, unreadable),
+        lambda: (orders := find_orders(tables, config.orders, unreadable)) and astuple(orders),
+    )
+    orders = Orders(*found) if found else None
     for table_name, entry in stored.items():
         if group := _group_column(entry.table, orders):
             stored[table_name] = entry = _grouped(db, entry, group, store)
         _expose(db, entry, entry.table)
 
     tables = {name: entry.table for name, entry in stored.items()}
-    versions = [entry.path.name for entry in stored.values()]
+    versions = [rules(), *(entry.path.name for entry in stored.values())]
     inferred = store.remembered(
         "joins", versions, lambda: [astuple(join) for join in infer_joins(db, tables)]
     )
@@ -119,7 +127,7 @@ def _shared(db: duckdb.DuckDBPyConnection, relation: str, table: Table, group: s
 
 
 def _grouped(db: duckdb.DuckDBPyConnection, stored: Stored, group: str, store: Store) -> Stored:
-    table, version = stored.table, (stored.path.name, group)
+    table, version = stored.table, (rules(), stored.path.name, group)
     shared: dict[str, bool] = {}
     if group != table.key:
         shared = store.remembered(

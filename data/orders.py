@@ -41,7 +41,7 @@ def find_orders(
         )
     if config.date:
         return Orders(table.name, order_id, resolve(config.date, _names(table), "column", "orders.date"))
-    if (layout := layout_of(table)).platform and (placed := layout.get("order_date")):
+    if placed := layout_of(table).get("order_date"):
         return Orders(table.name, order_id, placed.name)
     dates = [c.name for c in table.columns if c.role == "date" and not _NOT_PLACED.within(c.name)]
     dates.sort(key=lambda name: (not _PLACED.within(name), table.column(name).nulls))
@@ -59,7 +59,9 @@ def order_id_of(table: Table) -> str | None:
             stated.name if "order" in layout.profile["columns"] and (stated := layout.get("order")) else None
         )
     ids = [column.name for column in table.columns if column.role == "id" and column.nulls <= table.rows / 2]
-    named_for_orders = (_ORDER.within(table.name) or _SALE.within(table.name)) and not LINE.ends(table.name)
+    named_for_orders = (_ORDER.within(table.title) or _SALE.within(table.title)) and not LINE.ends(
+        table.title
+    )
     has_lines = any(words(name)[:1] == ("lineitem",) for name in _names(table))
     # Shopify's order number is its Name; its Id is internal.
     choices = [name for name in _names(table) if has_lines and words(name) == ("name",)]
@@ -88,16 +90,17 @@ def _rank(table: Table) -> tuple[int, ...]:
         return (
             (layout.kind != "payments", True, is_head, layout.kind == "lines", table.rows) if is_sales else ()
         )
-    if order_id is None or _ABOUT_ORDERS.within(table.name) or layout.kind in ("returns", "refunds"):
+    is_about_orders = _ABOUT_ORDERS.within(table.title) and layout.kind != "orders"
+    if order_id is None or is_about_orders or layout.kind in ("returns", "refunds"):
         return ()
     if layout.kind == "other" and layout.get("vendor"):  # what the shop bought
         return ()
     return (
         layout.kind != "other",
         False,
-        _ORDER.within(table.name) and not LINE.ends(table.name),
+        _ORDER.within(table.title) and not LINE.ends(table.title),
         names_table(id_stem(order_id), table.name),
         _ORDER.within(order_id),
-        order_id == table.key,
-        not LINE.ends(table.name),
+        table.column(order_id).distinct == table.rows,
+        not LINE.ends(table.title),
     )

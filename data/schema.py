@@ -159,7 +159,7 @@ class Schema:
 
     @property
     def own_joins(self) -> tuple[Join, ...]:
-        return tuple(join for join in self.joins if self.tables[join.one].columns)
+        return tuple(j for j in self.joins if not self.tables[j.one].column(j.one_column).derived)
 
     @property
     def today(self) -> date:

@@ -2,17 +2,14 @@
 
 from collections.abc import Iterator
 
-from data.joins import reachable
-from data.money import is_money, unsold_statuses
-from data.names import literal, spelled, toml_key, toml_string
-from data.schema import Column, Schema
+from data.names import spelled, toml_key, toml_string
+from data.schema import Schema
 from data.shop import Shop
-from data.vocabulary import PRICE, QUANTITY, TOTAL
 
 
 def starter_toml(shop: Shop) -> str:
     schema = shop.schema
-    sections = (_general(schema), _joins(schema), _orders(schema), _fields(shop), _tables(schema))
+    sections = (_general(schema), _joins(schema), _orders(schema), _roles(schema), _fields(), _tables(schema))
     return "\n\n".join("\n".join(section) for section in sections) + "\n"
 
 
@@ -43,39 +40,19 @@ def _orders(schema: Schema) -> Iterator[str]:
         yield f"date = {toml_string(schema.orders.date)}"
 
 
-def _fields(shop: Shop) -> Iterator[str]:
-    yield "# A field is an expression over one row, usable like a column. Say what revenue means here."
-    yield "# With a `where`, it counts only those rows, in every query."
-    yield from (f"# {line}" for line in revenue_section(shop))
-    yield '# synonyms = ["sales"]'
+def _roles(schema: Schema) -> Iterator[str]:
+    yield '# What the columns mean. Correct one by naming another column or a field, or "" for none.'
+    yield "# [roles]"
+    for role, column in schema.catalogue.roles.items():
+        if not column.derived:
+            yield f"# {role} = {toml_string(f'{column.table}.{column.name}')}"
+        elif role == "sales":
+            yield f"#   (sales come from {_one_line(column.about)})"
 
 
-def revenue_section(shop: Shop) -> list[str]:
-    """The likeliest definition of revenue, as lines of shop.toml. It leaves out orders that were no sale."""
-    tests = [
-        f"coalesce({spelled(column.table, column.name)}, '') NOT IN ({', '.join(map(literal, values))})"
-        for column, values in unsold_statuses(shop).items()
-    ]
-    where = [f"where = {toml_string(' AND '.join(tests))}"] if tests else []
-    return ["[fields.Revenue]", f"sql = {toml_string(_likely_revenue(shop.schema))}", *where]
-
-
-def _likely_revenue(schema: Schema) -> str:
-    for table in schema.tables.values():
-        if schema.orders and schema.orders.table in reachable(schema.joins, table.name):
-            measures = [column for column in table.columns if column.role == "measure"]
-            factors: list[Column] = []
-            for kind in (QUANTITY, PRICE):
-                factors += [column for column in measures if kind.ends(column.name)][:1]
-            if len(factors) == 2:
-                return " * ".join(spelled(table.name, column.name) for column in factors)
-    columns = schema.tables[schema.orders.table].columns if schema.orders else ()
-    amounts = sorted(
-        (c for c in columns if is_money(c) and not c.sql), key=lambda c: not TOTAL.within(c.name)
-    )
-    return (
-        spelled(amounts[0].table, amounts[0].name) if amounts else "order_items.quantity * order_items.price"
-    )
+def _fields() -> Iterator[str]:
+    yield "# A field is an expression over one row, usable like a column."
+    yield '# [fields.Overdue]\n# sql = "orders.shipped_date IS NULL AND orders.order_date < current_date - 3"'
 
 
 def _tables(schema: Schema) -> Iterator[str]:

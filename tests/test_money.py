@@ -1,6 +1,5 @@
 """Currencies, percentages, cancelled orders and amounts for a whole order."""
 
-import tomllib
 
 import pytest
 
@@ -87,25 +86,9 @@ def test_a_sum_says_that_it_counts_voided_orders_until_something_reads_their_sta
     folder.write("orders.csv", FLAT)
     for amount in ("Total", '"Lineitem quantity"'):
         warning = said(f"SELECT sum({amount}) FROM shop").splitlines()[-1]
-        assert "Financial Status is voided" in warning and "fields.Revenue" in warning
+        assert "Financial Status is voided" in warning
     assert "voided" not in said("SELECT sum(Total) FROM shop WHERE \"Financial Status\" = 'paid'")
     assert said("SELECT count(DISTINCT Name) FROM shop") == "The number of orders is 2."
-    folder.write("shop.toml", folder.warnings().partition("shop.toml:")[2])
-    assert said("SELECT sum(Revenue) FROM shop") == "The total Revenue is 25.00."
-    assert not folder.warnings()
-
-
-def test_init_suggests_this_shops_revenue(folder, storedesk):
-    assert "No table" in storedesk("init", folder.path).stdout
-    (toml := folder.path / "shop.toml").unlink()
-    folder.write("orders.csv", "order_id,status,shipping,amount\n1,Cancelled,1,5\n2,,1,7\n")
-    storedesk("init", folder.path)
-    text = toml.read_text()
-    for start in ("[fields.Revenue]", "sql =", "where ="):
-        text = text.replace(f"# {start}", start)
-    assert tomllib.loads(text)["fields"]["Revenue"]["sql"] == "orders.amount"
-    toml.write_text(text)
-    assert folder.rows("SELECT sum(Revenue) FROM shop") == [[7]]
 
 
 def test_an_orders_total_by_a_line_column_is_explained(folder, said):

@@ -4,6 +4,7 @@ from data.catalogue.draft import Draft, first_of, ref
 from data.catalogue.layouts import Layout
 from data.joins import count_orphans
 
+_BUYER = ("customer_id", "email", "customer", "company", "family_name")
 _NOBODY = r"(?i)^(0|guest|walk.?in|cash|anonymous|unknown|n/?a|none|-+)( customer| sale)?$"
 
 
@@ -20,7 +21,8 @@ def _name_in(layout: Layout, is_list: bool) -> str | None:
 
 
 def read_customers(draft: Draft) -> None:
-    orders, lists = draft.orders, draft.of_kind("customers")
+    named = (at for at in (draft.orders, draft.lines) if at and at.get(*_BUYER))
+    orders, lists = next(named, draft.orders), draft.of_kind("customers")
     above = draft.above(orders.table.name) if orders else []
     people = next((at for at in above if at in lists), None)
     if listed := people or next(iter(lists), None):

@@ -36,6 +36,12 @@ def first_of(values: Iterable[str | None]) -> str | None:
     return f"coalesce({', '.join(given)})" if given[1:] else next(iter(given), None)
 
 
+def first_amount(first: str, *others: str | None) -> str:
+    """As DOUBLE: given two wide decimals, DuckDB rounds both to the one with fewer places."""
+    given = [first, *filter(None, others)]
+    return f"coalesce({', '.join(f'({sql})::DOUBLE' for sql in given)})" if given[1:] else first
+
+
 def any_of(tests: Iterable[str | None]) -> str | None:
     """SQL that is never NULL, or None if there is no test."""
     given = list(filter(None, tests))
@@ -74,6 +80,8 @@ class Value:
     sql: str
     kind: Kind
     about: str = ""
+    distinct: int = 0
+    nulls: int = 0
 
 
 @dataclass
@@ -87,6 +95,7 @@ class Draft:
     order: Column | None = None  # its id, in `orders`
     values: dict[str, Value] = field(default_factory=dict)  # by role
     keys: list[Value] = field(default_factory=list)  # what joins a table to the derived variants
+    line_keys: list[Value] = field(default_factory=list)  # a return's, and that of the line it is about
     tables: dict[str, str] = field(default_factory=dict)  # derived table -> its query
     doubts: list[Doubt] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
@@ -116,16 +125,19 @@ class Draft:
         others = [at for at in self.layouts.values() if at is not self.orders and at is not self.lines]
         return [at for kind in kinds for at in sorted(others, key=lambda a: -a.table.rows) if at.kind == kind]
 
-    def ask(self, key: str, question: str, options: Sequence[str], roles: str) -> int:
+    def ask(self, column: Column, question: str, options: Sequence[str], roles: tuple[str, ...]) -> int:
         """The option that the user chose, or else the first, with the doubt kept for them to settle."""
+        key = f"{column.table}.{column.name}: {options[-1]}"
         if self.choices.get(key) in options:
             return options.index(self.choices[key])
-        self.doubts.append(Doubt(key, question, tuple(options), tuple(roles.split())))
+        self.doubts.append(Doubt(key, question, tuple(options), roles))
         return 0
 
+    def query(self, table: str, items: str, rest: str = "") -> str:
+        return f"SELECT {items} FROM {joined(self.joins, table, items + rest)} {rest}"
+
     def rows(self, table: str, items: str, rest: str = "") -> list[Any]:
-        source = joined(self.joins, table, items + rest)
-        return self.db.execute(f"SELECT {items} FROM {source} {rest}").fetchall()
+        return self.db.execute(self.query(table, items, rest)).fetchall()
 
     def happens(self, table: str, test: str) -> bool:
         return bool(self.rows(table, "1", f"WHERE {test} LIMIT 1"))
@@ -145,7 +157,8 @@ class Draft:
         """A query for the items, named v0, v1 and so on, over some whole orders."""
         name, order = quote(table), self.order_of(table)
         first = f"FROM {name} LIMIT {SAMPLE_ROWS}"
-        rows = f"(FROM {name} WHERE {order} IN (SELECT {order} {first}))" if order else f"({first})"
+        some = f"{order} IN (SELECT {order} {first})"
+        rows = f"(FROM {name} WHERE {some} LIMIT {10 * SAMPLE_ROWS})" if order else f"({first})"
         listed = ", ".join(f"{item} AS v{place}" for place, item in enumerate(items))
         return f"SELECT {listed} FROM {joined(self.joins, table, listed, rows)}"
 

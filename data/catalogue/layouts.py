@@ -3,8 +3,9 @@
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from data.names import words
 from data.schema import Column, Table
 from data.vocabulary import CURRENCY_CODE
 
+AMOUNTS = ("sales", "subtotal", "net", "total", "amount", "gross")
+PRICES = ("unit_price", "price")
 _HERE = Path(__file__).parent
 
 
@@ -34,12 +37,28 @@ class Layout:
     def get(self, *slots: str) -> Column | None:
         return next((column for slot in slots for column in self.slots.get(slot, ())), None)
 
+    def day(self, *slots: str) -> Column | None:
+        """The date of a row: one so named, or else the only one."""
+        dates = [column for column in self.table.columns if column.role == "date"]
+        return self.get(*slots) or (dates[0] if len(dates) == 1 else None)
+
+    @property
+    def has_money(self) -> bool:
+        return bool(self.get(*AMOUNTS) or (self.get("quantity") and self.get(*PRICES)))
+
     def meaning(self, section: str, value: str) -> str:
         """What a value of a status or a type means. The platform's word goes before the usual one."""
         plain = " ".join(re.findall(r"[^\W_]+", value.lower())).removeprefix("wc ")
         stated = (meaning for meaning, values in self.profile.get(section, {}).items() if plain in values)
         usual = (meaning for meaning, pattern in names()[section].items() if re.search(pattern, plain))
         return next(stated, None) or next(usual, "")
+
+
+@cache
+def rules() -> str:
+    """Changes whenever a profile or a rule does, so that nothing worked out by older ones is kept."""
+    files = sorted([*_HERE.rglob("*.toml"), *_HERE.glob("*.py")])
+    return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 @cache
@@ -69,10 +88,23 @@ def _patterns() -> list[tuple[str, str, int, re.Pattern[str]]]:
 
 
 @lru_cache(maxsize=4096)
-def _proposed(name: str) -> list[tuple[str, str, int]]:
+def _proposed(name: str, thing: str) -> list[tuple[str, str, int]]:
     parts = [word for word in words(name.replace("%", " percent")) if word not in CURRENCY_CODE]
-    plain = "".join(_abbreviations().get(word, word) for word in parts)
+    plain = "".join("product" if word == thing else _abbreviations().get(word, word) for word in parts)
     return [(group, slot, rank) for group, slot, rank, pattern in _patterns() if pattern.fullmatch(plain)]
+
+
+def _thing(table: Table) -> str:
+    """A trade's word for its products: the cake of cake_name, beside cake_category or in cake_sales."""
+    header = [words(column.name) for column in table.columns]
+    for word in (name[0] for name in header if name[1:] in (("name",), ("title",))):
+        is_sold = {(word, "category"), (word, "price")} & set(header) or words(table.title)[:2] == (
+            word,
+            "sale",
+        )
+        if is_sold and word not in names()["not_products"].split() and word not in _abbreviations():
+            return word
+    return ""
 
 
 def _fits(group: str, slot: str, column: Column) -> bool:
@@ -113,10 +145,11 @@ def layout_of(table: Table) -> Layout:
     platform, profile = _recognised(table)
     stated = {slot: list(_named(table, listed)) for slot, listed in profile.get("columns", {}).items()}
     taken = {column.name for columns in stated.values() for column in columns}
+    thing = _thing(table)
     proposals = sorted(
         (rank, place, group, slot)
         for place, column in enumerate(table.columns)
-        for group, slot, rank in _proposed(column.name)
+        for group, slot, rank in _proposed(column.name, thing)
         # A platform's amounts and statuses mean what its profile says, or nothing.
         if not profile or (group in ("texts", "dates") and slot not in ("status", "type", *stated))
         if column.name not in taken and column.distinct and not column.sql
@@ -126,6 +159,8 @@ def layout_of(table: Table) -> Layout:
     for _, place, group, slot in proposals:
         if _fits(group, slot, column := table.columns[place]):
             slots.setdefault(slot, []).append(column)
+        elif slot in ("customer", "product") and column.kind == "integer" and column.name[-1] not in "sS":
+            slots.setdefault(f"{slot}_id", []).append(column)
         elif group == "numbers" and column.kind == "text":
             unusable.setdefault(slot, column)
     for slot, columns in stated.items():
@@ -134,6 +169,26 @@ def layout_of(table: Table) -> Layout:
                 unusable |= {slot: column} if column.distinct else {}
             elif column.distinct or slot in names()["marks"]:
                 slots.setdefault(slot, []).append(column)
-    subject = " ".join(words(table.title))
-    kinds = (kind for kind, pattern in names()["kinds"].items() if re.search(pattern, subject))
-    return Layout(table, slots, profile.get("kind") or next(kinds, ""), platform, profile, unusable)
+    layout = Layout(table, slots, "", platform, profile, unusable)
+    return replace(layout, kind=profile.get("kind") or _kind(layout))
+
+
+def _kind(layout: Layout) -> str:
+    """By the table's name, if its columns agree, or else by its columns."""
+    subject, get = " ".join(words(layout.table.title)), layout.get
+    named = [kind for kind, pattern in names()["kinds"].items() if re.search(pattern, subject)]
+    is_item, is_dated = get("sku", "product_id", "product"), get("order", "order_date")
+    if "orders" in named and re.search(r"\b(and|with)\b", subject):
+        return "orders"
+    if named and (named[0] != "products" or is_item or get("description", *PRICES, "unit_cost", "cost")):
+        return str(named[0])
+    if get("rating") and get("review_text") and not get(*AMOUNTS, "quantity"):
+        return "reviews"
+    if get("order", "quantity", *AMOUNTS):
+        return ""
+    if is_item and get("stock"):
+        return "inventory"
+    if is_item and get(*PRICES, "unit_cost", "cost") and not is_dated:
+        return "products"
+    buyer = get("customer_id")
+    return "customers" if buyer and buyer.name == layout.table.key and not is_item else ""

@@ -1,10 +1,12 @@
 """What shop.toml says about roles, which goes before anything inferred."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
 from data.catalogue.draft import mentions, ref
 from data.catalogue.layouts import names
+from data.catalogue.statuses import left_out_sentence
 from data.config import ShopConfig
 from data.errors import ShopError
 from data.joins import reachable
@@ -48,6 +50,15 @@ def _checked(role: str, column: Column) -> Column:
     return column
 
 
+def _left_out(test: str, name: str, status: Column | None) -> str:
+    """The statuses that a test drops, if that is all it does."""
+    values = re.findall(r"'([^']+)'", test)
+    drops = re.search(r"<>|\bNOT\b", test) and not re.search(r"\b(AND|OR|LIKE)\b", test)
+    if status and status.name in test and values and drops:
+        return left_out_sentence(values)
+    return f"Rows that {name} does not count are left out."
+
+
 def with_overrides(schema: Schema, config: ShopConfig, given: Mapping[str, Column]) -> Schema:
     """Call it once the fields are in the schema."""
     catalogue, tables = schema.catalogue, dict(schema.tables)
@@ -78,13 +89,13 @@ def with_overrides(schema: Schema, config: ShopConfig, given: Mapping[str, Colum
         test = f"coalesce({sales.where or 'true'}, false)"
         add("counts", test, Column(sales.table, "", "boolean", "flag", about="whether it is a sale"))
         if sales.where:
-            left_out = f"Only what {sales.name} in shop.toml counts is a sale."
+            left_out = _left_out(sales.where, sales.name, catalogue.roles.get("status"))
     if inferred and roles["counts"] != inferred and (refund := catalogue.roles.get("sale_refund")):
         # An order's refund comes off if the order is counted, and a credit note if it is not counted itself.
         test = roles["counts"].sql or ref(roles["counts"])
         add("sale_refund", f"CASE WHEN ({test}) = {ref(inferred)} THEN {ref(refund)} END", refund)
     if "counts" in own:
-        left_out = f"Only what {own['counts'].name} in shop.toml counts is a sale."
+        left_out = _left_out(own["counts"].sql or "", own["counts"].name, catalogue.roles.get("status"))
     if "refund" in own and own["refund"].sql:
         roles["sale_refund"] = own.get("sale_refund", own["refund"])
     catalogue = replace(

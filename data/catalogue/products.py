@@ -1,6 +1,6 @@
 """Finds one name for each product, under which its sales, stock, returns and reviews meet."""
 
-from data.catalogue.draft import Draft, Value, added_up, first_of, joined, ref
+from data.catalogue.draft import Draft, Value, first_of, ref
 from data.catalogue.layouts import Layout
 from data.joins import count_orphans
 from data.names import Vocabulary, quote
@@ -8,7 +8,7 @@ from data.schema import Column
 
 VARIANTS, PRODUCTS = "_variants", "_products"
 _IDENTITY = ("sku", "product_id", "product", "full_name")
-_GROUPS = {"category": Vocabulary("category genre department"), "vendor": Vocabulary("supplier vendor brand")}
+GROUPS = {"category": Vocabulary("category genre department"), "vendor": Vocabulary("supplier vendor brand")}
 _FACTS = ("sku", "product_id", "product", "full_name", "variant", "category", "vendor", "price", "cost")
 
 
@@ -43,13 +43,14 @@ def _fact(draft: Draft, layout: Layout, fact: str) -> Column | None:
         return found
     if fact == "product_id" and layout.kind == "products" and layout.table.key:
         return layout.table.column(layout.table.key)
-    for other in draft.above(layout.table.name)[1:] if fact in _GROUPS else ():
-        if _GROUPS[fact].within(other.table.name) and other.table.label:
+    for other in draft.above(layout.table.name)[1:] if fact in GROUPS else ():
+        if GROUPS[fact].within(other.table.title) and other.table.label:
             return other.table.column(other.table.label[0])
     return None
 
 
-def read_products(draft: Draft) -> None:
+def read_products(draft: Draft) -> str | None:
+    """Returns the SQL for the unit cost of a line's product."""
     facts = [*filter(None, [draft.lines]), *draft.of_kind("returns", "reviews")]
     members = [
         at
@@ -57,23 +58,31 @@ def read_products(draft: Draft) -> None:
         if at.get(*_IDENTITY) or _fact(draft, at, "product") or any(map(_is_list, draft.above(at.table.name)))
     ]
     if not members:
-        return
+        if draft.lines:
+            draft.name("category", draft.lines.get("category"))
+        return None
     start = draft.lines if draft.lines in members else members[0]
     chain = [at for at in reversed(draft.above(start.table.name)) if at in members]
-    if _already_meet(draft, members, chain):
-        for fact in ("product", "variant", "category", "vendor", "sku", "price", "cost"):
-            for layout in reversed(chain) if fact in ("variant", "price", "cost", "sku") else chain:
-                draft.name(fact, _fact(draft, layout, fact))
-        if start is draft.lines:
-            draft.give("cost on a line", start.table.name, draft.sql("cost"))
-        code = _fact(draft, chain[0], "product_id") or chain[0].get("sku")
-        draft.name("product", code)
-        draft.name("sku", code)
-        draft.name("product_key", code if _is_list(chain[0]) else None)
-        if "product" in draft.values:
-            draft.values.setdefault("product_key", draft.values["product"])
-    else:
+    if not _already_meet(draft, members, chain):
         _derive(draft, members)
+        key = next(
+            (key.sql for key in draft.keys if draft.lines and key.table == draft.lines.table.name), None
+        )
+        return (
+            f"(SELECT cost FROM {VARIANTS} WHERE _variant = {key})"
+            if key and "cost" in draft.values
+            else None
+        )
+    for fact in ("product", "variant", "category", "vendor", "sku", "price", "cost"):
+        for layout in reversed(chain) if fact in ("variant", "price", "cost", "sku") else chain:
+            draft.name(fact, _fact(draft, layout, fact))
+    code = _fact(draft, chain[0], "product_id") or chain[0].get("sku")
+    draft.name("product", code)
+    draft.name("sku", code)
+    draft.name("product_key", code if chain[0].kind == "products" else None)
+    if "product" in draft.values:
+        draft.values.setdefault("product_key", draft.values["product"])
+    return draft.sql("cost") if start is draft.lines else None
 
 
 def _already_meet(draft: Draft, members: list[Layout], chain: list[Layout]) -> bool:
@@ -126,20 +135,18 @@ def _derive(draft: Draft, members: list[Layout]) -> None:
         facts = {fact: _text(draft, layout, fact) for fact in _FACTS}
         known |= {fact for fact, sql in facts.items() if sql}
         items = ", ".join(
-            f"{sql or ('NULL::DECIMAL' if fact in ('price', 'cost') else 'NULL::VARCHAR')} AS {fact}"
+            f"{sql or ('NULL::INTEGER' if fact in ('price', 'cost') else 'NULL::VARCHAR')} AS {fact}"
             for fact, sql in facts.items()
         )
-        source = joined(draft.joins, table, key + items)
         selects.append(
-            f"SELECT {key} AS key, {items}, {rank} AS rank, count(*) AS n FROM {source} GROUP BY ALL"
+            draft.query(table, f"{key} AS key, {items}, {rank} AS rank, count(*) AS n", "GROUP BY ALL")
         )
         draft.keys.append(Value(table, key, "text"))
-        if layout is draft.lines:
-            draft.give("cost on a line", table, f"(SELECT cost FROM {VARIANTS} WHERE _variant = {key})")
     best = ", ".join(f"first({f} ORDER BY rank, n DESC, {f}) FILTER ({f} NOT NULL) AS {f}" for f in _FACTS)
+    sold = members.index(draft.lines) if draft.lines in members else -1
     items = f"""
-        WITH seen AS (SELECT key, {best}, min(rank) AS rank FROM ({" UNION ALL ".join(selects)})
-            WHERE key NOT NULL GROUP BY key),
+        WITH seen AS (SELECT key, {best}, min(rank) AS rank, bool_or(rank = {sold}) AS is_sold
+            FROM ({" UNION ALL ".join(selects)}) WHERE key NOT NULL GROUP BY key),
         split AS (SELECT *, nullif(regexp_extract(full_name, '^(.+) - (.+)$', 1), '') AS stem,
             regexp_extract(full_name, '^(.+) - (.+)$', 2) AS ending FROM seen),
         titled AS (SELECT *, coalesce(product, CASE
@@ -152,56 +159,27 @@ def _derive(draft: Draft, members: list[Layout]) -> None:
                 first(title ORDER BY title IS NULL, rank, title) OVER (PARTITION BY product_id)),
             sku, product_id) AS shown FROM titled)
         SELECT *, first(shown ORDER BY rank, shown) OVER (PARTITION BY lower(shown)) AS name FROM named"""
-    # A row with no SKU takes its product's cost, if all the variants that have one agree.
-    usual = "if(min(cost) OVER family = max(cost) OVER family AND sku IS NULL, min(cost) OVER family, NULL)"
+    # A line with no SKU takes its product's cost, if all the variants that have one agree.
+    is_usual = "is_sold AND sku IS NULL AND min(cost) OVER family = max(cost) OVER family"
+    option = "coalesce(' - ' || coalesce(variant, if(stem = name, ending, NULL)), '')"
     draft.tables[VARIANTS] = (
         "SELECT key AS _variant, name AS _product, sku, "
-        "name || coalesce(' - ' || coalesce(variant, if(stem = name, ending, NULL)), '') AS variant, "
-        f"price, coalesce(cost, {usual}) AS cost, category AS _category, vendor AS _vendor, rank AS _rank "
+        f"if(is_sold OR coalesce(sku, variant, price::TEXT) NOT NULL, name || {option}, NULL) AS variant, "
+        f"price, coalesce(cost, if({is_usual}, min(cost) OVER family, NULL)) AS cost, "
+        "category AS _category, vendor AS _vendor, rank AS _rank "
         f"FROM ({items}) WINDOW family AS (PARTITION BY name) ORDER BY key"
     )
-    grouped = ", ".join(f"first(_{f} ORDER BY _rank, _{f}) FILTER (_{f} NOT NULL) AS {f}" for f in _GROUPS)
+    grouped = ", ".join(f"first(_{f} ORDER BY _rank, _{f}) FILTER (_{f} NOT NULL) AS {f}" for f in GROUPS)
+    listed = sum(map(_is_list, members)) or len(members)  # what was only ever sold is no longer a product
     draft.tables[PRODUCTS] = (
-        f"SELECT _product AS product, {grouped} FROM {VARIANTS} WHERE _product NOT NULL GROUP BY 1 ORDER BY 1"
+        f"SELECT _product AS product, if(min(_rank) < {listed}, _product, NULL) AS _listed, {grouped} "
+        f"FROM {VARIANTS} WHERE _product NOT NULL GROUP BY _product ORDER BY 1"
     )
     known |= {"variant"} if "full_name" in known else set()
-    for role in ("product", "product_key"):
-        draft.give(role, PRODUCTS, f'{quote(PRODUCTS)}."product"', "text")
+    for role, column in (("product", "product"), ("product_key", "_listed")):
+        draft.give(role, PRODUCTS, f"{quote(PRODUCTS)}.{quote(column)}", "text")
     for fact in sorted(known - set(_IDENTITY[1:])):
-        table = PRODUCTS if fact in _GROUPS else VARIANTS
+        table = PRODUCTS if fact in GROUPS else VARIANTS
         draft.give(
             fact, table, f"{quote(table)}.{quote(fact)}", "number" if fact in ("price", "cost") else "text"
         )
-
-
-def read_stock(draft: Draft) -> None:
-    for layout in draft.of_kind("inventory", "products"):
-        table = layout.table.name
-        stock = layout.get("stock", *(["quantity"] if layout.kind == "inventory" else []))
-        if not stock or "stock" in draft.values:
-            draft.name("reorder_level", layout.get("reorder_level"))
-            continue
-        units = added_up([stock, *layout.slots.get("stock_more", ())])
-        day, item = layout.get("stock_date", "order_date"), layout.get(*_IDENTITY)
-        if day and item and day.distinct > 1 and item.distinct < layout.table.rows and not day.problem:
-            if stock == layout.get("quantity") and draft.happens(table, f"{ref(stock)} < 0"):
-                continue  # movements, not levels
-            places = [ref(c) for c in layout.table.columns if _PLACE.within(c.name)]
-            latest = f"max({ref(day)}) OVER (PARTITION BY {', '.join([ref(item), *places])})"
-            units = f"CASE WHEN {ref(day)} = {latest} THEN {units} END"
-        draft.give("stock", table, units, stock.kind, f"the latest {stock.name}")
-        draft.name("reorder_level", layout.get("reorder_level"))
-
-
-_PLACE = Vocabulary("location warehouse store branch site bin")
-
-
-def read_reviews(draft: Draft) -> None:
-    for layout in (*draft.of_kind("reviews"), *filter(None, [draft.lines])):
-        rating = layout.get("rating")
-        if layout.kind == "reviews" and "rating" not in draft.values:
-            draft.name("rating", rating)
-            draft.name("review_text", layout.get("review_text"))
-            draft.name("review_date", layout.get("review_date", "order_date"))
-        elif rating and rating.name.lower() != "score":
-            draft.name("rating", rating)

@@ -1,115 +1,118 @@
-"""Finds the money given back, the fees paid and the goods sent back."""
+"""Finds the money given back and the goods sent back."""
 
-from data.catalogue.draft import Draft, added_up, first_of, is_in, ref
-from data.catalogue.layouts import Layout
-from data.catalogue.sales import Sales
-from data.catalogue.statuses import AMOUNTS, ledger
+from data.catalogue.draft import Draft, Value, any_of, first_amount, ref
+from data.catalogue.layouts import AMOUNTS, Layout
+from data.catalogue.lines import Lines
+from data.catalogue.statuses import Statuses, ledger, marked
+from data.names import quote
+from data.schema import Column
 
 
-def read_refunds(draft: Draft, sales: Sales | None) -> None:
+def read_refunds(draft: Draft, lines: Lines | None) -> None:
     """From the best source alone, since two would list the same refunds."""
-    is_stated = draft.sold("refund") or (sales and sales.outcomes.credit)
-    if (is_stated or not _from_table(draft)) and sales:
-        _from_orders(draft, sales)
+    is_stated = draft.sold("refund") or (lines and lines.outcomes.credit)
+    if (is_stated or not _from_table(draft, lines)) and lines:
+        _from_orders(draft, lines)
 
 
-def read_fees(draft: Draft, sales: Sales | None) -> None:
-    """A statement lists every fee, and a file of orders only some."""
-    own = filter(None, (draft.orders, draft.lines))
-    layouts = [
-        *own,
-        *(at for at in draft.of_kind("payments", "orders") if at.platform or at.kind == "payments"),
-    ]
-    for layout in sorted(layouts, key=lambda at: "fee_types" not in at.profile):
-        if fees := layout.slots.get("fee_total", [])[:1] or layout.slots.get("fee"):
-            table, fee, kind = layout.table.name, added_up(fees), layout.get("type")
-            if kind and (test := is_in(kind, layout.profile.get("fee_types", ()))):
-                fee = f"CASE WHEN {test} THEN {fee} END"
-            if sales and sales.outcomes.unsold and layout is draft.lines:
-                fee = f"CASE WHEN NOT {sales.outcomes.unsold} THEN {fee} END"
-            ((is_negative,),) = draft.rows(table, f"sum({fee}) < 0")
-            about = " plus ".join(column.name for column in fees)
-            draft.give("fee", table, f"-({fee})" if is_negative else fee, about=about)
-
-
-def _give(draft: Draft, table: str, refund: str | None, unsold: str | None, about: str) -> None:
+def _give(draft: Draft, table: str, refund: str, unsold: str | None, about: str) -> None:
     draft.give("refund", table, refund, about=about)
-    if refund and unsold:
+    if unsold:
         refund = f"CASE WHEN NOT {unsold} THEN {refund} END"
     draft.give("sale_refund", table, refund, about="refunds, without those of orders that were no sale")
 
 
-def _from_orders(draft: Draft, sales: Sales) -> None:
-    outcomes, column, sold = sales.outcomes, draft.sold("refund"), draft.values.get("sales")
-    on_lines = not sold or sold.table == sales.table
-    table = sales.table if on_lines else sales.orders.table.name
+def _from_orders(draft: Draft, lines: Lines) -> None:
+    outcomes, column, sold = lines.outcomes, draft.sold("refund"), draft.values.get("sales")
+    table = sold.table if sold else column.table if column else lines.table
     sources: dict[str, str] = {}
 
-    def by_line(amount: str, is_whole: bool) -> str:
-        return sales.spread(amount) if is_whole and on_lines else amount
+    def by_line(amount: Column, sql: str) -> str:
+        is_spread = lines.is_whole(amount) and lines.weight != "1"
+        return lines.spread(sql) if is_spread else sql
 
-    if column and (on_lines or column.table == table):
-        sources[column.name] = by_line(f"nullif(abs({ref(column)}), 0)", sales.is_whole(column))
-    if outcomes.credit and sold:
-        value = sales.unfiltered or sold.sql
-        if (moved := draft.sold("moved", "net")) and moved.table == table:
-            value = f"coalesce({value}, {ref(moved)})"
+    if column and table in (column.table, lines.table):
+        sources[column.name] = by_line(column, f"nullif(abs({ref(column)}), 0)")
+    if outcomes.credit and lines.value:
+        moved = lines.on_line("moved", "net") if table == lines.table else None
+        value = first_amount(lines.value, ref(moved) if moved else None)
         credit = f"{outcomes.credit} AND NOT {outcomes.unsold or 'false'}"
         sources["credit notes and refund rows"] = f"CASE WHEN {credit} THEN nullif(abs({value}), 0) END"
-    elif outcomes.refunded and sold:
-        total = sales.on_order("total") or sales.on_line("total")
-        paid = by_line(ref(total), sales.is_whole(total)) if total else sold.sql
-        sources["orders marked as refunded"] = f"CASE WHEN {outcomes.refunded} THEN {paid} END"
-    _give(draft, table, first_of(sources.values()), outcomes.unsold, ", or ".join(sources))
+    elif outcomes.refunded and lines.value:
+        total = lines.on_order("total") or lines.on_line("total")
+        paid = by_line(total, ref(total)) if total else lines.value
+        if not column or draft.happens(
+            lines.table, f"{outcomes.refunded} AND coalesce({ref(column)}, 0) = 0"
+        ):
+            sources["orders marked as refunded"] = f"CASE WHEN {outcomes.refunded} THEN {paid} END"
     if sources:
+        _give(draft, table, first_amount(*sources.values()), outcomes.unsold, ", or ".join(sources))
         draft.name("refund_date", draft.sold("refund_date"))
 
 
-def _from_table(draft: Draft) -> bool:
+def order_in(draft: Draft, layout: Layout) -> str | None:
+    """The id of the order that a row of refunds or returns is about."""
+    stated = layout.get("order")
+    order = draft.order_of(layout.table.name) or (ref(stated) if stated else None)
+    return f"{order}::VARCHAR" if order and draft.order else None
+
+
+def _from_table(draft: Draft, lines: Lines | None) -> bool:
     for layout in draft.of_kind("refunds", "returns", "payments"):
         table, amount = layout.table.name, layout.get("refund")
         test = None if amount or layout.kind != "payments" else ledger(draft, layout)[0]
         if layout.kind == "refunds" or test:
             amount = amount or layout.get("moved", *AMOUNTS)
-        if amount:
-            refund = f"nullif(abs({ref(amount)}), 0)"
-            is_tied = draft.orders in draft.above(table) and draft.sql("counts") != "true"
-            unsold = (
-                f"({draft.order_of(table)} NOT NULL AND NOT {draft.sql('counts')})"
-                if is_tied and draft.order_of(table)
-                else None
-            )
-            _give(
-                draft, table, f"CASE WHEN {test} THEN {refund} END" if test else refund, unsold, amount.name
-            )
-            draft.name("refund_date", layout.get("refund_date", "return_date", "order_date"))
-            return True
+        if not amount:
+            continue
+        void = Statuses(draft, layout).unsold()
+        tests = " AND ".join(filter(None, [test, void and f"NOT {void}"]))
+        refund, unsold = f"nullif(abs({ref(amount)}), 0)", None
+        if lines and draft.order and (dropped := Statuses(draft, lines.orders).unsold()):
+            ids = f"SELECT {ref(draft.order)}::VARCHAR FROM {quote(draft.order.table)} WHERE {dropped}"
+            unsold = any_of([(order := order_in(draft, layout)) and f"{order} IN ({ids})"])
+        _give(draft, table, f"CASE WHEN {tests} THEN {refund} END" if tests else refund, unsold, amount.name)
+        draft.name("refund_date", layout.day("refund_date", "return_date"))
+        return True
     return False
 
 
-def read_returns(draft: Draft, sales: Sales | None) -> None:
+def read_returns(draft: Draft, lines: Lines | None) -> None:
+    sent_back = lines.outcomes.returned if lines else None
     for layout in draft.of_kind("returns")[:1]:
         table, units = layout.table.name, layout.get("returned", "quantity")
         if units:
             draft.give("returned", table, f"abs({ref(units)})", units.kind, units.name)
         elif layout.get("sku", "product", "product_id"):
             draft.give("returned", table, "1", "integer", "one unit a row")
-        draft.name("return_date", layout.get("return_date", "refund_date", "order_date"))
-        _give_reasons(draft, layout)
-    for layout in draft.of_kind("refunds")[:1]:
-        _give_reasons(draft, layout)
-    if sales and "returned" not in draft.values:
-        draft.name("returned", sales.on_line("returned"))
-        test = sales.outcomes.returned or (sales.quantity and sales.outcomes.credit)
-        if test and "quantity" in draft.values:
-            sent = f"CASE WHEN {test} THEN abs({sales.quantity or 1}) END"
-            draft.give("returned", sales.table, sent, draft.values["quantity"].kind, "units sent back")
+        elif lines and lines.order and (order := order_in(draft, layout)):  # it lists whole orders
+            ids = f"SELECT {order} FROM {quote(table)} WHERE {marked(layout.get('was_returned')) or 'true'}"
+            sent_back = f"{lines.order}::VARCHAR IN ({ids})"
         if "returned" in draft.values:
-            draft.name("return_date", draft.sold("return_date"))
-        if (reason := draft.sold("return_reason")) and reason.name.lower().startswith(("return", "refund")):
-            draft.name("return_reason", reason)
+            draft.name("return_date", layout.day("return_date", "refund_date"))
+        if lines and not draft.order_of(table):
+            _tie_to_lines(draft, layout, lines)
+    for layout in draft.of_kind("returns", "refunds")[:1]:
+        draft.name("return_reason", layout.get("return_reason"))
+        draft.name("return_note", layout.get("return_note"))
+    if not lines or "returned" in draft.values:
+        return
+    draft.name("returned", lines.on_line("returned"))
+    if "quantity" in draft.values and (test := sent_back or (lines.units and lines.outcomes.credit)):
+        sent = f"CASE WHEN {test} THEN abs({lines.times_units('1')}) END"
+        if draft.happens(lines.table, f"{sent} > 0"):
+            draft.give("returned", lines.table, sent, draft.values["quantity"].kind, "units sent back")
+    if "returned" in draft.values:
+        draft.name("return_date", draft.sold("return_date"))
+    if (reason := draft.sold("return_reason")) and reason.name.lower().startswith(("return", "refund")):
+        draft.name("return_reason", reason)
 
 
-def _give_reasons(draft: Draft, layout: Layout) -> None:
-    draft.name("return_reason", layout.get("return_reason"))
-    draft.name("return_note", layout.get("return_note"))
+def _tie_to_lines(draft: Draft, returns: Layout, lines: Lines) -> None:
+    """Where orders have no table of their own to point at, a return points at the line with its product."""
+    order, keys = order_in(draft, returns), {key.table: key.sql for key in draft.keys}
+    if order and lines.order and {returns.table.name, lines.table} <= set(keys):
+        line = f"{lines.order}::VARCHAR || ' ' || {keys[lines.table]}"
+        first = f"CASE WHEN row_number() OVER (PARTITION BY {line}) = 1 THEN {line} END"
+        returned = f"{order} || ' ' || {keys[returns.table.name]}"
+        draft.line_keys = [Value(returns.table.name, returned, "text"), Value(lines.table, first, "text")]

@@ -1,13 +1,14 @@
 """Which rows are sales, and what became of each order."""
 
+import re
 from dataclasses import dataclass
 
 from data.catalogue.draft import Draft, any_of, is_in, ref
-from data.catalogue.layouts import Layout
+from data.catalogue.layouts import AMOUNTS, Layout
 from data.names import quote
 from data.schema import Column
 
-AMOUNTS = ("sales", "subtotal", "net", "total", "amount", "gross")
+_SPELLED = {"canceled": "cancelled", "trash": "trashed", "v": "void", "pending payment": "unpaid"}
 _CREDIT_NUMBER = "(?i)^(CN|CRN|CM)[^a-z]"
 
 
@@ -30,7 +31,7 @@ def marked(column: Column | None) -> str | None:
     return f"lower({ref(column)}::VARCHAR) IN ('true', '1', 'y', 'yes', 'x', 'returned', 'void', 'cancelled')"
 
 
-class _Statuses:
+class Statuses:
     """The status columns of one table, with what each of their values means."""
 
     def __init__(self, draft: Draft, layout: Layout) -> None:
@@ -68,7 +69,7 @@ def ledger(draft: Draft, layout: Layout) -> tuple[str | None, str | None]:
     return None, None
 
 
-def _credit(draft: Draft, layout: Layout, statuses: _Statuses) -> tuple[str | None, str | None]:
+def _credit(draft: Draft, layout: Layout, statuses: Statuses) -> tuple[str | None, str | None]:
     """Tests for rows that give money back, and for all rows that are entries of another kind than a sale."""
     table, order = layout.table.name, draft.order_of(layout.table.name)
     typed, other = ledger(draft, layout)
@@ -92,21 +93,23 @@ def _credit(draft: Draft, layout: Layout, statuses: _Statuses) -> tuple[str | No
 
 
 def read_statuses(draft: Draft, orders: Layout, lines: Layout) -> Outcomes:
-    table, head = orders.table.name, _Statuses(draft, orders)
+    table, head = orders.table.name, Statuses(draft, orders)
     unsold, (credit, entry) = head.unsold(), _credit(draft, orders, head)
     excluded, no_sale, own = [unsold, entry], None, head
     if lines is not orders:
-        own = _Statuses(draft, lines)
+        own = Statuses(draft, lines)
         line_credit, line_entry = _credit(draft, lines, own)
         credit = any_of([credit, line_credit])
         if (no_sale := any_of([own.unsold(), line_entry])) and (order := draft.order_of(lines.table.name)):
             join = next(j for j in draft.joins if (j.many, j.one) == (lines.table.name, table))
             whole = f"SELECT {order} FROM {quote(lines.table.name)} GROUP BY 1 HAVING bool_and({no_sale})"
             excluded.append(f"{quote(table)}.{quote(join.one_column)} IN ({whole})")
+    if needed := lines.get(lines.profile.get("line_needs", "")):
+        excluded.append(f"{ref(needed)} IS NULL")
     counts = f"NOT {any_of(excluded)}" if any(excluded) else "true"
     draft.give("counts", table, counts, "boolean", "whether it is a sale")
     draft.name("status", orders.get("status", "fulfillment"))
-    if any(head.meanings[column] for column in head.of_order) or head.cancelled():
+    if any(any(head.meanings[column].values()) for column in head.of_order) or head.cancelled():
         draft.give("cancelled", table, head.cancelled() or "false", "boolean", "whether it was cancelled")
     if waiting := _unfulfilled(head, orders.get("shipped_date")):
         draft.give("unfulfilled", table, f"({counts} AND {waiting})", "boolean", "whether it is yet to ship")
@@ -117,13 +120,10 @@ def read_statuses(draft: Draft, orders: Layout, lines: Layout) -> Outcomes:
     words = [value for column in head.of_order for value in head.values(column, "cancelled", "unsold")]
     if (test := head.cancelled()) and draft.happens(table, test):
         words.insert(0, "cancelled")
-    if words := list(
-        dict.fromkeys(w.lower().removeprefix("wc-").replace("canceled", "cancelled") for w in words)
-    ):
-        listed = " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
-        draft.left_out.append(f"{listed.capitalize()} orders are left out.")
+    if words:
+        draft.left_out.append(left_out_sentence(words))
     if credit:
-        draft.left_out.append("Refund rows and credit notes count as refunds, not as sales.")
+        draft.left_out.append("Returns and credit notes count as refunds.")
     elif entry:
         draft.left_out.append("Entries that are no sale are left out.")
     if any(head.are("part_refunded")) and not draft.sold("refund"):
@@ -144,7 +144,7 @@ def read_statuses(draft: Draft, orders: Layout, lines: Layout) -> Outcomes:
     )
 
 
-def _unfulfilled(statuses: _Statuses, shipped: Column | None) -> str | None:
+def _unfulfilled(statuses: Statuses, shipped: Column | None) -> str | None:
     """A pending invoice is unpaid, not unsent: a status tells only if some values are about parcels."""
     for column in (*statuses.of_parcel, *statuses.of_order[:1]):
         waiting = statuses.values(column, "unfulfilled")
@@ -154,3 +154,9 @@ def _unfulfilled(statuses: _Statuses, shipped: Column | None) -> str | None:
     if shipped:
         return f"{ref(shipped)} IS NULL AND NOT {any_of(statuses.are('refunded', 'returned')) or 'false'}"
     return None
+
+
+def left_out_sentence(statuses: list[str]) -> str:
+    plain = (re.sub(r"^wc-|^checkout-", "", status.lower()).replace("_", " ") for status in statuses)
+    *others, last = dict.fromkeys(_SPELLED.get(word, word) for word in plain)
+    return f"{' and '.join(filter(None, [', '.join(others), last])).capitalize()} orders are left out."

@@ -9,12 +9,11 @@ from typing import Any
 import duckdb
 
 from data.catalogue.draft import Value, joined, mentions, ref
+from data.catalogue.layouts import rules
 from data.names import numbered_apart, quote
 from data.schema import Catalogue, Column, Doubt, Export, Join, Kind, Role, Schema, Table
 from data.store import TARGET, Store, Stored
 
-RULES = 1  # raise it whenever the same tables would be given other roles
-_HERE = Path(__file__).parent
 _ROLES: dict[Kind, Role] = {"boolean": "flag", "date": "date", "timestamp": "date", "text": "category"}
 _NAMES: dict[str, Role] = {"product": "label", "customer": "label", "customer_key": "id", "sku": "id"}
 _PERSONAL = ("customer", "customer_key", "email")
@@ -38,8 +37,7 @@ def with_catalogue(
 
         return plan(db, schema, given, choices)
 
-    rules = sorted((file.name, file.stat().st_size) for file in _HERE.rglob("*.toml"))
-    version = (RULES, rules, version, schema.joins, schema.orders, given, choices)
+    version = (rules(), version, schema.joins, schema.orders, given, choices)
     found = store.remembered("catalogue", version, planned)
     made: dict[str, Stored] = {}
 
@@ -80,6 +78,9 @@ def with_catalogue(
         joins.append(
             Join(value["table"], column_for("variant", Value(**value)).name, "_variants", "_variant")
         )
+    if found["line_keys"]:
+        many, one = (column_for("line", Value(**key)) for key in found["line_keys"])
+        joins.append(Join(many.table, many.name, one.table, one.name))
     if found["tables"]:
         joins.append(Join("_variants", "_product", "_products", "product"))
 
@@ -127,12 +128,14 @@ def _gaps_behind(sql: str, tables: Mapping[str, Table]) -> str | None:
 def _derived(role: str, name: str, value: Value, table: Table) -> Column:
     read = [column for column in table.columns if ref(column) in value.sql]
     groups = {column.once_per for column in read}
-    is_whole = len(groups) == 1 and " OVER " not in value.sql
+    is_whole = len(groups) == 1 and (" OVER " not in value.sql or role == "customer")
     return Column(
         table.name,
         name,
         value.kind,
-        "id" if role == "variant" else _NAMES.get(role) or _ROLES.get(value.kind, "measure"),
+        "id" if role in ("variant", "line") else _NAMES.get(role) or _ROLES.get(value.kind, "measure"),
+        value.distinct,
+        value.nulls,
         personal=role in _PERSONAL and value.kind == "text",
         about=value.about,
         once_per=groups.pop() if is_whole else None,

@@ -19,9 +19,15 @@ export async function checkView(root, { signal }) {
     root,
     "Data check",
     `What Storedesk understood of ${report.name}, as of ${report.today}.`,
+    listed("Your data", report.summary),
     errors.map((text) => notice("bad", el("p", {}, text))),
     warnings.map((text) => notice("warn", el("p", {}, text))),
     !errors.length && !warnings.length && notice("good", el("p", {}, "No problems were found.")),
+    listed("You can ask about", [report.can_ask.join(", ")].filter(Boolean)),
+    listed(
+      "Not yet",
+      report.cannot_ask.map(({ measures, remedy }) => `${measures.join(", ")}: ${remedy}`),
+    ),
     part("Tables", el("div", { class: "list" }, report.tables.map(tableDetails))),
     listed("Orders", [
       orders ? `Table ${orders.table}, by ${orders.id}, dated by ${orders.date ?? "nothing"}` : noOrders,

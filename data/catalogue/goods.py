@@ -1,0 +1,186 @@
+"""What the goods on a row sold for. Names propose a reading, and arithmetic confirms it."""
+
+from dataclasses import dataclass, replace
+
+from data.catalogue.charges import VAT_RATES, charge, holds_vat
+from data.catalogue.draft import first_amount, or_zero, ref
+from data.catalogue.layouts import AMOUNTS
+from data.catalogue.lines import CONFIRMED, SALES_ROLES, Lines
+from data.names import words
+from data.schema import Column
+
+
+@dataclass(frozen=True)
+class Goods:
+    """As SQL, after and before discounts."""
+
+    net: str
+    gross: str | None  # None where it is not known
+    about: str
+    discounted: bool = False  # whether the files say what the discounts were
+
+    @staticmethod
+    def at(value: str, about: str) -> "Goods":
+        return Goods(value, value, about)
+
+    def less(self, off: str, discount: Column) -> "Goods":
+        return Goods(f"({self.net} - {off})", self.gross, f"{self.about}, less {discount.name}", True)
+
+
+def list_price(lines: Lines) -> Column | None:
+    others = (at for at in lines.draft.above(lines.table)[1:] if at is not lines.orders)
+    return next((found for at in others if (found := at.get("unit_price", "price"))), None)
+
+
+def with_discount(lines: Lines, goods: Goods) -> Goods:
+    if not (discount := lines.on_line("discount")):
+        return goods
+    return goods.less(lines.likeliest(lines.discounts(goods.net, discount), discount), discount)
+
+
+def goods_on_line(lines: Lines) -> Goods | None:
+    price, discount = lines.on_line("unit_price", "price"), lines.on_line("discount")
+    stated, listed = lines.on_line(*AMOUNTS[:-1]), lines.on_line("gross")
+    if listed:
+        plain = [Goods.at(ref(listed), listed.name)]
+    elif price and lines.units:
+        plain = [Goods.at(lines.times_units(ref(price)), f"quantity times {price.name}")]
+        plain.append(Goods.at(ref(price), price.name))
+    elif stated:
+        return goods_in(lines, stated)
+    elif price and "quantity" not in lines.layout.unusable:
+        plain = [Goods.at(ref(price), price.name)]
+    else:
+        return None
+    if lines.layout.profile:
+        sold = lines.on_line("sales")
+        return Goods(ref(sold), plain[0].net, sold.name, True) if sold else with_discount(lines, plain[0])
+
+    offs = [
+        (goods, off) for goods in plain if discount for off in lines.discounts(goods.net, discount).values()
+    ]
+    readings = [goods.less(off, discount) for goods, off in offs if discount] + plain
+    fits = _fits(lines, readings, listed)
+    best = max(range(len(readings)), key=lambda place: fits[place][0])
+    goods, (share, witness) = readings[best], fits[best]
+    if share < CONFIRMED:
+        if stated and _outweighs(lines, stated, plain[0]):
+            found = goods_in(lines, stated)
+            return replace(found, gross=ref(listed), discounted=True) if listed else found
+        is_named = not price or price in lines.layout.slots.get("unit_price", ()) or len(plain) == 1
+        is_unit = is_named or (price and lines.is_per_unit(price, list_price(lines), SALES_ROLES))
+        return with_discount(lines, plain[0 if is_unit else 1])
+    if discount and not goods.discounted:
+        # A subtotal may come before the discount. Any other amount shows that it is not taken off again.
+        share, place = max((fit[0], -place) for place, fit in enumerate(fits[: len(offs)]))
+        if share >= CONFIRMED and witness and (fits[-place][1] != witness or _is_subtotal(witness)):
+            goods = readings[-place]
+        elif witness and _is_subtotal(witness):
+            return with_discount(lines, goods)
+    for column in (c for slot in AMOUNTS[:-1] for c in lines.layout.slots.get(slot, ())):
+        if not lines.is_whole(column) and lines.confirmed((goods.net, ref(column))) is not None:
+            # The file's own figure has its rounding and its corrections.
+            net = first_amount(ref(column), goods.net if column.nulls else None)
+            if (
+                not goods.discounted
+                or lines.agree((goods.net, net))[0] >= lines.agree((goods.gross or "0", net))[0]
+            ):
+                return replace(
+                    goods, net=net, gross=goods.gross if goods.discounted else net, about=column.name
+                )
+    return goods
+
+
+def _is_subtotal(column: Column) -> bool:
+    return any(word.startswith(("sub", "gross", "ext")) for word in words(column.name))
+
+
+def _fits(lines: Lines, readings: list[Goods], own: Column | None) -> list[tuple[float, Column | None]]:
+    """How well each reading adds up to an amount that the files state, and to which."""
+    charges = [column for slot in ("tax", "shipping") if (column := charge(lines, slot))]
+    tests: list[tuple[Column, bool, str]] = []
+    for layout in (lines.layout, lines.orders)[: 1 if lines.layout is lines.orders else 2]:
+        for column in (c for slot in AMOUNTS for c in layout.slots.get(slot, ())[:2] if c != own):
+            for whole in [True] if lines.is_whole(column) else [False, True][: 1 if lines.is_one_row else 2]:
+                extras = [lines.per_order(c) if whole else or_zero(c) for c in charges]
+                tests += [(column, whole, extra) for extra in {"0", *extras, " + ".join(extras) or "0"}]
+    shares = iter(
+        lines.agree(
+            *(
+                (f"{lines.summed(goods.net) if whole else goods.net} + {extra}", ref(column))
+                for goods in readings
+                for column, whole, extra in tests
+            )
+        )
+    )
+    found = [[(next(shares), column) for column, _, _ in tests] for _ in readings]
+    return [max(fits, key=lambda fit: fit[0], default=(0.0, None)) for fits in found]
+
+
+def _outweighs(lines: Lines, stated: Column, computed: Goods) -> bool:
+    """Whether to believe an amount that does not agree with quantity times price."""
+    if stated in map(lines.on_line, ("sales", "subtotal", "net")):
+        return True
+    amount = ref(stated)
+    if lines.confirmed((f"least(abs({amount})::DOUBLE, abs({computed.net}))", amount)) is not None:
+        return True  # it is after discounts that the file does not list
+    rates = lines.agree(
+        *((f"{computed.net} * {1 + rate}", amount) for rate in (0, 0.05, 0.07, 0.1, *VAT_RATES))
+    )
+    if sum(rates) >= CONFIRMED:
+        return False  # it is with tax
+    question = f"In {lines.table}, {stated.name} is not {computed.about}. Which is what the goods sold for?"
+    options = [stated.name, computed.about[0].upper() + computed.about[1:]]
+    return not lines.draft.ask(stated, question, options, SALES_ROLES)
+
+
+def goods_in(lines: Lines, amount: Column) -> Goods:
+    """The goods in an amount that no price explains: a line's, or a whole order's."""
+    layout = lines.draft.layouts[amount.table]
+    find = lines.on_order if lines.is_whole(amount) else lines.on_line
+    total, unclear, discount = find("total"), find("amount"), find("discount")
+    if amount == find("net") and layout.get("fee", "fee_total"):
+        amount = total or unclear or amount  # it is net of fees, which sales are not
+    charges = [
+        c for slot in ("tax", "shipping", "surcharge") if (c := find(slot)) and c == charge(lines, slot)
+    ]
+    extras, listed = " + ".join(map(or_zero, charges)) or "0", " and ".join(c.name for c in charges)
+    if (
+        amount == total
+        and unclear
+        and lines.confirmed((f"{ref(unclear)} + {extras}", ref(total))) is not None
+    ):
+        amount = unclear
+    includes = amount == total
+    if amount == unclear and not total and lines.draft.happens(amount.table, f"{extras} <> 0"):
+        includes = _includes(
+            lines, amount, find("tax"), f"Does {amount.name} in {amount.table} include {listed}?"
+        )
+    goods = Goods.at(ref(amount), amount.name)
+    if includes and charges:
+        goods = Goods.at(
+            f"({goods.net} - sign({goods.net}) * abs({extras}))", f"{amount.name}, less {listed}"
+        )
+    if not discount:
+        return goods
+
+    offs = lines.discounts(goods.net, discount)
+    tested = ["0", *offs.values()] if total and amount != total else []
+    best = lines.confirmed(*((f"{goods.net} - {off} + {extras}", ref(total)) for off in tested if total))
+    if best:
+        return goods.less(tested[best], discount)
+    if best is None and amount == find("subtotal") and _is_subtotal(amount):
+        question = f"Has {discount.name} already been taken off {amount.name} in {amount.table}?"
+        if layout.profile or not lines.draft.ask(amount, question, ["No", "Yes"], SALES_ROLES):
+            return goods.less(lines.likeliest(offs, discount), discount)
+    if next(iter(offs)) == "An amount" and ("A percentage" not in offs or discount.kind != "integer"):
+        return replace(goods, gross=f"({goods.net} + {offs['An amount']})", discounted=True)
+    return replace(goods, gross=None)
+
+
+def _includes(lines: Lines, amount: Column, tax: Column | None, question: str) -> bool:
+    if tax and holds_vat(lines, ref(amount), tax):
+        return True
+    if tax and sum(lines.agree(*((f"{ref(amount)} * {rate}", ref(tax)) for rate in VAT_RATES))) >= 0.5:
+        return False
+    return bool(lines.draft.ask(amount, question, ["No", "Yes"], SALES_ROLES))

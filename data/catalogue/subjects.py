@@ -1,0 +1,87 @@
+"""Decides which table holds the orders and which their lines, and what the others are about."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from data.catalogue.draft import Draft
+from data.catalogue.layouts import AMOUNTS, PRICES, Layout, layout_of
+from data.catalogue.products import GROUPS
+from data.schema import Column, Schema
+
+_ITEM = ("sku", "product_id", "product", "full_name")
+
+
+def read_layouts(schema: Schema, given: Mapping[str, Column]) -> dict[str, Layout]:
+    """`given` holds the columns that shop.toml names for a role."""
+    layouts = {name: layout_of(table) for name, table in schema.tables.items()}
+    for slot, column in given.items():
+        slots = layouts[column.table].slots
+        for columns in slots.values():
+            columns[:] = [other for other in columns if other != column]
+        slots[slot] = [column]
+    # Twice: lines point at a list with prices, such as cake_sizes, and that at the list with names.
+    for join in schema.joins * 2:
+        many, one = layouts[join.many], layouts[join.one]
+        is_priced = one.get(*PRICES, "unit_cost", "cost") and not one.get("order", "quantity", *AMOUNTS)
+        is_group = any(words.within(one.table.title) for words in GROUPS.values())
+        gives_names = many.kind == "products" and not many.table.label and one.table.label and not is_group
+        if not one.kind and (is_priced or gives_names):
+            layouts[join.one] = replace(one, kind="products")
+    return layouts
+
+
+def _is_sales_sheet(layout: Layout) -> bool:
+    """With no order id to go by, an amount could be anything: more must say that it is a sale."""
+    if layout.kind in ("orders", "lines"):
+        return layout.has_money or bool(layout.get("quantity", *PRICES))
+    if (
+        layout.platform
+        or not layout.has_money
+        or layout.kind not in ("", "products", "customers", "payments")
+    ):
+        return False
+    item, buyer, day = (
+        layout.get(*_ITEM, "category"),
+        layout.get("customer", "customer_id"),
+        layout.get("order_date"),
+    )
+    if layout.kind in ("products", "customers"):
+        return bool(layout.get("sales") or (item and (buyer or (day and layout.get("quantity")))))
+    return bool(layout.get("sales") or sum(map(bool, (item, buyer, day, layout.get("quantity")))) >= 2)
+
+
+def find_sales(draft: Draft, schema: Schema, given: Mapping[str, Column]) -> None:
+    named = [
+        draft.layouts[given[role].table] for role in ("sales", "quantity", "unit_price") if role in given
+    ]
+    if schema.orders:
+        orders = draft.layouts[schema.orders.table]
+        draft.order = orders.table.column(schema.orders.id)
+        children = [draft.layouts[join.many] for join in draft.joins if join.one == orders.table.name]
+        fitting = [
+            at
+            for at in children
+            if at.kind in ("", "orders", "lines", "products")
+            and (at.get("quantity", *PRICES, *_ITEM) or "quantity" in at.unusable)
+            and not (orders.get("quantity") and orders.get(*_ITEM))
+        ]
+        fitting.sort(key=lambda at: (not at.has_money, not at.get("quantity"), -at.table.rows))
+        draft.orders, draft.lines = (
+            orders,
+            next(iter([at for at in named if at in children] + fitting), orders),
+        )
+    else:
+        sheets = list(filter(_is_sales_sheet, draft.layouts.values()))
+        sheets.sort(key=lambda at: (at.kind != "orders", -at.table.rows))
+        draft.orders = draft.lines = next(iter(named + sheets), None)
+    if draft.orders:
+        _note_other_sales(draft, draft.orders)
+
+
+def _note_other_sales(draft: Draft, orders: Layout) -> None:
+    draft.notes += filter(None, [orders.profile.get("note")])
+    for other in draft.of_kind("orders", "lines"):
+        is_tied = orders in draft.above(other.table.name) or other in draft.above(orders.table.name)
+        is_same_shop = other.platform and other.platform == orders.platform and other.kind != orders.kind
+        if other.has_money and not is_tied and not is_same_shop:
+            draft.notes.append(f"Sales are those in {orders.table.source}, without {other.table.source}.")
