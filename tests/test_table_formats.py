@@ -106,3 +106,10 @@ def test_a_file_that_is_not_read_is_named_in_the_answer(folder, name):
     shown = folder.run("query", "SELECT sum(total) FROM orders_1").stdout
     assert f"This leaves out {name}" in shown
     assert cause in shown
+
+
+def test_lines_inside_json_orders_are_a_table(folder):
+    line = {"id": 9, "title": "Cup", "quantity": 2, "unit_price": 4}
+    orders = [{"id": n, "status": "paid", "line_items": [line] * n} for n in (1, 2)]
+    folder.write("orders.json", json.dumps({"orders": orders}))
+    assert folder.rows("SELECT orders.id, sum(quantity) FROM shop GROUP BY 1 ORDER BY 1") == [[1, 2], [2, 4]]

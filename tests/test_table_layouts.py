@@ -134,6 +134,12 @@ def test_a_wide_file_of_order_lines(folder):
     assert folder.rows("SELECT sum(total), sum(m299x) FROM orders") == [[10, 45]]
 
 
+def test_a_late_decimal_in_a_wide_file(folder):
+    header = ",".join(f"m{n}x" for n in range(150))
+    folder.write("log.csv", "\n".join([header, *["1" + ",2" * 149] * 1000, "0.5" + ",2" * 149]))
+    assert folder.rows("SELECT sum(m0x), sum(m149x) FROM log") == [[1000.5, 2002]]
+
+
 def test_a_folder_with_no_tables_has_an_empty_schema(folder):
     folder.write("package.json", '{"name": "theme", "files": ["a"]}')
     assert folder.report()["tables"] == []

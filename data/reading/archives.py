@@ -2,6 +2,7 @@
 
 import gzip
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -35,8 +36,8 @@ def members(path: Path) -> list[str]:
 
 
 def unpack(path: Path, member: str, folder: Path) -> Path:
-    """Under a name of our own, as a member's could lead out of the folder."""
-    target, size = folder / f"member{PurePosixPath(member).suffix}", 0
+    """Under its plain name alone, as a member's path could lead out of the folder."""
+    target, size = folder / re.sub(r"[^\w.]", "_", PurePosixPath(member).name)[-60:], 0
     with target.open("wb") as file:
         for block in _blocks(path, member):
             size += len(block)

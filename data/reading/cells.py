@@ -73,17 +73,19 @@ def _find_misfits(
     db: duckdb.DuckDBPyConnection, relation: str, readings: Sequence[Reading]
 ) -> list[list[str]]:
     """For each column, cells that do not fit: from both ends of the sorted order, and the longest."""
-    picks = []
-    for place, reading in enumerate(readings):
-        cell = f"c{place}"
-        misfit = f"if({reading.misfit(cell)}, {cell}, NULL)"
-        picks.append(f"{misfit} AS {cell}")
-    found = ", ".join(
-        f"list_concat(min(c{n}, 50), max(c{n}, 50), arg_max(c{n}, strlen(c{n}), 50))"
-        for n in range(len(picks))
+    # One test for each kind of reading, over the cells in one long column: a test for each column
+    # would cost DuckDB the square of their number.
+    tests = {place: reading.misfit("cell") for place, reading in enumerate(readings) if not reading.fits_all}
+    kinds = {test: kind for kind, test in enumerate(dict.fromkeys(tests.values()))}
+    cells = (
+        f"SELECT unnest({list(tests)}) AS place, unnest({[kinds[test] for test in tests.values()]}) AS kind, "
+        f"unnest([{', '.join(f'c{place}' for place in tests)}]) AS cell FROM {relation}"
     )
-    (row,) = db.execute(f"SELECT {found} FROM (SELECT {', '.join(picks)} FROM {relation})").fetchall()
-    return [list(dict.fromkeys(cells or ())) for cells in row]
+    is_misfit = " ".join(f"WHEN {kind} THEN {test}" for test, kind in kinds.items())
+    ends = "list_concat(min(cell, 50), max(cell, 50), arg_max(cell, strlen(cell), 50))"
+    query = f"SELECT place, {ends} FROM ({cells}) WHERE CASE kind {is_misfit} END GROUP BY place"
+    found = dict(db.execute(query).fetchall())
+    return [list(dict.fromkeys(found.get(place, ()))) for place in range(len(readings))]
 
 
 def _misfits_among(db: duckdb.DuckDBPyConnection, reading: Reading, cells: list[str]) -> bool:

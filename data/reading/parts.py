@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime
-from functools import partial
+from functools import lru_cache, partial
 from itertools import accumulate
 from pathlib import Path
 
@@ -67,7 +67,7 @@ def with_parts_joined(
         whole = partial(store.table, name, version, partial(_stack, name, family))
 
         def can_join() -> bool:
-            with suppress(_ApartError, duckdb.DataError):
+            with suppress(_ApartError, duckdb.DataError, duckdb.OutOfMemoryException):
                 return bool(whole())
             return False
 
@@ -113,10 +113,15 @@ def _is_alike(table: Table, other: Table) -> bool:
     return shared > 2 and shared >= 0.85 * len(own | theirs) and about[0] ^ about[1] <= {"orders"}
 
 
+@lru_cache(maxsize=8192)
+def _key(name: str) -> str:
+    return "".join(words(_CURRENCY_IN_NAME.sub("", name)))
+
+
 def _by_key(table: Table) -> dict[str, Column]:
     """The file's columns by a name that ignores case, punctuation and a currency."""
     columns = [column for column in table.columns if not column.sql]
-    keys = ["".join(words(_CURRENCY_IN_NAME.sub("", column.name))) for column in columns]
+    keys = [_key(column.name) for column in columns]
     counts = Counter(keys)
     return {key if key and counts[key] == 1 else c.name: c for key, c in zip(keys, columns, strict=True)}
 

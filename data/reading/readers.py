@@ -16,12 +16,14 @@ import duckdb
 
 from data.errors import ShopError
 from data.files import is_shops_file, is_shops_folder, is_table_text
-from data.names import quote
+from data.names import quote, words
 from data.reading.cells import Cells
 from data.reading.delimited import encoding_of, read_delimited
+from data.reading.file_names import common_name
 from data.reading.layout import EMPTY, cells_of_records, column_names, exact_path
 from data.reading.readings import ERRORS
 from data.reading.sheets import cells_of_sheet
+from data.vocabulary import id_stem, names_an_id
 
 if TYPE_CHECKING:
     from python_calamine import CalamineWorkbook
@@ -31,6 +33,7 @@ MAX_FOLDER_ENTRIES = 50_000
 MAX_FILE_BYTES = 10_000_000_000
 MAX_WORKBOOK_BYTES = 2_000_000_000  # unzipped: a workbook is read in memory
 MAX_JSON_BYTES = 300_000_000  # so is JSON
+NESTED = "[]."  # in the name of a list inside each object: orders[].line_items
 MAX_RATIO = 200
 ALWAYS_UNPACKED = 20_000_000  # bytes, whatever the ratio
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -204,16 +207,20 @@ def json_tables(path: Path) -> dict[str, list[dict[str, Any]]] | None:
     lists = whole if isinstance(whole, dict) else {"": whole}
     shapes = [set(item) if isinstance(item, dict) else set() for item in lists.values()]
     if shapes[1:] and len(set.intersection(*shapes)) > 1:  # objects under their ids
-        return {
-            "": [
-                item if key in map(str, item.values()) else {"id": key} | item for key, item in lists.items()
-            ]
-        }
-    return {
-        key: items
-        for key, items in lists.items()
-        if isinstance(items, list) and items and all(isinstance(item, dict) for item in items)
-    }
+        lists = {"": [o if key in map(str, o.values()) else {"id": key} | o for key, o in lists.items()]}
+    tables = {key: items for key, items in lists.items() if _are_objects(items)}
+    for key, records in list(tables.items()):
+        subject = "_".join(words(common_name(key or path.stem))[:1])
+        own = next(filter(names_an_id, records[0]), "")
+        for record in records if own else ():
+            link = {own if id_stem(own) else f"{subject}_{own}": record.get(own)}
+            for name in [name for name, items in record.items() if _are_objects(items)]:
+                tables.setdefault(f"{key}{NESTED}{name}", []).extend(link | item for item in record.pop(name))
+    return tables
+
+
+def _are_objects(items: object) -> bool:
+    return isinstance(items, list) and bool(items) and all(isinstance(item, dict) for item in items)
 
 
 def _cells_of_objects(records: Callable[[], Iterable[dict[str, object]]], scratch: Path) -> Cells:

@@ -270,7 +270,7 @@ class _Block:
             len(cells) == 1 and self._narrowest > 2 and " " in cells[0] and (after_gap or cells[0][0] == "#")
         ):
             return "note(s)"
-        if cells[0].startswith(("---", "===", "```")) and not "".join(cells).strip("-=+`"):
+        if (cells[1:] or cells[0].startswith(("---", "===", "```"))) and not "".join(cells).strip("-=+`"):
             return "ruled line(s)"
         if not self._kept and self._is_units(row):
             return "row(s) of units"

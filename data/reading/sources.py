@@ -18,7 +18,7 @@ from data.reading.file_names import common_name, plain_words, year_in
 from data.reading.layout import EMPTY
 from data.reading.months import VALUE
 from data.reading.parts import Part, with_parts_joined
-from data.reading.readers import ARCHIVES, WORKBOOKS, json_tables, read_file, sheet_widths, table_name
+from data.reading.readers import ARCHIVES, NESTED, WORKBOOKS, json_tables, read_file, sheet_widths, table_name
 from data.reading.spelling import settled_table
 from data.reading.versions import without_repeats
 from data.schema import Table
@@ -84,7 +84,7 @@ def file_sources(folder: Path, path: Path, version: tuple[int, ...], store: Stor
         main = [sheet for sheet, width in sheets.items() if width > 1] or list(sheets)
         return [
             source(
-                name if [sheet] == main else table_name(f"{name}_{sheet}"),
+                name if [sheet] == main else table_name(f"{name}_{sheet.rpartition(NESTED)[2]}"),
                 f"{origin} > {sheet}" if sheet else origin,
                 sheet,
             )
@@ -98,7 +98,11 @@ def _sheets(path: Path) -> dict[str, int] | None:
     """The width of each sheet of a workbook, or of each list in a JSON file."""
     if path.suffix.lower() == ".json":
         lists = json_tables(path)
-        return None if lists is None else {key: len(records[0]) for key, records in lists.items()}
+        return (
+            None
+            if lists is None
+            else {key: 1 if NESTED in key else len(records[0]) for key, records in lists.items()}
+        )
     if widths := sheet_widths(path):
         return widths
     raise ShopError(EMPTY)

@@ -40,16 +40,16 @@ class Versions:
 
     def from_parts(self, starts: Sequence[int]) -> None:
         """`starts` are the first rows of the parts after the first."""
-        self._place(f"len(list_filter({list(starts)}::BIGINT[], lambda start: start <= rowid))")
-        self._list()
-        if self.records.kind == "orders" and self.records.date:
+        part = f"len(list_filter({list(starts)}::BIGINT[], lambda start: start <= rowid))"
+        self._place(part)
+        if self.records.kind == "orders" and (date := self.records.date):
             # A ledger has an order's sale and its refund on different days, and each is a record.
-            ((several, every),) = self._rows("SELECT count_if(days > 1), count(*) FROM versions")
+            days = "SELECT min(born)::DATE < max(born)::DATE AS differ FROM placed GROUP BY id, part"
+            ((several, every),) = self._rows(f"SELECT coalesce(count_if(differ), 0), count(*) FROM ({days})")
             if several > max(1, every / 50):
-                self.records = Records(
-                    (*self.records.identity, self.records.date), "events", self.records.date
-                )
-                self.from_parts(starts)
+                self.records = Records((*self.records.identity, date), "events", date)
+                self._place(part)
+        self._list()
 
     def from_repeats(self) -> None:
         """Where no header marks the parts, each later run of a record's rows is another version."""
@@ -91,19 +91,21 @@ class Versions:
         )
 
     def _list(self, cuts: bool = True) -> None:
+        """Only the records in several parts are listed, unless whole parts are to be weighed."""
+        is_weighed = self.records.kind == "stock" or not self.records.identity
+        shared = "id IN (SELECT id FROM placed GROUP BY id HAVING min(part) < max(part))"
         self._db.execute(
-            """CREATE OR REPLACE TEMP TABLE versions AS SELECT id, part, sum(content) AS content,
-            list(item) AS items, min(total) AS total, min(born) AS born, count(DISTINCT born::DATE) AS days,
-            date_trunc('minute', max(changed)) AS changed, max(stage) AS stage,
-            min(row) AS top, max(row) AS bottom
-            FROM placed GROUP BY ALL"""
+            f"""CREATE OR REPLACE TEMP TABLE versions AS SELECT id, part, sum(content) AS content,
+            list(item) AS items, min(total) AS total, min(born) AS born, max(stage) AS stage,
+            date_trunc('minute', max(changed)) AS changed, min(row) AS top, max(row) AS bottom
+            FROM placed WHERE {"true" if is_weighed else shared} GROUP BY ALL"""
         )
         if cuts and (self._by_day or (self._items and self.records.kind == "orders")):
             # A record that ends one part and starts another with other lines was cut by a page or a split.
             self._db.execute(
                 f"""DELETE FROM versions WHERE id IN (SELECT id FROM versions a JOIN versions b USING (id)
-                WHERE a.bottom IN (SELECT max(bottom) FROM versions GROUP BY part)
-                AND b.top IN (SELECT min(top) FROM versions GROUP BY part) AND a.part <> b.part
+                WHERE a.bottom IN (SELECT max(row) FROM placed GROUP BY part)
+                AND b.top IN (SELECT min(row) FROM placed GROUP BY part) AND a.part <> b.part
                 AND NOT list_has_any(a.items, b.items)
                 AND ({self._by_day} OR b.total IS NULL OR a.total = b.total) AND b.stage IN (0, a.stage))
                 AND id IN (SELECT id FROM versions GROUP BY id HAVING count(*) = 2)"""
