@@ -23,11 +23,12 @@ from app.settings import Settings
 from app.storage import file_errors
 from data.storage import write_atomically
 from graph.errors import RequestError, StorageError, ThreadBusyError
-from graph.report.stored import FORMAT, HTML, MARKDOWN
+from graph.report.stored import HTML, MARKDOWN, Version, restore, versions
 from graph.report.todos import Todo
 from models.usage import Usage
 from tools.workspace import Workspace
 
+FORMAT = 1
 MAX_WAITING = 20
 STARTING_SECONDS = 60  # after this, a process that has not taken up its job is given up on
 STOPPING_SECONDS = 10
@@ -80,6 +81,9 @@ class JobFolder:
         job.updated = datetime.now(UTC).isoformat(timespec="milliseconds")
         with file_errors(self.record):
             write_atomically(self.record, job.model_dump_json().encode())
+
+    def settle(self, **changes: str) -> None:
+        self.save(self.load().model_copy(update={"stage": "", "todos": [], **changes}))
 
     def load(self) -> Job:
         with file_errors(self.record):
@@ -135,14 +139,11 @@ class Jobs:
         folder = self._place(id_)
         if not folder.record.exists():
             folder.save(Job(id=id_, request=request))
-        if folder.cancelled.exists():
-            for old in (old for old, text in folder.requests().items() if text != request):
-                folder.drop_request(old)
         return self._queue(id_, request)
 
     def instruct(self, id_: str, text: str) -> Job:
         """Carried out after the requests before it. A job that has stopped starts again."""
-        self._queue(id_, checked_text(text, "instruction", MAX_QUESTION))
+        self._queue(id_, checked_text(text, "instruction", MAX_QUESTION), needs_report=True)
         return self._launch(id_)
 
     def resume(self, id_: str) -> Job:
@@ -164,6 +165,35 @@ class Jobs:
             raise RequestError(f"Job {id_} is {job.status}, so there is nothing to cancel.")
         write_atomically(folder.cancelled, b"")
         folder.is_running(STOPPING_SECONDS)
+        return self.show(id_)
+
+    def discard(self, id_: str) -> Job:
+        """Stops the job, and drops the requests that are not done. The report stays as it is."""
+        if not self.show(id_).waiting:
+            raise RequestError(f"Job {id_} has no request waiting, so there is nothing to discard.")
+        folder = self.folder(id_)
+        write_atomically(folder.cancelled, b"")
+        with folder.held(STOPPING_SECONDS):
+            for request in folder.requests():
+                folder.drop_request(request)
+            folder.starting.unlink(missing_ok=True)
+            status = "done" if folder.workspace.exists(MARKDOWN) else "declined"
+            folder.settle(status=status, message="Discarded what was waiting.")
+        return self.show(id_)
+
+    def versions(self, id_: str) -> Sequence[Version]:
+        """The latest first, which is the report as it stands."""
+        return versions(self.folder(id_).workspace)
+
+    def restore(self, id_: str, version: int) -> Job:
+        """Makes a new version that is a copy of an earlier one, so nothing is lost."""
+        folder = self.folder(id_)
+        with folder.held():
+            if folder.requests() and not folder.cancelled.exists():
+                raise RequestError(f"Job {id_} has requests waiting. Resume it, or discard them, first.")
+            report = restore(version, folder.workspace)
+            said = f"Restored version {version}."
+            folder.settle(status="done", message=said, title=report.title, request=report.request)
         return self.show(id_)
 
     def delete(self, id_: str) -> None:
@@ -201,8 +231,14 @@ class Jobs:
         """Hashed, since a name may hold anything, and some file systems ignore case."""
         return JobFolder(self._root / sha256(id_.encode(errors="replace")).hexdigest()[:16])
 
-    def _queue(self, id_: str, text: str) -> Job:
+    def _queue(self, id_: str, text: str, needs_report: bool = False) -> Job:
+        """What was cancelled is dropped, unless it is asked again, or is the report to be changed."""
         folder = self.folder(id_)
+        if folder.cancelled.exists():
+            is_unwritten = needs_report and not folder.workspace.exists(MARKDOWN)
+            for old, asked in list(folder.requests().items())[is_unwritten:]:
+                if asked != text:
+                    folder.drop_request(old)
         waiting = self.show(id_).waiting
         if len(waiting) >= MAX_WAITING:
             raise RequestError(f"Job {id_} already has {MAX_WAITING} requests waiting. Let it catch up.")

@@ -13,7 +13,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
 
-from app.cluster import team_for
+from app.cluster import runner_for, team_for
 from app.errors import explain
 from app.jobs import Job, JobFolder, Jobs
 from app.saved_threads import SavedThreads
@@ -58,6 +58,7 @@ class _Runner:
         self._folder, self._team, self._listener, self._decide = folder, team, listener, decide
         self._job = folder.load()
         self._spent: list[Usage] = []
+        self._current = ""  # the id of the request that is being carried out
         self._stamp = {RUN: uuid4().hex}
         self._config: RunnableConfig = {
             "configurable": {"thread_id": "report", WORKSPACE_KEY: str(folder.workspace.root), **self._stamp},
@@ -68,21 +69,26 @@ class _Runner:
         """Whether it stopped with requests left: it was cancelled, or it failed."""
         working = asyncio.create_task(self._work())
         try:
-            while not (working.done() or self._folder.cancelled.exists()):
+            while not (working.done() or self._is_cancelled()):
                 await asyncio.wait([working], timeout=POLL_SECONDS)
         finally:
             working.cancel()
             await asyncio.wait([working])
         if not working.cancelled() and (error := working.exception()):
             self._save(status="failed", message=explain(error), stage="")
-        return working.cancelled() or self._job.status == "failed"
+        return self._folder.cancelled.exists() or self._job.status == "failed"
+
+    def _is_cancelled(self) -> bool:
+        """A new request may already have lifted the cancellation, and dropped the present one."""
+        return self._folder.cancelled.exists() or self._current not in ("", *self._folder.requests())
 
     async def _work(self) -> None:
         crew = await asyncio.to_thread(lambda: self._team.crew)
         async with SavedThreads(self._folder.path / "graph").open("report") as thread:
             graph = report_graph(crew, self._folder.workspace).compile(thread.checkpointer, name="report")
-            while waiting := self._folder.requests():
+            while (waiting := self._folder.requests()) and not self._folder.cancelled.exists():
                 id_, request = next(iter(waiting.items()))
+                self._current = id_
                 self._save(status="running", message="")
                 started, self._spent = monotonic(), []
                 with metered() as own:
@@ -93,12 +99,13 @@ class _Runner:
                 usage = combined([own, *self._spent])
                 usage.seconds = round(monotonic() - started, 3)
                 self._save(status=status, message=message, stage="", usage=usage)
+                self._current = ""
                 self._folder.drop_request(id_)
                 # The files hold all that the next request needs.
                 await thread.checkpointer.adelete_thread("report")
 
     async def _carry_out(self, graph: CompiledStateGraph, id_: str, request: str) -> str:
-        begun = (await graph.aget_state(self._config)).values.get("request_id") == id_
+        begun = (await graph.aget_state(self._config)).values.get("job_request") == id_
         start: Any = None if begun else new_request(id_, request)
         while True:
             async for part in graph.astream(
@@ -135,12 +142,14 @@ class _Runner:
         self._folder.save(self._job)
 
 
-async def _in_background(order: dict[str, Any]) -> None:
-    settings = Settings(**order["settings"])
+async def _in_background(settings: Settings, id_: str) -> None:
     async with team_for(settings, here=True) as team:
         with suppress(ThreadBusyError):  # the process that has the job will see the new request
-            await run_job(Jobs(settings), order["job"], team)
+            await run_job(Jobs(settings), id_, team)
 
 
 if __name__ == "__main__":
-    asyncio.run(_in_background(json.load(sys.stdin)))
+    order = json.load(sys.stdin)
+    settings = Settings(**order["settings"])
+    with runner_for(settings) as runner:
+        runner.run(_in_background(settings, order["job"]))

@@ -64,6 +64,11 @@ class Chat:
         return self._reader is not None
 
     @property
+    def composes(self) -> bool:
+        """It can be trusted to plan in its own words, and to write prose."""
+        return not self.guided
+
+    @property
     def loading(self) -> bool:
         """The model is being downloaded, converted or started: time that no task should be charged."""
         return self._loads > 0

@@ -37,6 +37,10 @@ def todo(id_, section, task, worker="analyst", **more):
     return {"id": id_, "section": section, "worker": worker, "task": task} | more
 
 
+def change(action, *sections):
+    return {"edits": [{"action": action, "sections": sections}]}
+
+
 def evidence_in(request):
     return [json.loads(line) for line in request.user.splitlines() if line.startswith('{"mark"')]
 

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from app.jobs import Jobs
+from app.settings import Settings
 from tests.command_line import MAIN, model
 from tests.endpoint import HANG, Fault
-from tests.reports import REVENUE, asked, roles, sections_of, small_shop, statuses, text_of, todo
+from tests.reports import REVENUE, asked, change, roles, sections_of, small_shop, statuses, text_of, todo
 from tests.waiting import wait_until
 
 SQL = {
@@ -72,7 +74,7 @@ def test_a_killed_job_resumes_without_redoing_finished_tasks(jobs, shop, home):
 
 def test_a_background_job_is_listed_instructed_cancelled_and_resumed(storedesk, jobs, shop):
     analyst = Analyst(HANG)
-    with model(roles(*TODOS, Query=analyst)):
+    with model(roles(*TODOS, Query=analyst, Change=change("remove", 1))):
         id_ = storedesk("report", "Fruit", "--shop", shop, "--background").stdout.strip()
         try:
             wait_until(lambda: statuses(jobs("show", id_).json) == HALF_DONE)
@@ -88,6 +90,18 @@ def test_a_background_job_is_listed_instructed_cancelled_and_resumed(storedesk, 
         wait_until(lambda: jobs("show", id_).json["status"] not in ("queued", "running"))
     assert list(sections_of(jobs("show", id_).json))[:2] == ["Berries", "Cherries"]
     assert analyst.tasks.count("Apples") == 1
+
+
+@pytest.mark.parametrize("next_step", [("instruct", "j", '/rename "Kept"'), ("discard", "j")])
+def test_a_cancelled_change_never_runs(storedesk, jobs, shop, next_step):
+    storedesk("report", "/show sales by product ; restock", "--shop", shop, "--thread", "j")
+    Jobs(Settings.load(shop)).submit('/remove "stock"', "j")
+    assert jobs("cancel", "j").json["status"] == "cancelled"
+    jobs(*next_step)
+    wait_until(lambda: jobs("show", "j").json["status"] not in ("queued", "running"))
+    job = jobs("show", "j").json
+    assert "Stock" in sections_of(job) and not job["waiting"]
+    assert (job["title"] == "Kept") == (next_step[0] == "instruct")
 
 
 def test_a_refused_key_fails_the_job_until_it_is_mended(storedesk, jobs, shop):

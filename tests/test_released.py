@@ -16,7 +16,7 @@ from app.assembly import Assembly
 from app.settings import Settings
 from tests.command_line import model
 from tests.crew import whole
-from tests.reports import roles, sections_of, statuses, text_of
+from tests.reports import change, roles, sections_of, statuses, text_of
 
 RELEASED = Path(__file__).parent / "fixtures" / "released"
 SHOWN = json.loads((RELEASED / "shown.json").read_text())
@@ -85,6 +85,7 @@ def test_a_report_opens_whole_and_takes_a_change(run):
     job = run("jobs", "show", "review").json
     assert text_of(job) == REPORT.read_text() and set(statuses(job).values()) == {"completed"}
     stock = sections_of(job)["Stock"]
-    with model(roles(Change={"action": "remove", "sections": [1]})):
+    with model(roles(Change=change("remove", 1))):
         changed = sections_of(run("report", "We can do without the takings", "--thread", "review").json)
     assert "Revenue" not in changed and changed["Stock"] == stock
+    assert text_of(run("report", "/undo", "--thread", "review").json) == REPORT.read_text()

@@ -14,6 +14,7 @@ from tests.reports import (
     REVENUE,
     STOCK,
     asked,
+    change,
     faithful,
     roles,
     sections_of,
@@ -128,7 +129,7 @@ def test_shortening_edits_one_section_and_keeps_edits_made_by_hand(report):
             return faithful(request)
         return "Linen Apron has 1 [e2]." if "Shorten" in request.user else long
 
-    with model(roles(*TWO, write=write)) as endpoint:
+    with model(roles(*TWO, write=write, Change=change("shorten", 2))) as endpoint:
         file = Path(report()["markdown"])
         before = file.read_text().replace("## Sales\n", "## Sales\n\nA  *note* by hand.\n")
         file.write_text(before)
@@ -139,8 +140,8 @@ def test_shortening_edits_one_section_and_keeps_edits_made_by_hand(report):
     assert (file.parent / "version-1-report.md").read_text() == before
 
 
-def test_the_model_reads_a_change_that_code_does_not_know(report):
-    with model(roles(*TWO, Change={"action": "remove", "sections": [1]})):
+def test_the_model_reads_a_change(report):
+    with model(roles(*TWO, Change=change("remove", 1))):
         report()
         assert list(sections_of(report("We can do without the takings"))) == [
             "Stock",
@@ -149,8 +150,23 @@ def test_the_model_reads_a_change_that_code_does_not_know(report):
         ]
 
 
+def test_a_model_adds_a_section_knowing_the_report_and_rewrites_another(report):
+    plans = iter([[TWO[0]], [todo("t1", "Stock", "/restock")]])
+    edits = {"edits": [{"action": "add", "text": "stock"}, {"action": "rewrite", "sections": [1]}]}
+
+    def write(request):
+        return "We took 180.00 [e1]." if "Its text now" in request.user else faithful(request)
+
+    with model(roles(plan=lambda _: {"todos": next(plans)}, write=write, Change=edits)) as endpoint:
+        report("Sales of furniture")
+        sections = sections_of(report("Add stock, and reword the sales"))
+    assert list(sections) == ["Sales", "Stock", "Recommendations", "Sources"]
+    assert "We took 180.00" in sections["Sales"] and "Oak Stool" in sections["Stock"]
+    assert "Sales of furniture" in asked(endpoint, "plan")[1].user
+
+
 def test_a_section_that_is_not_there_changes_nothing(report):
-    with model(roles(*TWO)):
+    with model(roles(*TWO, Change=change("shorten", 9))):
         before = text_of(report())
         job = report("Shorten the ninth section")
     assert job["status"] == "declined" and "2. Stock" in job["message"]

@@ -26,6 +26,19 @@ def test_jobs_are_limited_and_can_be_cancelled_resumed_and_deleted(serve, home):
         finally:
             http.post(f"{job}/cancel")
         wait_until(lambda: http.get(job).json()["status"] == "cancelled")
+        assert http.delete(f"{job}/requests").json()["waiting"] == []
+
+
+def test_versions_are_listed_and_restored(serve, home, storedesk):
+    for request in ("/show units by category", '/rename "Second"'):
+        storedesk("report", request, "--thread", "j")
+    with Endpoint() as endpoint:
+        http = serve(team_on(endpoint, home)).http
+    second, first = http.get("/api/jobs/j/versions").json()
+    assert (second["version"], second["title"]) == (2, "Second")
+    assert http.post("/api/jobs/j/versions/1/restore").json()["title"] == first["title"]
+    assert http.post("/api/jobs/j/versions/7/restore").status_code == 422
+    assert http.get("/api/jobs/other/versions").status_code == 404
 
 
 def test_only_a_jobs_own_files_are_served_and_only_as_downloads(serve, home):

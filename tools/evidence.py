@@ -46,6 +46,7 @@ class Evidence(BaseModel):
     context: str = ""  # the whole passage around a quotation
     for_customer: str = ""  # what of it may be told to the order's customer, in words for them
     columns: list[str] = []
+    units: list[str] = []  # where known, each column's: a currency, "%" for a fraction, "days" or ""
     rows: list[list[Cell]] = []
     total_rows: int = 0
     sql: str = ""  # reruns under `storedesk query`

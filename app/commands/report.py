@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from app.settings import Settings
 
 commands = typer.Typer()
-jobs = typer.Typer(help="List, show, instruct, cancel and resume report jobs.")
+jobs = typer.Typer(help="List, show, instruct, cancel, resume and restore report jobs.")
 commands.add_typer(jobs, name="jobs")
 
 JobId = Annotated[str, Argument(metavar="ID")]
@@ -115,6 +115,33 @@ def resume(
         _show_started(jobs_for(settings).resume(id_), as_json)
     else:
         _run_here(settings, jobs_for(settings).reopen(id_), trace, as_json)
+
+
+@jobs.command()
+def discard(id_: JobId, shop: ShopOption = None, as_json: JsonOption = False) -> None:
+    """Stop a job, and drop the requests that it has not carried out."""
+    job = _jobs_of(shop).discard(id_)
+    show_either(as_json, job.model_dump(), job.message)
+
+
+@jobs.command()
+def versions(id_: JobId, shop: ShopOption = None, as_json: JsonOption = False) -> None:
+    """List the versions of a job's report, the latest first."""
+    from app.tables import aligned
+
+    found = _jobs_of(shop).versions(id_)
+    rows = [
+        [str(each.version), each.saved[:10], " ".join((each.change or each.title).split())] for each in found
+    ]
+    text = aligned(["version", "saved", "request"], rows) if rows else "That job has no report yet."
+    show_either(as_json, {"versions": [each.model_dump() for each in found]}, text)
+
+
+@jobs.command()
+def restore(id_: JobId, version: int, shop: ShopOption = None, as_json: JsonOption = False) -> None:
+    """Bring back an earlier version of a job's report. The present one is kept too."""
+    job = _jobs_of(shop).restore(id_, version)
+    show_either(as_json, job.model_dump(), job.message)
 
 
 @jobs.command()

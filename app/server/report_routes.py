@@ -12,7 +12,7 @@ from app.server.outline import Node, outline
 from app.server.problems import RefusedError, or_not_found
 from app.server.services import Served, Services
 from app.server.thread_routes import QuestionText
-from graph.report.stored import MARKDOWN, stored_report
+from graph.report.stored import Version, document_in, stored_report
 from tools.evidence import Evidence
 
 routes = APIRouter(prefix="/api/jobs", tags=["reports"])
@@ -57,6 +57,24 @@ async def instruct_job(job: str, asked: JobRequest, services: Served) -> Job:
     return await _launch(services, job, lambda: services.jobs.instruct(job, asked.request))
 
 
+@routes.delete("/{job}/requests")
+async def discard_requests(job: str, services: Served) -> Job:
+    """Stops the job, and drops the requests that it has not carried out."""
+    return await services.compute(services.jobs.discard, job)
+
+
+@routes.get("/{job}/versions")
+async def list_versions(job: str, services: Served) -> list[Version]:
+    """The latest first, which is the report as it stands."""
+    with or_not_found():
+        return list(await services.compute(services.jobs.versions, job))
+
+
+@routes.post("/{job}/versions/{version}/restore")
+async def restore_version(job: str, version: int, services: Served) -> Job:
+    return await services.compute(services.jobs.restore, job, version)
+
+
 @routes.post("/{job}/resume", status_code=202)
 async def resume_job(job: str, services: Served) -> Job:
     return await _launch(services, job, lambda: services.jobs.resume(job))
@@ -96,4 +114,4 @@ def _report(jobs: Jobs, job: str) -> Report:
     workspace = jobs.folder(job).workspace
     if not (stored := stored_report(workspace)):
         raise RefusedError(404, "That job has no report yet.")
-    return Report(content=outline(workspace.read(MARKDOWN)), evidence=stored.evidence)
+    return Report(content=outline(document_in(workspace)), evidence=stored.evidence)

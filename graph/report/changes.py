@@ -1,95 +1,153 @@
-"""What a later request on a thread asks for: a change to some sections, more topics, or a new report."""
+"""Reads a later request on a thread as edits, each tied to the sections that it names."""
 
 import re
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel
 
 from graph.errors import RequestError
 from graph.previews import as_data
-from graph.report.markdown import SOURCES, Section
-from models.chat import Chat
+from graph.reading import read
+from graph.report.markdown import Section
+from graph.report.stored import Part
+from graph.state import Crew
 from models.prompt import Prompt
+from tools.formats import listed
+from workers.link.words import is_typo, stems
+from workers.reader import AS_WRITTEN
+from workers.requests.grammar import EDIT, REPORT
+from workers.requests.request import Request
 
-ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
-SYSTEM = """A report exists, with the sections listed. Say what the user's message asks for:
-rewrite or shorten (give the sections' numbers; none means all), remove (give the numbers), \
-add (more topics in this report), or new (another report)."""
-GUIDED_LIMIT = (
-    "The embedded model can shorten or remove a section, or add a topic. "
-    "Other rewriting needs a larger model: set STOREDESK_MODEL."
+SYSTEM = """A report exists, with the sections listed. Give every edit that the user's message asks for.
+- rewrite (its prose), shorten, remove, chart (draw one), remove_chart: give the sections' numbers. \
+None means all.
+- add: more topics, in text. rename: the new title, in text.
+- scope: the same report for another period or part of the shop, in text.
+- undo: take back the last change. new: the message asks for another report altogether."""
+NEEDS_A_WRITER = (
+    "I can add, remove, shorten or chart a section, rename the report, change what it covers, or undo. "
+    "For other changes, edit report.md, or set STOREDESK_MODEL to a larger model. Nothing was changed."
 )
+PLACES = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+_UNTELLING = frozenset(stems("the our of on section part table chart graph"))
 
-_POLITE = r"(?i)^(?:(?:please|now|and|can you|could you),? )*"
-ADDING = re.compile(
-    rf"{_POLITE}(?:(?:also )?(?:add|include|append|cover)|also)\b:? *"
-    r"(?:an? (?:new )?section (?:on|about|for) )?"
-)
-_REMOVING = re.compile(rf"{_POLITE}(?:remove|delete|drop|skip|omit|leave out)\b")
-_SHORTENING = re.compile(
-    rf"{_POLITE}(?:shorten|trim|condense|cut|make\b.*\b(?:shorter|briefer|more concise))\b"
-)
-_REWRITING = re.compile(rf"{_POLITE}(?:rewrite|reword|rephrase|expand|translate|make (?:it|the|section))\b")
-_NUMBERED = re.compile(
-    rf"(?i)\b(?:({'|'.join(ORDINALS)}|last)|(\d{{1,3}})(?:st|nd|rd|th))\b|\bsection (\d{{1,3}})\b"
-)
-_WHOLE = re.compile(r"(?i)\b(?:it|this|report|everything|all)\b|^\W*\w+\W*$")
+Action = Literal[
+    "add", "remove", "remove_chart", "chart", "shorten", "rewrite", "rename", "scope", "undo", "new"
+]
+
+
+class WrittenEdit(BaseModel):
+    action: Action
+    sections: list[int] = []  # counted from 1
+    text: str = ""
 
 
 class Change(BaseModel):
-    action: Literal["shorten", "rewrite", "remove", "add", "new"]
-    sections: list[int] = []  # counted from 1
+    edits: list[WrittenEdit]
 
 
-async def change_for(request: str, sections: Sequence[Section], chat: Chat) -> Change:
-    titles = [section.title for section in sections if section.title != SOURCES]
-    change = _recognised(request, titles, chat.guided)
-    if change is None:
-        listed = as_data([{"number": number, "title": title} for number, title in enumerate(titles, 1)])
-        change = await chat.structured(Prompt("report_change", SYSTEM, f"{listed}\n\n{request}"), Change)
-    if change.action in ("add", "new"):
-        return change
-    if chat.guided and change.action == "rewrite":
-        raise RequestError(GUIDED_LIMIT)
-    known = range(1, len(titles) + 1)
-    if any(number not in known for number in change.sections) or (
-        change.action == "remove" and not change.sections
-    ):
-        raise _which(titles)
-    return Change(action=change.action, sections=sorted({*change.sections} or known))
+class Edit(WrittenEdit):
+    request: Request | None = None  # what is added, the new scope, or what is left of a section's figures
 
 
-def _recognised(request: str, titles: Sequence[str], guided: bool) -> Change | None:
-    """None where a large model should read it."""
-    if ADDING.match(request) and (guided or not _NUMBERED.search(request)):
-        return Change(action="add")
-    verbs = {"shorten": _SHORTENING, "remove": _REMOVING, "rewrite": _REWRITING}
-    action = next((action for action, verb in verbs.items() if verb.match(request)), None)
-    if action is None:
-        return Change(action="new") if guided else None
-    numbers = _section_numbers(request, len(titles))
-    said = set(re.findall(r"\w{4,}", request.casefold()))
-    shared = [len(said & set(re.findall(r"\w{4,}", title.casefold()))) for title in titles]
-    if not numbers and any(shared) and shared.count(max(shared)) == 1:
-        numbers = [shared.index(max(shared)) + 1]
-    # "Remove the last sentence of section 2" must not remove the section.
-    in_part = action == "remove" and re.search(r"(?i)\b(?:from|in|of) (?:the|section)\b", request)
-    if not in_part and (numbers or (action != "remove" and _WHOLE.search(request))):
-        return Change.model_validate({"action": action, "sections": numbers})
-    if guided:
-        raise RequestError(GUIDED_LIMIT) if in_part else _which(titles)
-    return None
+def is_free(message: str, crew: Crew) -> bool:
+    """Whether the model plans in its own words. Otherwise the message is read as requests."""
+    return crew.planner.composes and not message.startswith(AS_WRITTEN)
 
 
-def _section_numbers(request: str, last: int) -> list[int]:
-    places = {word: number for number, word in enumerate(ORDINALS, 1)} | {"last": last}
-    found = _NUMBERED.findall(request) if "section" in request.lower() else []
-    return [places[word.lower()] if word else int(nth or number) for word, nth, number in found]
+async def requests_in(message: str, previous: str, crew: Crew) -> list[Request]:
+    reading = await read(message, previous, crew)
+    if not reading.requests:
+        options = listed([f"“{option.label}”" for option in reading.options], "or")
+        raise RequestError(f"{reading.problem} {options and f'{options}? Ask again in those words.'}".strip())
+    return list(reading.requests)
 
 
-def _which(titles: Sequence[str]) -> RequestError:
-    listed = "; ".join(f"{number}. {title}" for number, title in enumerate(titles, 1))
+async def edits_in(message: str, sections: Sequence[Section], crew: Crew) -> list[Edit]:
+    if is_free(message, crew):
+        titles = as_data([{"number": n, "title": section.title} for n, section in enumerate(sections, 1)])
+        change = await crew.planner.structured(
+            Prompt("report_change", SYSTEM, f"{titles}\n\n{message}"), Change
+        )
+        return [Edit(**edit.model_dump()) for edit in change.edits]
+    edits = []
+    for step in await requests_in(message, EDIT, crew):
+        action = "_".join(filter(None, [step.verb, step.kind]))
+        if action not in get_args(Action):
+            raise RequestError(NEEDS_A_WRITER)
+        words = step.terms[0].words if step.terms else ""
+        request = step if action == "scope" else step.step and step.step.but(said=step.said)
+        edits.append(Edit.model_validate({"action": action, "text": words, "request": request}))
+    return edits
+
+
+async def located(edit: Edit, sections: Sequence[Section], parts: Sequence[Part], crew: Crew) -> Edit:
+    if edit.action in ("add", "rename", "scope", "undo", "new"):
+        return edit
+    known = range(1, len(sections) + 1)
+    if edit.text and not edit.sections and edit.action != "rewrite":
+        able = [n for n in known if edit.action != "remove_chart" or "![" in sections[n - 1].text]
+        edit.sections = _by_place(edit.text, len(known)) or _by_words(edit.text, sections, able)
+        edit.sections = edit.sections or await _by_meaning(edit.text, parts, able, crew)
+        if len(edit.sections) != 1:
+            raise _which(sections, edit.text)
+    if not {*edit.sections} <= {*known} or (edit.action == "remove" and not edit.sections):
+        raise _which(sections, edit.text)
+    if edit.action == "remove" and edit.text:
+        edit.request = _less_a_figure(edit.text, parts[edit.sections[0] - 1])
+    edit.sections = sorted({*edit.sections} or known)
+    return edit
+
+
+def _by_place(words: str, last: int) -> list[int]:
+    said = [word for word in stems(words) if word not in _UNTELLING]
+    places = {name: n for n, name in enumerate(PLACES, 1)} | {"last": last, "final": last}
+    digits = re.fullmatch(r"(\d\d?)(st|nd|rd|th)?", said[0]) if len(said) == 1 else None
+    return [int(digits[1])] if digits else [places[said[0]]] if len(said) == 1 and said[0] in places else []
+
+
+def _by_words(words: str, sections: Sequence[Section], among: Sequence[int]) -> list[int]:
+    """The sections whose heading is the words; or else holds them; or else whose captions do."""
+    titles = {n: sections[n - 1].title for n in among}
+    captions = {n: " ".join(re.findall(r"(?m)^##+ (.*)", sections[n - 1].text)) for n in among}
+    holding = [n for n in among if _names(words, titles[n])]
+    same = [n for n in holding if _names(titles[n], words)]
+    return same or holding or [n for n in among if _names(words, captions[n])]
+
+
+async def _by_meaning(words: str, parts: Sequence[Part], among: Sequence[int], crew: Crew) -> list[int]:
+    """ "Best sellers" names the section that asking for best sellers would give."""
+    reading = await read(f"a section on {words}", REPORT, crew)
+
+    def is_like(asked: Request, step: Request) -> bool:
+        if asked.verb != step.verb or asked.by != step.by or not {*asked.where} <= {*step.where}:
+            return False
+        same_kind = asked.kind == step.kind or (not asked.kind and step.kind != "returns")
+        return same_kind and ({*asked.terms} <= {*step.terms} or bool(asked.rank and step.rank))
+
+    return [
+        n for n in among if any(is_like(a, step) for a in reading.requests[:1] for step in parts[n - 1].steps)
+    ]
+
+
+def _less_a_figure(words: str, part: Part) -> Request | None:
+    """To remove tax from "Sales and tax" is to keep the sales."""
+    if len(part.steps) != 1 or _names(part.title, words):
+        return None
+    step = part.steps[0]
+    kept = [term for term in step.terms if not _names(words, str(term))]
+    return step.but(terms=tuple(kept)) if step.verb == "show" and 0 < len(kept) < len(step.terms) else None
+
+
+def _names(words: str, text: str) -> bool:
+    said, held = {*stems(words)} - _UNTELLING, stems(text)
+    return bool(said) and all(word in held or any(is_typo(word, other) for other in held) for word in said)
+
+
+def _which(sections: Sequence[Section], words: str) -> RequestError:
+    titles = "; ".join(f"{number}. {section.title}" for number, section in enumerate(sections, 1))
+    meant = f"is “{words}”" if words else "you mean"
     return RequestError(
-        f"I can't tell which section you mean, so nothing was changed. The report has: {listed}."
+        f"I can't tell which section {meant}, so nothing was changed. The report has: {titles}."
     )

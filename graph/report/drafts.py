@@ -1,112 +1,86 @@
-"""What the writer is to work on: new sections from the todos' evidence, or sections of the file."""
+"""A section's first draft, from its todos' evidence."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from graph.figures import marks_in
-from graph.report import markdown
-from graph.report.exhibits import exhibits, is_table
-from graph.report.grounds import grounds_in
-from graph.report.markdown import ADVICE, Section
+from graph.receipts import quoted
+from graph.report import blocks, markdown
 from graph.report.todos import Todo
-from graph.report.writing import Draft, facts_of, words_in
+from graph.report.writing import Draft
 from graph.state import Outcome
-from tools.evidence import Evidence
+from tools.evidence import Evidence, is_number
 from tools.workspace import Workspace
 
-FEWEST_ROWS = 3  # that shortening leaves in a table
-
-_TABLE = re.compile(r"((?:^\|.*\n?)+)(?:\nThe first \d+ of ([\d,]+) rows\.)?", re.MULTILINE)
+FEWEST_BARS = 3
+_WORDED = ("overview", "advise", "why", "themes")  # their rows say less than their text
 
 
 def numbered(todos: Sequence[Todo], outcomes: Mapping[str, Outcome], first: int) -> list[Evidence]:
     """In reading order, and each fact once in a section."""
     sections = list(dict.fromkeys(todo.section for todo in todos))
     unique: dict[tuple[str, ...], Evidence] = {}
-    for todo in sorted(todos, key=lambda todo: (sections.index(todo.section), todo.form == "movers")):
+    for todo in sorted(todos, key=lambda todo: sections.index(todo.section)):
         for item in outcomes[todo.id].evidence if todo.id in outcomes else []:
             unique.setdefault((todo.section, item.source, item.sql, item.text), item)
     return [item.model_copy(update={"id": f"e{n}"}) for n, item in enumerate(unique.values(), first)]
 
 
-def new_drafts(
-    todos: Sequence[Todo], evidence: Sequence[Evidence], workspace: Workspace, version: int
-) -> list[Draft]:
-    by_id, drafts = {todo.id: todo for todo in todos}, []
-    for title in dict.fromkeys(todo.section for todo in todos):
-        own = [item for item in evidence if by_id[item.task].section == title]
-        remarks = "\n>\n".join(
-            f"> {markdown.literal(remark)}"
-            for remark in dict.fromkeys(_remarks([todo for todo in todos if todo.section == title]))
+def draft_of(todos: Sequence[Todo], evidence: Sequence[Evidence], about: str, workspace: Workspace) -> Draft:
+    """`about` is what the report says once, under its title."""
+    by_id = {todo.id: todo for todo in todos}
+    own = [item for item in evidence if item.task in by_id]
+    computed = {item.task for item in own if item.kind == "rows"}
+    said, facts = set(_sentences(about)), []
+    shown = [f"> {markdown.literal(remark)}" for remark in dict.fromkeys(_remarks(todos, bool(own)))]
+    for item in own:
+        request, text = by_id[item.task].request, item.text
+        if item.kind == "passage" and item.task in computed:  # a field's clause is left to the sources
+            continue
+        if item.kind == "rows" and len(item.rows) > 1 and not (request and request.verb in _WORDED):
+            is_first = not any(block.startswith("![") for block in shown)
+            shown += _shown(item, workspace, is_first or bool(request and request.format == "chart"))
+            text = _beside_its_table(item)
+        lines = []
+        for line in text.splitlines():
+            new = [s for s in _sentences(line) if s not in said or line.startswith("- ")]
+            said.update(new)
+            lines += [" ".join(new)] if new else []
+        facts += [quoted(item.model_copy(update={"text": line})) for line in lines]
+    marks = [item.id for item in own]
+    return Draft(title=todos[0].section, marks=marks, facts="\n".join(facts), blocks="\n\n".join(shown))
+
+
+def _shown(item: Evidence, workspace: Workspace, charted: bool) -> Iterator[str]:
+    """A trend is a chart alone. Bars stand beside their table, once a section."""
+    yield f"### {markdown.literal(blocks.caption_of(item))} [{item.id}]"
+    is_trend = blocks.is_trend(item) and len(item.columns) == 2
+    is_ranking = charted and len(item.rows) >= FEWEST_BARS and len(item.columns) <= 4
+    if drawn := blocks.chart_of(item, workspace) if is_trend or is_ranking else "":
+        yield drawn
+    if not (drawn and is_trend and len(item.rows) > blocks.TABLE_ROWS // 2):
+        yield blocks.table_of(item)
+
+
+def _beside_its_table(item: Evidence) -> str:
+    """Which row leads, and whatever the text says apart from listing the rows."""
+    lines = [line for line in item.text.splitlines() if not line.startswith(("- ", blocks.caption_of(item)))]
+    notes = [line for line in lines if not line.endswith((":", " not shown."))]
+    at = next((at for at, cell in enumerate(item.rows[0]) if is_number(cell)), 0)
+    figures = [cell for row in item.rows if is_number(cell := row[at])]
+    is_ranked = figures == sorted(figures, reverse=True) and len(figures) > 1 and figures[0] > figures[1]
+    if at == 1 and is_ranked and not blocks.is_trend(item):
+        name, figure = (blocks.cell(item, item.rows[0], place) for place in (0, 1))
+        notes.insert(
+            0, f"{name} comes first for {item.columns[1][:1].lower()}{item.columns[1][1:]}: {figure}."
         )
-        shown = "\n\n".join(filter(None, [remarks, exhibits(own, by_id, workspace, version)]))
-        marks = [item.id for item in own]
-        drafts.append(
-            Draft(title=title, marks=marks, facts=facts_of(_warned_once(_stated(own, by_id))), exhibits=shown)
-        )
-    return drafts
+    return "\n".join(notes)
 
 
-def advice_draft(todos: Sequence[Todo], evidence: Sequence[Evidence]) -> Draft:
-    grounds = grounds_in(evidence, {todo.id: todo for todo in todos})
-    return Draft(title=ADVICE, marks=[item.id for item in evidence], grounds=grounds)
-
-
-def _remarks(todos: Sequence[Todo]) -> Iterator[str]:
+def _remarks(todos: Sequence[Todo], has_evidence: bool) -> Iterator[str]:
     for todo in todos:
-        if todo.note:
-            yield todo.note if len(todos) == 1 else f"{todo.title.rstrip('.?')}: {todo.note}"
+        if todo.note and (not todo.optional or (todo is todos[0] and not has_evidence)):
+            yield todo.note if todo is todos[0] else f"{todo.title.rstrip('.?')}: {todo.note}"
 
 
-def _stated(evidence: Sequence[Evidence], todos: Mapping[str, Todo]) -> list[Evidence]:
-    """Rows that get a table are not listed too, and a field's clause is left to the sources."""
-    computed = {item.task for item in evidence if item.kind == "rows"}
-    return [
-        _first_row(item) if is_table(item) and todos[item.task].form == "found" else item
-        for item in evidence
-        if item.kind != "passage" or item.task not in computed
-    ]
-
-
-def _warned_once(evidence: Sequence[Evidence]) -> list[Evidence]:
-    """A warning that holds for several facts of a section follows only the first."""
-    said: set[str] = set()
-    kept = []
-    for item in evidence:
-        text = item.text
-        for note in said:
-            text = text.replace(f" {note}", "")
-        said.update(note for note in (item.receipt.notes if item.receipt else ()) if note in text)
-        kept.append(item.model_copy(update={"text": text}))
-    return kept
-
-
-def _first_row(item: Evidence) -> Evidence:
-    lines = item.text.splitlines()
-    rows = [line.removeprefix("- ") for line in lines if line.startswith("- ")]
-    if not rows:
-        return item
-    title = re.sub(r" \(the first \d+ of .*", ":", lines[0]) if not lines[0].startswith("- ") else ""
-    warnings = [line for line in lines[1:] if not line.startswith("- ")]
-    text = " ".join([title, f"{rows[0].rstrip('.')}, and the others in the table.", *warnings])
-    return item.model_copy(update={"text": text})
-
-
-def edit_draft(section: Section, place: int, shorten: bool, limit: int | None) -> Draft:
-    text, shown = section.parts()
-    if shorten:
-        limit, shown = limit or max(1, words_in(text) // 2), _TABLE.sub(_halved, shown)
-    marks = marks_in(section.text)
-    return Draft(
-        title=section.title, marks=marks, facts=text, text=text, exhibits=shown, max_words=limit, place=place
-    )
-
-
-def _halved(table: re.Match[str]) -> str:
-    lines = table[1].splitlines()
-    rows = len(lines) - 2
-    kept = max(FEWEST_ROWS, rows // 2)
-    if rows <= kept:
-        return table[0]
-    ending = "\n" if table[0].endswith("\n") else ""
-    return "\n".join([*lines[: kept + 2], "", f"The first {kept} of {table[2] or rows} rows.{ending}"])
+def _sentences(text: str) -> list[str]:
+    return re.split(r"(?<=\.) ", text.strip()) if text.strip() else []

@@ -1,4 +1,4 @@
-"""The report graph: understand -> plan -> (work -> revise)* -> outline -> (write -> review)* -> publish."""
+"""The report graph: understand -> plan -> (work -> revise)* -> draft -> (write -> review)* -> publish."""
 
 import asyncio
 from collections.abc import Sequence
@@ -12,20 +12,17 @@ from pydantic import BaseModel
 from graph.errors import RequestError
 from graph.execution import run_task
 from graph.plan import Task
-from graph.report import markdown, schedule, writing
-from graph.report.changes import ADDING, Change, change_for
-from graph.report.direct import crew_for
-from graph.report.drafts import advice_draft, edit_draft, new_drafts, numbered
-from graph.report.exhibits import sources
-from graph.report.guided import guided_todos
-from graph.report.planning import further_todos, planned_todos
-from graph.report.publishing import composed, publish
+from graph.report import blocks, markdown, schedule, stored, writing
+from graph.report.changes import Edit, edits_in, is_free, located
+from graph.report.drafts import draft_of, numbered
+from graph.report.editing import Editor, body_of, parts_of, rewriting
+from graph.report.outline import outlined
+from graph.report.planning import further_todos
 from graph.report.results import for_worker, offload
-from graph.report.state import ReportState, change_of, drafts_of, evidence_of, outcomes_of, todos_of
-from graph.report.stored import MARKDOWN, StoredReport, stored_report
+from graph.report.scope import EVERYTHING, about
+from graph.report.state import ReportState, drafts_of, edits_of, outcomes_of, report_of, todos_of
+from graph.report.stored import Part, StoredReport
 from graph.report.todos import Progress, Todo
-from graph.report.topics import title_of, word_limit
-from graph.report.window import window_of
 from graph.state import Crew, Json, Outcome, as_json
 from models.errors import UnusableModelError
 from models.usage import Usage
@@ -48,11 +45,12 @@ def report_graph(crew: Crew, workspace: Workspace) -> StateGraph:
     graph.add_node("plan", nodes.plan)
     graph.add_node("work", nodes.work, input_schema=Assignment)
     graph.add_node("revise", nodes.revise)
-    graph.add_node("outline", nodes.outline)
+    graph.add_node("draft", nodes.draft)
     graph.add_node("write", nodes.write)
     graph.add_node("review", nodes.review)
     graph.add_node("publish", nodes.publish)
     graph.add_edge(START, "understand")
+    graph.add_edge("understand", "plan")
     graph.add_edge("plan", "revise")
     graph.add_edge("work", "revise")
     graph.add_edge("write", "review")
@@ -65,43 +63,39 @@ class _Nodes:
         self._crew, self._workspace = crew, workspace
         self._slots = asyncio.Semaphore(AT_ONCE)
 
-    async def understand(self, state: ReportState) -> Command[Literal["plan", "write", "publish"]]:
-        """A change works on the file as it is now, so edits made by hand are kept."""
-        request, earlier = state["request"], stored_report(self._workspace)
-        document = self._workspace.read(MARKDOWN) if earlier else ""
-        sections = markdown.split(document)[1]
-        change = await change_for(request, sections, self._crew.planner) if earlier else Change(action="new")
-        report = StoredReport(request=request, title=title_of(request))
-        if earlier:
-            kept = report if change.action == "new" else earlier
-            report = kept.model_copy(update={"version": earlier.version + 1})
-        update = {"change": as_json(change), "document": document, "report": as_json(report)}
-        if change.action in ("new", "add"):
-            return Command(update=update, goto="plan")
-        if change.action == "remove":
-            return Command(update=update, goto="publish")
-        limit = _share(word_limit(request), change.sections)
-        drafts = [
-            edit_draft(sections[n - 1], n - 1, change.action == "shorten", limit) for n in change.sections
-        ]
-        return Command(update=update | {"drafts": _dumped(drafts)}, goto="write")
+    async def understand(self, state: ReportState) -> Json:
+        """A change works on the file as it is now. Asking for the same report again makes a new one."""
+        message, workspace, crew = state["request"], self._workspace, self._crew
+        current = stored.stored_report(workspace)
+        found = document = stored.document_in(workspace) if current else ""
+        is_again = not current or message.casefold() == current.request.casefold()
+        edits = [Edit(action="new")] if is_again else await edits_in(message, body_of(found), crew)
+        if not current or any(edit.action == "new" for edit in edits):
+            report, document, edits = StoredReport(request=message, title=""), "", [Edit(action="new")]
+        elif any(edit.action == "undo" for edit in edits):
+            report, document = stored.undone(current, found, workspace)
+            if any(edit.sections for edit in edits):  # they were numbered in the version that is undone
+                edits = await edits_in(message, body_of(document), crew)
+        else:
+            report = current.model_copy(update={"parent": None})
+        if {edit.action for edit in edits} > {"undo"}:
+            report.parent = None
+        report.version, report.change = current.version + 1 if current else 1, message
+        report.parts, title = parts_of(document, report), markdown.title_of(document)
+        if title and title != markdown.plain(markdown.literal(report.title)):
+            report.title, report.renamed = title, True
+        edits = [await located(edit, body_of(document), report.parts, crew) for edit in edits]
+        return {"edits": _dumped(edits), "found": found, "document": document, "report": as_json(report)}
 
     async def plan(self, state: ReportState) -> Json:
         _announce("Planning")
-        crew, request = self._crew, state["request"]
-        if change_of(state).action == "add":
-            request = ADDING.sub("", request)
-        window = await asyncio.to_thread(window_of, state["report"]["request"], crew.shop)
-        period = window.note if window else ""
-        if crew.planner.guided:
-            todos = await guided_todos(request, window, crew)
-        else:
-            todos = await planned_todos(request, period, crew)
-        return {"todos": _dumped(todos), "period": period}
+        report = report_of(state)
+        todos = await outlined(report, edits_of(state), state["document"], self._crew)
+        return {"todos": _dumped(todos), "report": as_json(report)}
 
-    async def revise(self, state: ReportState) -> Command[Literal["work", "revise", "outline"]]:
+    async def revise(self, state: ReportState) -> Command[Literal["work", "revise", "draft"]]:
         crew, outcomes = self._crew, outcomes_of(state)
-        todos = await asyncio.to_thread(schedule.revised, todos_of(state), outcomes, crew.shop)
+        todos = schedule.revised(todos_of(state), outcomes)
         _announce("Gathering", todos)
         if ready := schedule.ready(todos):
             assignments = [
@@ -111,10 +105,10 @@ class _Nodes:
             return Command(
                 update={"todos": _dumped(todos)}, goto=[Send("work", each) for each in assignments]
             )
-        may_add = todos and not crew.planner.guided and state["revisions"] < MAX_REVISIONS
+        may_add = todos and is_free(state["request"], crew) and state["revisions"] < MAX_REVISIONS
         added = await further_todos(state["request"], todos, outcomes, crew) if may_add else []
         update = {"todos": _dumped(todos + added), "revisions": state["revisions"] + 1}
-        return Command(update=update, goto="revise" if added else "outline")
+        return Command(update=update, goto="revise" if added else "draft")
 
     async def work(self, state: Assignment) -> Json:
         """Saved as it ends, whatever the others are doing, so a resumed job does not repeat it."""
@@ -124,7 +118,7 @@ class _Nodes:
             given.evidence, given.usage = [for_worker(item) for item in given.evidence], Usage()
         async with self._slots:
             outcome = await run_task(
-                Task(**todo.model_dump()), inputs, crew_for(todo, self._crew), after=Usage(), others=None
+                Task(**todo.model_dump()), inputs, self._crew, after=Usage(), others=None
             )
         if outcome.unusable_model:  # the todo stays open, for when the setting is mended
             raise UnusableModelError(outcome.task.note)
@@ -133,35 +127,39 @@ class _Nodes:
         ]
         return {"outcomes": {todo.id: as_json(outcome)}}
 
-    async def outline(self, state: ReportState) -> Command[Literal["write"]]:
-        todos, report = todos_of(state), StoredReport.model_validate(state["report"])
+    async def draft(self, state: ReportState) -> Command[Literal["write", "publish"]]:
+        todos, report, edits = todos_of(state), report_of(state), edits_of(state)
         evidence = numbered(todos, outcomes_of(state), len(report.evidence) + 1)
-        if not evidence:
-            reasons = dict.fromkeys(todo.note for todo in todos if todo.note)
+        asked = [todo for todo in todos if not todo.optional]
+        if asked and not any(todo.status == "completed" for todo in asked):
+            reasons = dict.fromkeys(todo.note for todo in asked if todo.note)
             raise RequestError(" ".join(["Nothing was found for this, so nothing was written.", *reasons]))
-        drafts = await asyncio.to_thread(new_drafts, todos, evidence, self._workspace, report.version)
-        document = state["document"]
-        if change_of(state).action == "new":
-            document = self._head(report.title, state["period"])
-            drafts = [draft for draft in drafts if draft.title != markdown.ADVICE or draft.exhibits]
-            if len(drafts) == 1 and drafts[0].title == report.title:
-                drafts[0].title = "Findings"
-            drafts.append(advice_draft(todos, evidence))
+        said, drafts = await self._about(report), []
+        for title in dict.fromkeys(todo.section for todo in todos):
+            own = [todo for todo in todos if todo.section == title]
+            drafts.append(await asyncio.to_thread(draft_of, own, evidence, said, self._workspace))
+        has_writer = self._crew.writer.composes and is_free(state["request"], self._crew)
+        if has_writer and edits[0].action == "new" and all(d.title != markdown.ADVICE for d in drafts):
+            drafts.append(writing.Draft(title=markdown.ADVICE, marks=[item.id for item in evidence]))
         for draft in drafts:
-            draft.max_words = _share(word_limit(state["request"]), [draft for draft in drafts if draft.marks])
+            draft.text = "" if has_writer else draft.facts
+            draft.max_words = writing.word_limit(state["request"], sum(bool(d.marks) for d in drafts))
+        known = {part.title for part in report.parts}
+        report.parts += [Part(title=draft.title) for draft in drafts if draft.title not in known]
+        for edit in edits if has_writer else ():
+            for part in (report.parts[n - 1] for n in edit.sections if edit.action in ("shorten", "rewrite")):
+                limit = writing.word_limit(state["request"], len(edit.sections))
+                half = max(1, writing.words_in(markdown.Section(part.text).parts()[0]) // 2)
+                if all(draft.title != part.title for draft in drafts):
+                    drafts.append(rewriting(part, limit or (half if edit.action == "shorten" else None)))
         report.evidence += evidence
-        listed = sources(evidence, {todo.id: todo for todo in todos})
-        update = {
-            "drafts": _dumped(drafts),
-            "report": as_json(report),
-            "document": document,
-            "sources": listed,
-        }
-        return Command(update=update, goto="write")
+        listed = "\n".join(line for item in evidence for line in blocks.source_of(item))
+        update = {"drafts": _dumped(drafts), "report": as_json(report), "sources": listed}
+        return Command(update=update, goto="write" if has_writer and drafts else "publish")
 
     async def write(self, state: ReportState) -> Json:
         _announce("Writing")
-        drafts, evidence = drafts_of(state), evidence_of(state)
+        drafts, evidence = drafts_of(state), report_of(state).evidence
         due = {place: draft for place, draft in enumerate(drafts) if draft.due}
         written = await asyncio.gather(
             *(writing.write(draft, state["request"], evidence, self._crew.writer) for draft in due.values())
@@ -173,44 +171,43 @@ class _Nodes:
     async def review(self, state: ReportState) -> Command[Literal["write", "publish"]]:
         _announce("Reviewing")
         drafts = await writing.review(
-            drafts_of(state), state["request"], evidence_of(state), self._crew.writer
+            drafts_of(state), state["request"], report_of(state).evidence, self._crew.writer
         )
         again = state["rounds"] < writing.MAX_ROUNDS and any(draft.due for draft in drafts)
         return Command(update={"drafts": _dumped(drafts)}, goto="write" if again else "publish")
 
     async def publish(self, state: ReportState) -> Json:
-        change, drafts = change_of(state), drafts_of(state)
-        for draft in drafts:  # a limit is kept even if the writer would not keep it
-            draft.text = writing.cut_to(draft.text, draft.max_words)
-        drafts = [draft for draft in drafts if draft.text or draft.exhibits]
-        document = composed(state["document"], change, drafts, state["sources"])
-        if document == state["document"]:
-            raise RequestError("That left the text as it was, so nothing was changed.")
-        await asyncio.to_thread(
-            publish, document, StoredReport.model_validate(state["report"]), self._workspace
+        report, edits, drafts, workspace = (
+            report_of(state),
+            edits_of(state),
+            drafts_of(state),
+            self._workspace,
         )
-        return {"message": _summary(change, drafts, todos_of(state))}
+        editor, todos = Editor(state["document"], report, workspace), todos_of(state)
+        titles, actions = [part.title for part in report.parts], {edit.action for edit in edits}
+        drafted = {titles.index(draft.title): draft for draft in drafts if draft.text or draft.blocks}
+        for place, draft in drafted.items():
+            editor.put(place, draft, afresh=any(todo.section == draft.title for todo in todos))
+        for edit in edits:
+            await asyncio.to_thread(editor.apply, edit, drafted)
+        said = await self._about(report) if actions & {"new", "scope"} else report.about
+        document = editor.document(said, state["sources"])
+        if document.split() == state["found"].split() and "new" not in actions:
+            raise RequestError("That left the report as it was, so nothing was changed.")
+        if actions != {"undo"}:
+            report.published = document
+        if "new" not in actions and (now := stored.document_in(workspace)) != document:
+            document = markdown.merged(state["found"], now, document)  # edited while the job ran
+        await asyncio.to_thread(stored.publish, document, report, workspace)
+        summary = ["Undid the last change."] * ("undo" in actions) + editor.summary()
+        summary += [f"Renamed it “{report.title}”."] * ("rename" in actions)
+        if failed := sum(todo.status == "failed" and not todo.optional for todo in todos):
+            summary.append(f"{failed} of {len(todos)} todos found nothing, as the report says.")
+        summary += [f"The reviewer still doubts {d.title}: {d.doubts}" for d in drafts if d.doubts]
+        return {"message": " ".join(summary)}
 
-    def _head(self, title: str, period: str) -> str:
-        schema = self._crew.shop.schema
-        about = [f"{schema.name}.", period, f"Amounts are in {schema.currency}." if schema.currency else ""]
-        return f"# {markdown.literal(title)}\n\n{markdown.literal(' '.join(about))}\n\n"
-
-
-def _summary(change: Change, drafts: Sequence[writing.Draft], todos: Sequence[Todo]) -> str:
-    if change.action == "remove":
-        return f"Removed section {', '.join(map(str, change.sections))}."
-    verb = {"new": "Wrote", "add": "Added", "shorten": "Shortened", "rewrite": "Rewrote"}[change.action]
-    words = sum(writing.words_in(draft.text) for draft in drafts)
-    said = [f"{verb} {', '.join(draft.title for draft in drafts)}: {words:,} words of prose."]
-    if failed := sum(todo.status == "failed" for todo in todos):
-        said.append(f"{failed} of {len(todos)} todos found nothing, as the report says.")
-    said += [f"The reviewer still doubts {d.title}: {d.doubts}" for d in drafts if d.doubts]
-    return " ".join(said)
-
-
-def _share(words: int | None, among: Sequence[object]) -> int | None:
-    return max(1, words // len(among)) if words else None
+    async def _about(self, report: StoredReport) -> str:
+        return await asyncio.to_thread(about, report.scope or EVERYTHING, self._crew.shop)
 
 
 def _announce(stage: str, todos: list[Todo] | None = None) -> None:

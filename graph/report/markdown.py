@@ -1,19 +1,19 @@
-"""Writes Markdown in which the shop's data stays text, and reads a report's sections back."""
+"""Writes Markdown in which the shop's data stays text, reads its sections back, and merges edits."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from itertools import pairwise
 
 from markdown_it import MarkdownIt
-
-from workers.linking.vocabulary import name_words
 
 SOURCES, ADVICE = "Sources", "Recommendations"
 
 _ACTIVE = re.compile(r"[\\`*<|~]|&(?=#?\w+;)|(?<!\w)_|_(?!\w)|(?<=!)\[|(?<=\])[(:]|^[#>+]|^-(?!\d)")
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_EXHIBIT = re.compile(r"^(?:### |!\[|\||> )", re.MULTILINE)
+TITLE = re.compile(r"^# (.*)", re.MULTILINE)
+_AFTER_PROSE = re.compile(r"^(?:### |!\[|\||> )", re.MULTILINE)
 
 
 def literal(text: str) -> str:
@@ -36,10 +36,8 @@ def plain(markdown: str) -> str:
     return re.sub(r"\\([^\w\s]|_)", r"\1", markdown)
 
 
-def label_of(name: str) -> str:
-    """UnitsInStock and units_in_stock both give "Units in stock"."""
-    is_identifier = name.isascii() and re.fullmatch(r"\w+", name)
-    return " ".join(name_words(name)).capitalize() if is_identifier else name
+def title_of(document: str) -> str:
+    return plain(found[1].strip()) if (found := TITLE.search(document)) else ""
 
 
 def table(columns: Sequence[str], rows: Sequence[Sequence[str]], numeric: Sequence[bool]) -> str:
@@ -65,7 +63,7 @@ class Section:
     def parts(self) -> tuple[str, str]:
         """Its prose as plain text, and what follows that: remarks, tables and charts."""
         body = self.text.partition("\n")[2]
-        cut = found.start() if (found := _EXHIBIT.search(body)) else len(body)
+        cut = found.start() if (found := _AFTER_PROSE.search(body)) else len(body)
         return plain(body[:cut].strip()), body[cut:].strip()
 
 
@@ -82,3 +80,25 @@ def split(document: str) -> tuple[str, list[Section]]:
     starts = [0, *(token.map[0] for token in headings if token.map), len(lines)]
     head, *rest = ("".join(lines[start:end]) for start, end in pairwise(starts))
     return head, [Section(text) for text in rest]
+
+
+def merged(base: str, edited: str, target: str) -> str:
+    """`target`, with the edits by hand that made `edited` of `base`."""
+    if base == target:
+        return edited
+    old, own, new = (text.removesuffix("\n").split("\n") for text in (base, edited, target))
+    blocks = SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks()
+    moved = {start + n: to + n for start, to, size in blocks for n in range(size)}
+    added: list[list[str]] = [[] for _ in range(len(new) + 1)]
+    gone: set[int] = set()
+    for tag, start, end, first, last in SequenceMatcher(None, old, own, autojunk=False).get_opcodes():
+        if tag == "equal":
+            continue
+        lines, replaced = own[first:last], [n for n in range(start, end) if n in moved]
+        if any(old[n] for n in replaced):
+            gone.update(moved[n] for n in replaced)
+        elif start < end:  # a row of a table that is no more would pass for a row of the new one
+            lines = [line for line in lines if not line.startswith("|")]
+        added[next((moved[n] + 1 for n in reversed(range(start)) if n in moved), 0)] += lines
+    kept = ([*added[n], *([line] * (n not in gone))] for n, line in enumerate(new))
+    return "".join(f"{line}\n" for lines in [*kept, added[-1]] for line in lines)

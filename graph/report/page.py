@@ -11,7 +11,6 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from graph.report.markdown import SOURCES
-from graph.report.stored import FORMAT
 from tools.workspace import Workspace
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -46,7 +45,7 @@ def page(document: str, title: str, workspace: Workspace) -> str:
         '<!doctype html>\n<html>\n<meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f'<meta name="storedesk-format" content="{FORMAT}">\n<title>{escape(title)}</title>\n'
+        f'<meta name="storedesk-format" content="1">\n<title>{escape(title)}</title>\n'
         f"<style>\n{files(__package__).joinpath('page.css').read_text(encoding='utf-8')}</style>\n"
         f"<main>\n{body}{sources}</main>\n</html>\n"
     )

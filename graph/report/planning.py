@@ -2,18 +2,21 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from pydantic import BaseModel
 
 from graph.errors import RequestError
-from graph.plan import Task
 from graph.planning import problem_in, prompt_for, sent_back
 from graph.previews import DATA_RULE, as_data
 from graph.report.results import previews
 from graph.report.todos import ROW, Todo
 from graph.state import Crew, Outcome
 from models.errors import BadReplyError
+from workers.reader import AS_WRITTEN
+from workers.requests.syntax import RequestSyntaxError, parse
+from workers.titles import title_of
 
 MAX_PLANNED = 30  # before any fans out
 
@@ -25,6 +28,8 @@ Workers:
 - section: the heading that the result goes under. Give each topic of the request its own, in the order asked.
 - Nobody calculates later, so ask for each total, change and percentage that the report should state.
 - A result with several rows becomes a table, and a trend or a ranking becomes a chart too.
+- The analyst has built-in analyses. Write just /overview, /why sales, /themes bad, /themes returns, \
+/restock or /advise, then, if needed, where "a name", and during "2026-11-01" to "2026-11-30".
 - needs: the todos whose results a todo must see; the rest run at once.
 - To repeat a task for each row of a result, set for_each to its id and write {{row}} for the row's name.
 - Never put customer data in a web task."""
@@ -35,7 +40,11 @@ REVISER = (
 )
 
 
-class Step(Task):
+class Step(BaseModel):
+    id: str
+    worker: str
+    task: str
+    needs: list[str] = []
     section: str
     for_each: str = ""
 
@@ -44,11 +53,11 @@ class Outline(BaseModel):
     todos: list[Step] = []
 
 
-async def planned_todos(request: str, period: str, crew: Crew) -> list[Todo]:
-    prompt = await asyncio.to_thread(prompt_for, "report_plan", PLANNER, f"{request}\n{period}", [], crew)
+async def planned_todos(request: str, crew: Crew) -> list[Todo]:
+    prompt = await asyncio.to_thread(prompt_for, "report_plan", PLANNER, request, [], crew)
     prompt = replace(prompt, max_tokens=3000)
     for _ in range(2):
-        todos = _todos(await crew.planner.structured(prompt, Outline))
+        todos = await asyncio.to_thread(_todos, await crew.planner.structured(prompt, Outline), crew)
         if not (problem := _problem(todos, crew)):
             return todos
         prompt = sent_back(prompt, problem)
@@ -70,13 +79,21 @@ async def further_todos(
     except BadReplyError:
         return []
     asked = {(todo.worker, todo.task) for todo in todos}
-    added = [todo for todo in _todos(outline) if (todo.worker, todo.task) not in asked]
+    added = [
+        todo
+        for todo in await asyncio.to_thread(_todos, outline, crew)
+        if (todo.worker, todo.task) not in asked
+    ]
     return [] if _problem([*(todo for todo in todos if not todo.row), *added], crew) else added
 
 
-def _todos(outline: Outline) -> list[Todo]:
+def _todos(outline: Outline, crew: Crew) -> list[Todo]:
     todos = [Todo(**step.model_dump(), title=step.task.replace(ROW, "each")) for step in outline.todos]
     for todo in todos:
+        if todo.task.startswith(AS_WRITTEN) and not todo.for_each:
+            with suppress(RequestSyntaxError):  # its worker will say what is wrong
+                todo.request = parse(todo.task.removeprefix(AS_WRITTEN))[0]
+                todo.title = title_of(todo.request, crew.shop)
         todo.section = " ".join(todo.section.split()) or "Findings"
         todo.needs = list(dict.fromkeys([*todo.needs, *filter(None, [todo.for_each])]))
     return todos

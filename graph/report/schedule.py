@@ -2,28 +2,26 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from data.shop import Shop
 from data.vocabulary import names_a_code
-from graph.report.subjects import complaint_sql
 from graph.report.todos import ROW, Todo
 from graph.state import Outcome
 from tools.evidence import Evidence
+from workers.requests.request import Filter, Term, rewritten
 
 MAX_FAN_OUT = 20
 MAX_TODOS = 120
-LARGE_CHANGE = 10  # percent
 
 _SETTLED = ("completed", "failed")
 
 
-def revised(todos: Sequence[Todo], outcomes: Mapping[str, Outcome], shop: Shop) -> list[Todo]:
+def revised(todos: Sequence[Todo], outcomes: Mapping[str, Outcome]) -> list[Todo]:
     """Repeats until nothing changes, as settling one todo may settle those that wait for it."""
     while True:
         by_id = {todo.id: todo for todo in todos}
         after: list[Todo] = []
         for todo in todos:
             room = MAX_TODOS - len(after) - len(todos[todos.index(todo) :])
-            after += _advanced(todo, by_id, outcomes, shop, room)
+            after += _advanced(todo, by_id, outcomes, room)
         if after == todos:
             return after
         todos = after
@@ -47,13 +45,10 @@ def settled(todo: Todo, outcome: Outcome) -> Todo:
 
 
 def _advanced(
-    todo: Todo, todos: Mapping[str, Todo], outcomes: Mapping[str, Outcome], shop: Shop, room: int
+    todo: Todo, todos: Mapping[str, Todo], outcomes: Mapping[str, Outcome], room: int
 ) -> Iterator[Todo]:
     if todo.status not in _SETTLED and todo.id in outcomes:
         yield settled(todo, outcomes[todo.id])
-    elif todo.status == "completed" and todo.if_moved and _moved(outcomes[todo.id].evidence[0]):
-        yield todo.model_copy(update={"if_moved": None})
-        yield todo.if_moved.model_copy(update={"id": f"{todo.id}b", "section": todo.section})
     elif todo.status == "pending" and any(todos[need].status == "failed" for need in todo.needs):
         yield _failed(todo, "It needed another result, and there was none.")
     elif (
@@ -63,7 +58,7 @@ def _advanced(
         tables = [
             item for item in found if item.kind == "rows" and item.task.partition(".")[0] == todo.for_each
         ]
-        yield from _fanned_out(todo, tables, shop, max(0, min(room, MAX_FAN_OUT)))
+        yield from _fanned_out(todo, tables, max(0, min(room, MAX_FAN_OUT)))
     elif todo.for_each and todo.status == "in_progress":
         repeats = {other.status for other in todos.values() if other.id.startswith(f"{todo.id}.")}
         status = (
@@ -74,7 +69,7 @@ def _advanced(
         yield todo
 
 
-def _fanned_out(todo: Todo, tables: Sequence[Evidence], shop: Shop, cap: int) -> Iterator[Todo]:
+def _fanned_out(todo: Todo, tables: Sequence[Evidence], cap: int) -> Iterator[Todo]:
     names = list(dict.fromkeys(name for table in tables for name in _row_names(table)))
     if not names:
         yield _failed(todo, "There were no rows to look into.")
@@ -85,22 +80,23 @@ def _fanned_out(todo: Todo, tables: Sequence[Evidence], shop: Shop, cap: int) ->
     )
     yield todo.model_copy(update={"status": "in_progress", "note": note})
     for number, name in enumerate(names[:cap], 1):
-        repeat = Todo(
+        named = Filter(op="is", term=Term(words=name))
+        yield Todo(
             id=f"{todo.id}.{number}",
             worker=todo.worker,
             task=todo.task.replace(ROW, name),
             needs=[need for need in todo.needs if need != todo.for_each],
+            request=todo.request and rewritten(todo.request, Filter(op="that"), named),
             section=todo.section,
             title=f"{todo.title}: {name}",
             row=name,
         )
-        if todo.form == "complaint" and (sql := complaint_sql(shop, name)):
-            repeat.task, repeat.form, repeat.if_empty = sql, "complaint", f"{name} has no low ratings."
-        yield repeat
 
 
 def _row_names(table: Evidence) -> list[str]:
-    """From the first column of names or, if there is none, the first column."""
+    """What the rows are about: its first kind of subject, or else its first column of names."""
+    if len(table.rows) <= MAX_FAN_OUT and table.subjects and (first := table.subjects[0]).field:
+        return [subject.label or subject.value for subject in table.subjects if subject.field == first.field]
     worded = (
         at
         for at, column in enumerate(table.columns)
@@ -108,11 +104,6 @@ def _row_names(table: Evidence) -> list[str]:
     )
     at = next(worded, 0)
     return [str(row[at]) for row in table.rows if row[at] is not None]
-
-
-def _moved(change: Evidence) -> bool:
-    percent = change.rows[0][2] if change.rows and len(change.columns) > 2 else None
-    return isinstance(percent, int | float) and abs(percent) >= LARGE_CHANGE
 
 
 def _failed(todo: Todo, note: str) -> Todo:

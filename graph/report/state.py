@@ -2,11 +2,11 @@
 
 from typing import Annotated, TypedDict
 
-from graph.report.changes import Change
+from graph.report.changes import Edit
+from graph.report.stored import StoredReport
 from graph.report.todos import Todo
 from graph.report.writing import Draft
 from graph.state import Json, Outcome
-from tools.evidence import Evidence
 
 
 def _merged(old: dict[str, Json], new: dict[str, Json] | None) -> dict[str, Json]:
@@ -14,12 +14,12 @@ def _merged(old: dict[str, Json], new: dict[str, Json] | None) -> dict[str, Json
 
 
 class ReportState(TypedDict, total=False):
-    request_id: str
+    job_request: str  # its id
     request: str
-    change: Json  # a Change
-    document: str  # the Markdown: as the request found it, then as it will be
-    report: Json  # a StoredReport, likewise
-    period: str  # the days covered, in words
+    edits: list[Json]
+    found: str  # the Markdown, as the request found it
+    document: str  # the Markdown that the edits apply to
+    report: Json  # a StoredReport, with a part for each section of that, and then the new ones
     todos: list[Json]
     outcomes: Annotated[dict[str, Json], _merged]  # by todo; writing None clears them
     revisions: int  # of the todos, by the model
@@ -31,7 +31,7 @@ class ReportState(TypedDict, total=False):
 
 def new_request(id_: str, text: str) -> Json:
     empty: Json = {"todos": [], "outcomes": None, "revisions": 0, "drafts": [], "rounds": 0, "sources": ""}
-    return empty | {"request_id": id_, "request": text, "message": ""}
+    return empty | {"job_request": id_, "request": text, "message": ""}
 
 
 def todos_of(state: ReportState) -> list[Todo]:
@@ -48,9 +48,9 @@ def drafts_of(state: ReportState) -> list[Draft]:
     return [Draft.model_validate(draft) for draft in state["drafts"]]
 
 
-def evidence_of(state: ReportState) -> list[Evidence]:
-    return [Evidence.model_validate(item) for item in state["report"]["evidence"]]
+def report_of(state: ReportState) -> StoredReport:
+    return StoredReport.model_validate(state["report"])
 
 
-def change_of(state: ReportState) -> Change:
-    return Change.model_validate(state["change"])
+def edits_of(state: ReportState) -> list[Edit]:
+    return [Edit.model_validate(edit) for edit in state["edits"]]

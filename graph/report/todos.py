@@ -8,20 +8,14 @@ from graph.plan import Task
 
 ROW = "{row}"  # in a todo that fans out: the name of each row
 
-# How code words a result. "found" is a worker's own wording; the others are for queries that code wrote.
-Form = Literal["found", "change", "trend", "ranking", "movers", "list", "complaint"]
-
 
 class Todo(Task):
     section: str
     title: str  # what a reader is shown of the task
     status: Literal["pending", "in_progress", "completed", "failed"] = "pending"
     note: str = ""  # why it failed, or what a cap left out
-    form: Form = "found"
-    if_empty: str = ""  # what it means that no rows match, where that is a finding
     for_each: str = ""  # the todo whose rows this one is repeated for
     row: str = ""  # the row that this one was made for
-    if_moved: "Todo | None" = None  # joins the list if this todo finds a large change
 
 
 class Progress(BaseModel):

@@ -1,13 +1,13 @@
-"""The writer drafts each section's prose, and the reviewer checks it against the request and the evidence."""
+"""A large model drafts each section's prose, then reviews it against the request and the evidence."""
 
+import re
 from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from graph.advice import Ground, advice
 from graph.figures import MARK
 from graph.previews import DATA_RULE, as_data
-from graph.receipts import checked, quoted
+from graph.receipts import checked
 from graph.report.markdown import ADVICE
 from graph.report.results import previews
 from models.chat import Chat
@@ -33,11 +33,9 @@ class Draft(BaseModel):
     title: str
     marks: list[str] = []  # the evidence that it may use
     facts: str = ""  # code's own wording, which stands unless a model writes better
-    grounds: list[Ground] = []  # what a small model is to advise on
     text: str = ""
-    exhibits: str = ""  # Markdown that follows the text
+    blocks: str = ""  # remarks, charts and tables: the Markdown that follows the text
     max_words: int | None = None
-    place: int | None = None  # of the section that it replaces
     problems: list[str] = []
     doubts: str = ""  # the model reviewer's part of them, which code cannot mend
     due: bool = True  # to be written, or written again
@@ -56,6 +54,12 @@ def words_in(text: str) -> int:
     return sum(any(map(str.isalnum, word)) for word in MARK.sub("", text).split())
 
 
+def word_limit(request: str, sections: int) -> int | None:
+    """Each section's share of "at most 200 words"."""
+    found = re.search(r"(?i)\b(\d{1,5}) words\b", request)
+    return max(1, int(found[1]) // max(sections, 1)) if found else None
+
+
 def cut_to(text: str, limit: int | None) -> str:
     """Whole statements from the start, each with its marks, and always one."""
     ends = [found.end() for found in MARK.finditer(text) if not MARK.match(text[found.end() :].lstrip())]
@@ -69,14 +73,12 @@ async def write(draft: Draft, request: str, evidence: Sequence[Evidence], chat: 
     own = [item for item in evidence if item.id in draft.marks]
     text, problems = draft.facts, []
     try:
-        if own and not chat.guided:
+        if own:
             reply = await chat.reply(_prompt(draft, request, own, chat))
             written = checked(reply.text.replace("**", ""), own)
             text = written.text if written.stated or draft.title == ADVICE else text
             if written.replaced or not written.stated:
                 problems = ["Some sentences had figures that are not in the evidence they cite, or no marks."]
-        elif draft.grounds:
-            text = await advice(draft.grounds, chat)
     except UnusableModelError:
         raise
     except ModelError:
@@ -97,15 +99,14 @@ def _prompt(draft: Draft, request: str, evidence: Sequence[Evidence], chat: Chat
 async def review(
     drafts: Sequence[Draft], request: str, evidence: Sequence[Evidence], chat: Chat
 ) -> list[Draft]:
-    """A small model is no judge of prose, and code's own wording needs none."""
-    found = [] if chat.guided else await _model_review(drafts, request, evidence, chat)
+    found = await _model_review(drafts, request, evidence, chat)
     reviewed = []
     for number, draft in enumerate(drafts, 1):
         doubts = " ".join(item.problem for item in found if item.section == number)
         problems = [*draft.problems, *filter(None, [doubts])]
         if draft.max_words and (count := words_in(draft.text)) > draft.max_words:
             problems.append(f"It has {count} words, and the limit is {draft.max_words}.")
-        due = bool(problems and draft.marks) and not chat.guided
+        due = bool(problems and draft.marks)
         reviewed.append(draft.model_copy(update={"problems": problems, "doubts": doubts, "due": due}))
     return reviewed
 
@@ -123,7 +124,3 @@ async def _model_review(
         raise
     except ModelError:
         return []
-
-
-def facts_of(evidence: Sequence[Evidence]) -> str:
-    return "\n".join(f"- {' '.join(quoted(item).split())}" for item in evidence)

@@ -64,6 +64,7 @@ def answer_query(shop: Shop, query: Query) -> list[Evidence]:
         source=", ".join(result.receipt.files) or "calculation",
         text=("\n" if "\n" in text else " ").join(filter(None, [text, " ".join(dict.fromkeys(notes))])),
         columns=result.columns,
+        units=[heading.unit for heading in result.headings],
         rows=result.rows[:MAX_EVIDENCE_ROWS],
         total_rows=result.total_rows,
         sql=result.sql,

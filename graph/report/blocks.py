@@ -1,0 +1,89 @@
+"""Tables, charts and the list of sources, which code draws from the evidence."""
+
+import re
+from collections.abc import Iterator
+from hashlib import sha256
+
+from graph.report import markdown
+from tools import formats
+from tools.analysis.period import bucket_name
+from tools.chart import chart
+from tools.evidence import Cell, Evidence, Receipt, is_number
+from tools.result import names_an_id_or_year
+from tools.workspace import Workspace
+from workers.link.words import spoken
+
+TABLE_ROWS = 20
+GRAINS = ("day", "week", "month", "quarter", "year")
+
+
+def caption_of(item: Evidence) -> str:
+    """What was really computed: the task may have meant something else."""
+    return formats.capitalised(item.receipt.computed if item.receipt else "") or "Result"
+
+
+def is_trend(item: Evidence) -> bool:
+    return bool(item.rows) and _is_a_day(item.rows[0][0]) and item.columns[0].lower() in GRAINS
+
+
+def chart_of(item: Evidence, workspace: Workspace) -> str:
+    """Titled with its figure's name alone, as it stands under a caption. "" if there is nothing to draw."""
+    units, rows = _units(item), item.rows
+    if is_trend(item) and item.columns[0].lower() not in ("day", "week"):
+        rows = [[cell(item, row, 0), *row[1:]] for row in rows]
+    rows = [
+        [round(c * 100, 2) if u == "%" and is_number(c) else c for c, u in zip(row, units, strict=True)]
+        for row in rows
+    ]
+    columns = [_label(c) + f" ({u})" * bool(u) for c, u in zip(item.columns, units, strict=True)]
+    drawing = chart(item.model_copy(update={"receipt": None, "columns": columns, "rows": rows}))
+    if not drawing:
+        return ""
+    path = f"charts/{sha256(drawing).hexdigest()[:12]}.svg"  # so that no version's chart replaces another's
+    workspace.save(path, drawing)
+    return f"![Chart of {item.id}]({path})"
+
+
+def table_of(item: Evidence) -> str:
+    rows, places = item.rows[:TABLE_ROWS], range(len(item.columns))
+    numeric = [all(row[at] is None or is_number(row[at]) for row in rows) for at in places]
+    cells = [[cell(item, row, at) for at in places] for row in rows]
+    cut = f"\n\nThe first {len(rows)} of {item.total_rows:,} rows." if item.total_rows > len(rows) else ""
+    return markdown.table(list(map(_label, item.columns)), cells, numeric) + cut
+
+
+def cell(item: Evidence, row: list[Cell], at: int) -> str:
+    value, column, unit = row[at], item.columns[at], _units(item)[at]
+    if value is None:
+        return "–"
+    if _is_a_day(value):
+        return bucket_name(str(value), column.lower() if column.lower() in GRAINS else "day")
+    if unit in ("", formats.PERCENT, formats.DAYS) or not is_number(value):
+        return formats.figure(value, unit) if unit else formats.show(value, names_an_id_or_year(column))
+    return formats.money(value, None if unit == "currency" else unit)
+
+
+def source_of(item: Evidence) -> Iterator[str]:
+    receipt = item.receipt or Receipt()
+    about = [
+        caption_of(item) if item.kind == "rows" else f"“{formats.show(item.text)}”",
+        f"From {item.source}",
+    ]
+    about += [f"{formats.capitalised(name)}: {meaning}" for name, meaning in receipt.definitions.items()]
+    sentences = " ".join(f"{part.rstrip('.')}." for part in [*about, *receipt.notes])
+    yield f"- [{item.id}] {markdown.literal(sentences)}"
+    if item.sql or item.code:
+        yield markdown.code_block(item.sql or item.code, "  ")
+
+
+def _units(item: Evidence) -> list[str]:
+    return item.units or [""] * len(item.columns)
+
+
+def _label(name: str) -> str:
+    return formats.capitalised(spoken(name)) if re.fullmatch(r"\w+", name, re.ASCII) else name
+
+
+def _is_a_day(value: Cell) -> bool:
+    pattern = r"[12]\d{3}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([T ]00:00:00)?"
+    return isinstance(value, str) and bool(re.fullmatch(pattern, value))
