@@ -18,6 +18,7 @@ from tools.sql.errors import QueryError
 MOVERS = 3
 NOTABLE = 0.1  # of the largest mover, or of the whole change
 STANDS_OUT = 0.25  # how much more of the change a place or a customer holds than of the figure
+SLIGHT = 0.05  # a smaller change is not put down to a place or a customer
 MISSED_DAYS = 7  # on which a product would have sold, before a pause is more than chance
 # What each average is taken over, which weighs a group's part in it.
 _WEIGHTS = {
@@ -127,7 +128,9 @@ def explain(inquiry: Inquiry) -> Iterator[Evidence]:
     measure = inquiry.measures.get(figure.measure) if figure.formula == "{0}" else None
     splits = measure.additive or measure.unit == "" or measure.name in _WEIGHTS if measure else False
     splits = splits or (figure.formula == "{0}" and figure.aggregates[0].startswith(("sum(", "count(")))
-    steps = [_drivers] if not splits else [_products, _price_and_volume, _drivers, _customers, _places]
+    steps = [_products, _price_and_volume, _drivers] if splits else [_drivers]
+    if splits and figure.measure not in _WEIGHTS and abs(pair.change) > SLIGHT * abs(pair.values[1]):
+        steps += [_customers, _places]
     for step in steps:
         with suppress(QueryError):  # not every figure can be split every way: a review has no country
             yield from step(pair)
@@ -268,7 +271,7 @@ def _drivers(pair: Comparison) -> Iterator[Evidence]:
 
 def _customers(pair: Comparison) -> Iterator[Evidence]:
     """Someone always spends most, so a customer is named only for a real part of both figure and change."""
-    if pair.inquiry.has("customer") and pair.change and pair.figure.measure not in _WEIGHTS:
+    if pair.inquiry.has("customer"):
         result, rows = pair.split("customer")
         least = max(NOTABLE * abs(pair.change), 0.03 * max(map(abs, pair.values)), 2)
         big = [row for row in rows[:2] if row["part"] * pair.change > 0 and abs(row["part"]) >= least]
@@ -285,10 +288,9 @@ def _places(pair: Comparison) -> Iterator[Evidence]:
     places = [role for role in ("country", "region", "city") if role in roles and roles[role].distinct != 1][
         :1
     ]
-    for role in [*places, *["channel"] * ("channel" in roles)] if pair.change and pair.values[1] else []:
+    for role in [*places, *["channel"] * ("channel" in roles)] if pair.values[1] else []:
         result, rows = pair.split(role)
-        is_average = pair.figure.measure in _WEIGHTS
-        if rows[1:] and not is_average:
+        if rows[1:]:
             part, size = rows[0]["part"] / pair.change, (rows[0]["before"] or 0) / pair.values[1]
             if part - size >= STANDS_OUT:
                 text = sentence(f"By {role}, {pair.moved(rows[0])} stands out")

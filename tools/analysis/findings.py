@@ -147,9 +147,9 @@ class _Checks(Inquiry):
         source, inquiry = sources(self).get(name), Inquiry(self.shop, Query(period=period))
         if source and self.embedder:
             with suppress(ModelError, NoData):  # the finding stands without it
-                reading = read(inquiry, self.embedder, source, f"by.product = {literal(row['Product'])}", 400)
+                reading = read(inquiry, self.embedder, source, f"by.product = {literal(row['Product'])}", 800)
                 if theme := next((t for t in reading.themes if not t.is_praise and t.count > 1), None):
-                    count = f"{'about ' * (not reading.is_exact)}{theme.count:,}"
+                    count = f"{'about ' * bool(reading.sampled)}{theme.count:,}"
                     what = "give the reason" if source.reason else "complain about"
                     said = f"{what} {theme.label.lower()}" if theme.label else "say much the same"
                     return f"; {count} {said}" + f": {quoted(theme)}" * bool(theme.quote)

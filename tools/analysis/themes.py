@@ -11,7 +11,7 @@ from tools.analysis.query import reference
 from tools.analysis.replies import MAX_WORDS
 from tools.analysis.topics import MOST_EMBEDDED, Text, Theme, themes_in
 from tools.evidence import MAX_EVIDENCE_ROWS, Evidence
-from tools.formats import capitalised
+from tools.formats import capitalised, count_words
 from tools.result import Result
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Reading:
     result: Result
     themes: list[Theme]
     total: int
-    is_exact: bool = True
+    sampled: int = 0  # how many were read, if not all
     average: float | None = None
 
 
@@ -100,7 +100,7 @@ def read(
             label = str(reason).replace("_", " ")
             quote = next((str(row["Text"]) for row in own if row.get("Text")), "")
             count = sum(row["Count"] for row in own)
-            themes.append(Theme(label.capitalize() if label.isupper() else label, False, count, quote))
+            themes.append(Theme(capitalised(label.lower() if label.isupper() else label), False, count, quote))
         return Reading(result, sorted(themes, key=lambda theme: -theme.count), total)
     rated = [row for row in rows if row.get("Rating") is not None]
     average = sum(r["Rating"] * r["Count"] for r in rated) / sum(r["Count"] for r in rated) if rated else None
@@ -114,8 +114,8 @@ def read(
         for row in rows
         if row["Text"]
     ]
-    themes, is_exact = themes_in(texts, embedder, most)
-    return Reading(result, themes, total, is_exact, average)
+    themes, sampled = themes_in(texts, embedder, most)
+    return Reading(result, themes, total, sampled, average)
 
 
 def best_rating(inquiry: Inquiry) -> int:
@@ -136,61 +136,62 @@ def themes(
     inquiry: Inquiry, embedder: "Embedder", kind: str, source: Source | None = None, room: int = MAX_WORDS
 ) -> list[Evidence]:
     """`kind` is good, bad, returns or nothing."""
-    held, instead = sources(inquiry), ""
-    order = {"returns": ("returns", "messages", "reviews"), "good": ("reviews", "messages")}
-    order_tried = order.get(kind, ("reviews", "messages", "returns"))
-    if not source:
-        name = next((name for name in order_tried if name in held), "")
-        lack = "give no reasons for returns" if kind == "returns" else "have no written reviews"
-        if not name:
-            remedy = inquiry.schema.catalogue.missing("return_reason" if kind == "returns" else "review_text")
-            raise NoData(spaced(f"The shop's files {lack}.", remedy))
-        source = held[name]
-        instead = f"The files {lack}, so this is from {source.noun}s." * (name != order_tried[0])
+    source, note = (source, "") if source else _nearest(inquiry, kind)
     reading, noun = read(inquiry, embedder, source), source.noun
     scope = spaced(inquiry.about, inquiry.query.period.phrase if inquiry.query.period else "")
     if not reading.total:
         raise NoData(sentence(f"There are no {noun}s", scope))
-    least = 2 if reading.total > 20 else 1  # among many, one voice is no theme
-    found = [theme for theme in reading.themes if theme.count >= least or theme.label]
-    praise, complaints = ([theme for theme in found if theme.is_praise == side] for side in (True, False))
-    among, about = spaced(counted(reading.total, noun), scope), "about " * (not reading.is_exact)
-
-    def line(theme: Theme, lead: str = "") -> str:
-        label = spaced(lead, theme.label.lower() if lead else capitalised(theme.label))
-        if not theme.label:
-            return f"{spaced(lead, quoted(theme))} ({about}{theme.count:,})"
-        return f"{label} ({about}{theme.count:,})" + (f": {quoted(theme)}" if theme.quote else "")
-
-    if not kind and praise:
-        shown, side = [*praise[:3], *complaints[:3]], "praise and complaints"
-        opening = f"The {among} average {reading.average:.1f} stars." if reading.average else f"From {among}:"
-        lines = [line(theme, "Praise:" if theme.is_praise else "Complaint:") for theme in shown]
-        lines = sorted(lines, key=lambda text: lines.index(text) % 3) if len(praise) > 2 else lines
-        text = bulleted(opening, lines, len(found), instead, room)
-    else:
-        side = "praise" if kind == "good" else "reason" if source.reason or noun == "return" else "complaint"
-        found = praise if kind == "good" else complaints
-        text = spaced(f"I found no common {side} in the {among}.", instead)
-        if found:
-            first, is_tied = found[0], bool(found[1:]) and found[1].count == found[0].count
-            what = spaced("about" * (side != "reason"), first.label.lower()) if first.label else quoted(first)
-            opening = spaced(
-                f"The {'joint ' * is_tied}commonest {side} in the {among} is {what}:",
-                f"{about}{first.count:,} ({share(first.count / reading.total)})"
-                + (f", such as {quoted(first)}" if first.label and first.quote else "."),
-            )
-            text = bulleted(opening, [line(theme) for theme in found[1:SHOWN]], len(found) - 1, instead, room)
+    if reading.sampled:
+        note = spaced(note, f"Counts are estimated from an even sample of {reading.sampled:,}.")
+    # Among many, one voice is no theme.
+    least = 1 if source.reason or reading.total <= 20 else 1.5 * max(reading.total / (reading.sampled or reading.total), 1)
+    found = [t for t in reading.themes if t.count >= least and (not kind or t.is_praise == (kind == "good"))]
+    among = spaced(counted(reading.total, noun), scope)
+    side = "praise" if kind == "good" else "reason" if noun == "return" else "complaint"
+    text = _worded(reading, found, among, side if kind or noun != "review" else "", note, room)
     evidence = inquiry.evidence(reading.result, text, f"Themes in {among}")
-    rows = [[t.label, "praise" if t.is_praise else "complaint", t.count, t.quote] for t in found]
     assert evidence.receipt
     evidence.receipt.rows_counted = reading.total
     if not source.reason:
-        evidence.receipt.notes.append(
-            f"A model grouped the query's texts by meaning. A {noun} may have several themes."
-        )
-    private = [theme.quote for theme in found[:MAX_EVIDENCE_ROWS] if theme.quote and noun != "review"]
-    table = {"columns": ["Theme", "Kind", capitalised(f"{noun}s"), "Quote"], "rows": rows[:MAX_EVIDENCE_ROWS]}
-    return [
-        evidence.model_copy(update=table | {"total_rows": len(rows), "personal": evidence.personal + private})
-    ]
+        evidence.receipt.notes.append(f"A model sorted the query's texts by meaning. A {noun} may have several themes.")
+    evidence.columns, evidence.total_rows = ["Theme", "Kind", capitalised(f"{noun}s"), "Quote"], len(found)
+    found = found[:MAX_EVIDENCE_ROWS]
+    evidence.rows = [[t.label or "Other", "praise" if t.is_praise else "complaint", t.count, t.quote] for t in found]
+    evidence.personal += [theme.quote for theme in found if theme.quote and noun != "review"]
+    return [evidence]
+
+
+def _nearest(inquiry: Inquiry, kind: str) -> tuple[Source, str]:
+    """The texts to read, and a sentence if they are not the kind that was asked for."""
+    held, wanted = sources(inquiry), ["reviews", "messages", *["returns"] * (kind != "good")]
+    role, lack = "review_text", "have no written reviews"
+    if kind == "returns":
+        wanted, role, lack = wanted[::-1], "return_reason", "give no reasons for returns"
+    if not (name := next((name for name in wanted if name in held), "")):
+        raise NoData(spaced(f"The shop's files {lack}.", inquiry.schema.catalogue.missing(role)))
+    return held[name], f"The files {lack}, so this is from {held[name].noun}s." * (name != wanted[0])
+
+
+def _worded(reading: Reading, found: list[Theme], among: str, side: str, note: str, room: int) -> str:
+    about = "about " * bool(reading.sampled)
+
+    def line(theme: Theme) -> str:
+        name, count = theme.label or quoted(theme), f"({about}{theme.count:,})"
+        name = name if side else f"{'Praise' if theme.is_praise else 'Complaint'}: {name[0].lower()}{name[1:]}"
+        return f"{name} {count}" + f": {quoted(theme)}" * bool(theme.label and theme.quote)
+
+    praise, complaints = ([theme for theme in found if theme.is_praise == is_so] for is_so in (True, False))
+    if not side and (praise or reading.average):
+        stars = f"average {reading.average:.1f} stars" if reading.average else "say this"
+        opening = f"The {among} {stars}." + " I found no common complaint." * (not complaints)
+        each = 2 if count_words(*map(line, praise[:3] + complaints[:3])) > room - 35 else 3
+        return bulleted(opening, [*map(line, praise[:each] + complaints[:each])], len(found), note, room)
+    side = side or "complaint"
+    if not found:
+        return spaced(f"I found no common {side} in the {among}.", note)
+    first, joint = found[0], "joint " * any(other.count == found[0].count for other in found[1:2])
+    what = spaced("about" * (side != "reason"), first.label.lower()) if first.label else quoted(first)
+    opening = f"The {joint}commonest {side} in the {among} is {what}: "
+    opening += f"{about}{first.count:,} ({share(first.count / reading.total)})"
+    opening += f", such as {quoted(first)}" if first.label and first.quote else "."
+    return bulleted(opening, [*map(line, found[1:SHOWN])], len(found) - 1, note, room)

@@ -2,11 +2,13 @@
 
 import re
 import tomllib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import accumulate, pairwise
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING
 from zlib import crc32
 
@@ -15,7 +17,8 @@ if TYPE_CHECKING:
 
     from models.embeddings import Embedder
 
-MOST_EMBEDDED = 1500  # different sentences; the words of these then place the rest
+MOST_EMBEDDED = 3000  # different sentences: some seconds' work
+MOST_PER_TEXT = 30
 LONGEST = 200  # characters of a sentence that are read
 ON_TOPIC, AGREED = 0.4, 0.27  # a topic's score, and the same where the nearest example is of that topic
 ALIKE = 0.6  # the cosine at which sentences of no topic are one theme
@@ -27,7 +30,7 @@ Key = tuple[str | int, bool]  # a topic's label or a cluster's number, and wheth
 @dataclass(frozen=True)
 class Text:
     words: str
-    count: int
+    count: float
     tone: float  # from its rating: -1 for the lowest, 1 for the highest, 0 for none
 
 
@@ -41,38 +44,33 @@ class Theme:
 
 def themes_in(
     texts: Sequence[Text], embedder: "Embedder", most: int = MOST_EMBEDDED
-) -> tuple[list[Theme], bool]:
-    """The commonest first, and whether every sentence was read by the model."""
+) -> tuple[list[Theme], int]:
+    """The commonest first, and the size of the sample if not every text was read."""
     import numpy as np
 
+    read = _sample(texts, most)
     holders: dict[str, list[int]] = defaultdict(list)
-    for number, text in enumerate(texts):
-        for part in dict.fromkeys(part.strip(" ,;") for part in _BREAK.split(text.words)):
-            if len(part) > 2:
-                holders[part].append(number)
-    if not holders:
-        return [], True
-    counts = {part: sum(texts[n].count for n in held) for part, held in holders.items()}
-    tones = {
-        part: sum(texts[n].count * texts[n].tone for n in held) / counts[part]
-        for part, held in holders.items()
-    }
-    parts = sorted(holders, key=lambda part: (-counts[part], crc32(part.encode())))
-    read, rest = parts[:most], parts[most:]
-    vectors = embedder.vectors([part[:LONGEST] for part in read])
-    keys = _keys(vectors, [tones[part] for part in read], embedder)
-    found: dict[Key | None, set[int]] = defaultdict(set)
-    for part, key in zip(parts, [*keys, *_by_words(read, keys, rest, tones)], strict=True):
-        found[key].update(holders[part])
+    for number, text in enumerate(read):
+        for part in _sentences(text):
+            holders[part].append(number)
+    if not (parts := sorted(holders, key=lambda part: (-len(holders[part]), part))):
+        return [], 0
+    counts = [[read[n].count for n in holders[part]] for part in parts]
+    tones = [fmean([read[n].tone for n in holders[p]], own) for p, own in zip(parts, counts, strict=True)]
+    vectors = embedder.vectors([part[:LONGEST] for part in parts])
+    groups: dict[Key, list[int]] = defaultdict(list)
+    for n, key in enumerate(_keys(vectors, tones, embedder)):
+        if key:
+            groups[key].append(n)
     themes = []
-    for key in filter(None, dict.fromkeys(keys)):
-        members = [n for n, other in enumerate(keys) if other == key]
-        centre = np.average(vectors[members], axis=0, weights=[counts[read[n]] for n in members])
-        centre += _examples(embedder)[2][:, 0] * (0.1 if key[1] else -0.1)  # typical, and plainly of its side
-        typical = max(members, key=lambda n: vectors[n] @ centre - 0.02 * abs(len(read[n].split()) - 8))
-        label = key[0] if isinstance(key[0], str) else ""
-        themes.append(Theme(label, key[1], sum(texts[n].count for n in found[key]), read[typical]))
-    return sorted(themes, key=lambda theme: (-theme.count, theme.quote)), not rest
+    for (label, is_praise), members in groups.items():
+        centre = np.average(vectors[members], axis=0, weights=[sum(counts[n]) for n in members])
+        centre += _examples(embedder)[2][:, 0] * (0.1 if is_praise else -0.1)  # and plainly of its side
+        typical = max(members, key=lambda n: vectors[n] @ centre - 0.02 * abs(len(parts[n].split()) - 8))
+        count = sum(read[n].count for n in {n for member in members for n in holders[parts[member]]})
+        themes.append(Theme(label if isinstance(label, str) else "", is_praise, round(count), parts[typical]))
+    sampled = len(read) * (len(read) < len(texts))
+    return sorted(themes, key=lambda theme: (-theme.count, theme.quote)), sampled
 
 
 @lru_cache(maxsize=2)
@@ -103,7 +101,7 @@ def _keys(vectors: "np.ndarray", tones: list[float], embedder: "Embedder") -> li
     keys: list[Key | None] = []
     for n, (mood, *scores) in enumerate((vectors @ weights).tolist()):
         topic, side = topics[scores.index(max(scores))], mood + tones[n]
-        is_praise, is_complaint = side > CLEAR and mood > -2 * CLEAR, side < -CLEAR and mood < CLEAR
+        is_praise, is_complaint = side > CLEAR and mood > -CLEAR, side < -CLEAR and mood < 0.2
         if not topic or not (is_praise or is_complaint):
             keys.append(None)
         elif max(scores) >= (AGREED if labels[nearest[n]] == topic else ON_TOPIC):
@@ -115,33 +113,27 @@ def _keys(vectors: "np.ndarray", tones: list[float], embedder: "Embedder") -> li
     return keys
 
 
-def _by_words(
-    read: list[str], keys: list[Key | None], rest: list[str], tones: dict[str, float]
-) -> list[Key | None]:
-    """Ridge regression from the words and rating of the sentences that were read to their themes."""
-    import numpy as np
+def _sentences(text: Text) -> list[str]:
+    parts = (part.strip(" ,;") for part in _BREAK.split(text.words))
+    return list(dict.fromkeys(part for part in parts if len(part) > 2))[:MOST_PER_TEXT]
 
-    def features(part: str) -> list[str]:
-        return [
-            *dict.fromkeys(word[:5] for word in re.findall(r"\w+", part.lower())),
-            f"*{round(tones[part] * 2)}",
-        ]
 
-    if not rest:
-        return []
-    classes = list(dict.fromkeys([None, *(key for key, _ in Counter(keys).most_common(40))]))
-    known = {
-        word: n for n, word in enumerate(dict.fromkeys(word for part in read for word in features(part)))
-    }
-    seen = np.zeros((len(read), len(known) + 1), np.float32)  # the last column is for words not seen
-    for n, part in enumerate(read):
-        seen[n, [known[word] for word in features(part)]] = 1
-    wanted = np.eye(len(classes), dtype=np.float32)[[classes.index(k) if k in classes else 0 for k in keys]]
-    weights = _ridge(seen, wanted, 1)
-    placed: list[Key | None] = []
-    for start in range(0, len(rest), 5000):
-        rows = [[known.get(word, -1) for word in features(part)] for part in rest[start : start + 5000]]
-        starts = np.cumsum([0, *map(len, rows[:-1])])
-        scores = np.add.reduceat(weights[[n for row in rows for n in row]], starts)
-        placed += [classes[n] for n in scores.argmax(axis=1)]
-    return placed
+def _sample(texts: Sequence[Text], most: int) -> Sequence[Text]:
+    """All, if they hold few enough different sentences. Else every nth, counted as those it stands for."""
+    seen: set[str] = set()
+    for text in texts:
+        seen.update(_sentences(text))
+        if len(seen) > most:
+            break
+    else:
+        return texts
+    texts = sorted(texts, key=lambda text: (text.tone, crc32(text.words.encode())))
+    boosts = [1 if text.tone > 0.5 else 3 for text in texts]  # complaints are few, and matter most
+    sizes = [text.count * boost for text, boost in zip(texts, boosts, strict=True)]
+    length = fmean(len(_sentences(text)) for text in texts[:: len(texts) // 200 + 1])
+    step = max(sum(sizes) * length / most, 1)
+    hits = (after // step - before // step for before, after in pairwise(accumulate(sizes, initial=0)))
+    picks = zip(texts, sizes, boosts, hits, strict=True)
+    return [
+        text if size >= step else replace(text, count=step / boost) for text, size, boost, hit in picks if hit
+    ]
