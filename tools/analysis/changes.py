@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
-from itertools import pairwise
+from itertools import groupby
 
 from data.names import literal, quote, singular
 from tools.analysis.figures import NoData, measure_figure
 from tools.analysis.inquiry import Inquiry, Row, during, sentence, spaced
-from tools.analysis.period import ONE_DAY, Period
+from tools.analysis.period import Period
 from tools.analysis.query import Figure
 from tools.evidence import Evidence
 from tools.formats import capitalised, change, listed
@@ -19,7 +19,8 @@ MOVERS = 3
 NOTABLE = 0.1  # of the largest mover, or of the whole change
 STANDS_OUT = 0.25  # how much more of the change a place or a customer holds than of the figure
 SLIGHT = 0.05  # a smaller change is not put down to a place or a customer
-MISSED_DAYS = 7  # on which a product would have sold, before a pause is more than chance
+BY_CHANCE = 0.001  # the most that a pause in a product's orders may be likely to happen anyway
+_OF_SALES = ("sales", "net_sales", "gross_sales", "units", "orders", "profit")
 # What each average is taken over, which weighs a group's part in it.
 _WEIGHTS = {
     "margin": "sales",
@@ -31,6 +32,7 @@ _WEIGHTS = {
 _DRIVERS = {
     "profit": ("sales", "margin", "discounts"),
     "margin": ("sales", "cogs", "discounts"),
+    "rating": ("reviews",),
     "net_sales": ("sales", "refunds"),
     "average_order_value": ("units_per_order", "orders"),
     "units": ("orders", "units_per_order"),
@@ -82,11 +84,12 @@ class Comparison:
         text = spaced(label, inquiry.about, self.now.phrase, verb, self.show(now))
         if self.before and self.values[1] is not None:
             moved = change(now, self.values[1], self.figure.unit)
+            moved = moved.split()[0] if self.figure.measure == "rating" else moved  # stars have no true zero
             moved += " on" if self.change else " with"
             text += f", {moved} {self.before.name} ({self.show(self.values[1])})"
         elif self.before:
             text += f", with nothing to compare it with {self.before.phrase}"
-        of_sales = self.figure.measure in ("sales", "net_sales", "orders", "units", "profit")
+        of_sales = self.figure.measure in _OF_SALES
         notes = [inquiry.schema.catalogue.left_out, *inquiry.schema.catalogue.notes] * of_sales
         currency = inquiry.currency_note if self.tests[1] else ""
         text = spaced(sentence(text), self.note, currency, *notes, *self.result.warnings)
@@ -162,14 +165,7 @@ def _products(pair: Comparison) -> Iterator[Evidence]:
         other = f"; {pair.moved(against[0])} went the other way" if against else ""
         text = sentence(lead, listed([pair.moved(row) for row in along]) + other)
         yield inquiry.evidence(result, text, f"{pair.title}, by {role}", **{role: [r["name"] for r in along]})
-    if whole is not None and pair.figure.measure in (
-        "sales",
-        "net_sales",
-        "gross_sales",
-        "units",
-        "orders",
-        "profit",
-    ):
+    if whole is not None and pair.figure.measure in _OF_SALES:
         yield from _pause(pair, str(whole))
 
 
@@ -179,34 +175,26 @@ def _pause(pair: Comparison, product: str) -> Iterator[Evidence]:
     assert span and pair.before
     weak, strong = (pair.now, pair.before) if pair.change < 0 else (pair.before, pair.now)
     is_it = f"by.product = {literal(product)}"
-    sql = inquiry.sql({"Day": "by.date", "Orders": "measure.orders"}, is_it)
-    result, rows = inquiry.run(f'SELECT * FROM ({sql}) WHERE "Orders" > 0 AND "Day" IS NOT NULL ORDER BY 1')
-    days = [date.fromisoformat(row["Day"][:10]) for row in rows]
-    pace = sum(strong.start <= day <= strong.end for day in days) / strong.days
-    gaps = [
-        Period(a + ONE_DAY, b - ONE_DAY) for a, b in pairwise([*days, span.end + ONE_DAY]) if (b - a).days > 7
-    ]
-    gaps = [
-        gap for gap in gaps if (part := gap.within(weak)) and part.days * pace >= MISSED_DAYS * (1 - pace)
-    ]
-    stock = None
-    if inquiry.has("stock") and pair.change < 0:
-        [[stock]] = inquiry.run(inquiry.sql({"Stock": "measure.stock"}, is_it, scoped=False))[0].rows
-    is_out = stock is not None and stock <= 0
-    if gaps:
-        gap = max(gaps, key=lambda gap: gap.days)
-        reason = (
-            "It is out of stock now."
-            if is_out
-            else "That would fit a stock-out, but the files keep no stock history."
-        )
-        text = f"{product} had no orders {gap.phrase}. {reason}"
-        yield inquiry.evidence(result, text, f"Orders for {product} by day", product=[product])
-    elif is_out:
-        result, _ = inquiry.run(inquiry.sql({"Stock": "measure.stock"}, is_it, scoped=False))
-        yield inquiry.evidence(
-            result, f"{product} is out of stock now.", f"Stock of {product}", product=[product]
-        )
+    columns = {"Day": "by.date", "Orders": f"measure.orders FILTER (WHERE {is_it})", "All": "measure.orders"}
+    sql = inquiry.sql(columns, "by.date IS NOT NULL", scoped=False)
+    result, rows = inquiry.run(f'SELECT * FROM ({sql}) WHERE "All" > 0 ORDER BY 1')
+    days = {date.fromisoformat(row["Day"][:10]): row["Orders"] > 0 for row in rows}  # when the shop was open
+    usual = [sold for day, sold in days.items() if strong.start <= day <= strong.end]
+    runs = ([*run] for sold, run in groupby(days, days.get) if not sold)
+    missed, gap = max(
+        ((sum(weak.start <= day <= weak.end for day in run), run) for run in runs), default=(0, [])
+    )
+    is_pause = missed >= 7 and (1 - sum(usual) / (len(usual) + 1)) ** missed < BY_CHANCE
+    is_pause = is_pause and gap[0] > min(days)  # not a launch
+    said = [f"had no orders {Period(gap[0], gap[-1]).phrase}"] if is_pause else []
+    hint = "That would fit a stock-out, but the files keep no stock history."
+    if inquiry.has("stock") and pair.change < 0 and (is_pause or (span.end - weak.end).days < 31):
+        held, [row] = inquiry.run(inquiry.sql({"Stock": "measure.stock"}, is_it, scoped=False))
+        if row["Stock"] is not None and row["Stock"] <= 0:
+            said, hint, result = [*said, "is out of stock now"], "", result if is_pause else held
+    if said:
+        text = spaced(f"{product} {listed(said)}.", hint)
+        yield inquiry.evidence(result, text, f"Orders and stock of {product}", product=[product])
 
 
 def _price_and_volume(pair: Comparison) -> Iterator[Evidence]:
@@ -273,10 +261,13 @@ def _customers(pair: Comparison) -> Iterator[Evidence]:
     """Someone always spends most, so a customer is named only for a real part of both figure and change."""
     if pair.inquiry.has("customer"):
         result, rows = pair.split("customer")
-        least = max(NOTABLE * abs(pair.change), 0.03 * max(map(abs, pair.values)), 2)
+        least = max(2 * NOTABLE * abs(pair.change), 0.03 * max(map(abs, pair.values)), 2)
         big = [row for row in rows[:2] if row["part"] * pair.change > 0 and abs(row["part"]) >= least]
         if big and len(rows) > 1:
             text = sentence("Among customers,", listed([pair.moved(row) for row in big]), "moved most")
+            if pair.figure.measure in _OF_SALES and not any(row["now"] for row in big):
+                lost = [f"{row['name']} ({pair.show(row['before'])} before)" for row in big]
+                text = sentence(listed(lost), "bought nothing", pair.inquiry.about, pair.now.phrase)
             yield pair.inquiry.evidence(
                 result, text, f"{pair.title}, by customer", customer=[r["name"] for r in big]
             )

@@ -33,7 +33,7 @@ def contents(inquiry: Inquiry) -> list[Evidence]:
         "SELECT " + ", ".join(f"{sql} AS {quote(noun)}" for noun, sql in parts.items())
     )
     held = [
-        counted(n, singular(noun)) if is_shop else f"{counted(n, 'row')} of {' '.join(words(noun))}"
+        counted(n, singular(noun)) if is_shop else f"{counted(n, 'row')} in {noun}"
         for noun, n in row.items()
         if n
     ]
@@ -83,4 +83,4 @@ def _questions(inquiry: Inquiry) -> Iterator[str]:
         numbers = [" ".join(words(c.name)) for c in table.columns if c.role == "measure"]
         yield from (f"What is the most common {kind}?" for kind in kinds[:1])
         yield from (f"What is the average {number}?" for number in numbers[:1])
-        yield f"How many rows of {' '.join(words(table.title))} are there?"
+        yield f"How many rows does {table.title} have?"

@@ -151,7 +151,8 @@ class Inquiry:
             for unit, end in (("month", last), ("week", span.end), ("day", span.end)):
                 now = Period.around(end + timedelta(1), unit).previous()
                 if now.previous().start >= (first if unit == "month" else span.start):
-                    return now, now.previous(), ""
+                    later = f"That is the last full {unit}: the data ends on {formats.day(span.end)}."
+                    return now, now.previous(), later * (span.end > now.end)
             return span, None, ""
         if not (covered := asked.within(span)):
             runs = f"The data runs from {formats.day(span.start)} to {formats.day(span.end)}"
@@ -162,6 +163,9 @@ class Inquiry:
             note = f"{now.name} is incomplete: the data ends on {formats.day(span.end)}"
             now = Period(now.start, span.end)
             before = Period(before.start, min(before.end, before.start + timedelta(now.days - 1)))
+        if before.start < first and (late := span.start - before.start).days * 2 < min(before.days, now.days):
+            note = f"{before.name} is incomplete: the data starts on {formats.day(span.start)}"
+            now, before = Period(now.start + late, now.end), Period(span.start, before.end)
         if before.is_open or before.start < first:
             lack = f"The data starts on {formats.day(span.start)}, too late to compare with {before.name}."
             return now, None, spaced(note and f"{note}.", lack)

@@ -79,21 +79,19 @@ def restock(inquiry: Inquiry) -> list[Evidence]:
     }
     said = [f"{n:,} {'is' if n == 1 else 'are'} {state}" for state, n in states.items() if n]
     opening = sentence(f"{len(rows):,} items", inquiry.about, f"need restocking: {listed(said)}")
-    if len(rows) == 1:
-        opening = sentence("One item", inquiry.about, "needs restocking").removesuffix(".") + ":"
-    elif not rows:
+    need = "needs" if rows else "does not need"
+    if not rows:
         result, rows = inquiry.run(f'SELECT * FROM ({sql}) WHERE "Stock" IS NOT NULL {order} LIMIT 3')
         if not rows:
             raise NoData(sentence("The shop's files have no stock level", inquiry.about))
         checked = compress(states, (True, is_paced, inquiry.has("reorder_level")))
-        opening = sentence("Nothing", inquiry.about, "is", listed([*checked], "or")) + " The lowest:" * bool(
-            rows[1:]
-        )
-    notes = f"That is at the pace of the last {inquiry.last(PACE_DAYS).days} days' sales." if is_paced else ""
-    if is_paced and (inquiry.schema.today - inquiry.last(1).end).days > FRESH_DAYS:
-        notes = f"That is at the pace of sales {inquiry.last(PACE_DAYS).phrase}, when the data ends."
-    text = bulleted(
-        opening, [f"{item_name(row)}: {stock_words(inquiry, row)}" for row in rows[:20]], len(rows), notes
-    )
+        opening = spaced(sentence("Nothing", inquiry.about, "is", listed([*checked], "or")), "The lowest:")
+    notes = ""
+    if is_paced and any(row["Stock"] > 0 for row in rows):
+        notes = f"That is at the pace of sales {inquiry.last(PACE_DAYS).phrase}."
+    lines = [f"{item_name(row)}: {stock_words(inquiry, row)}" for row in rows[:20]]
+    text = bulleted(opening, lines, len(rows), notes)
+    if len(rows) == 1:
+        text = spaced(f"{item_name(rows[0])} {need} restocking: {stock_words(inquiry, rows[0])}.", notes)
     computed = "Stock against the reorder level and the pace of recent sales"
     return [inquiry.evidence(result, text, computed, product=[row["Product"] for row in rows])]

@@ -100,7 +100,9 @@ def read(
             label = str(reason).replace("_", " ")
             quote = next((str(row["Text"]) for row in own if row.get("Text")), "")
             count = sum(row["Count"] for row in own)
-            themes.append(Theme(capitalised(label.lower() if label.isupper() else label), False, count, quote))
+            themes.append(
+                Theme(capitalised(label.lower() if label.isupper() else label), False, count, quote)
+            )
         return Reading(result, sorted(themes, key=lambda theme: -theme.count), total)
     rated = [row for row in rows if row.get("Rating") is not None]
     average = sum(r["Rating"] * r["Count"] for r in rated) / sum(r["Count"] for r in rated) if rated else None
@@ -144,7 +146,11 @@ def themes(
     if reading.sampled:
         note = spaced(note, f"Counts are estimated from an even sample of {reading.sampled:,}.")
     # Among many, one voice is no theme.
-    least = 1 if source.reason or reading.total <= 20 else 1.5 * max(reading.total / (reading.sampled or reading.total), 1)
+    least = (
+        1
+        if source.reason or reading.total <= 20
+        else 1.5 * max(reading.total / (reading.sampled or reading.total), 1)
+    )
     found = [t for t in reading.themes if t.count >= least and (not kind or t.is_praise == (kind == "good"))]
     among = spaced(counted(reading.total, noun), scope)
     side = "praise" if kind == "good" else "reason" if noun == "return" else "complaint"
@@ -153,10 +159,14 @@ def themes(
     assert evidence.receipt
     evidence.receipt.rows_counted = reading.total
     if not source.reason:
-        evidence.receipt.notes.append(f"A model sorted the query's texts by meaning. A {noun} may have several themes.")
+        evidence.receipt.notes.append(
+            f"A model sorted the query's texts by meaning. A {noun} may have several themes."
+        )
     evidence.columns, evidence.total_rows = ["Theme", "Kind", capitalised(f"{noun}s"), "Quote"], len(found)
     found = found[:MAX_EVIDENCE_ROWS]
-    evidence.rows = [[t.label or "Other", "praise" if t.is_praise else "complaint", t.count, t.quote] for t in found]
+    evidence.rows = [
+        [t.label or "Other", "praise" if t.is_praise else "complaint", t.count, t.quote] for t in found
+    ]
     evidence.personal += [theme.quote for theme in found if theme.quote and noun != "review"]
     return [evidence]
 
@@ -169,7 +179,8 @@ def _nearest(inquiry: Inquiry, kind: str) -> tuple[Source, str]:
         wanted, role, lack = wanted[::-1], "return_reason", "give no reasons for returns"
     if not (name := next((name for name in wanted if name in held), "")):
         raise NoData(spaced(f"The shop's files {lack}.", inquiry.schema.catalogue.missing(role)))
-    return held[name], f"The files {lack}, so this is from {held[name].noun}s." * (name != wanted[0])
+    is_asked = name == wanted[0] or (name, kind) == ("messages", "bad")
+    return held[name], f"The files {lack}, so this is from {held[name].noun}s." * (not is_asked)
 
 
 def _worded(reading: Reading, found: list[Theme], among: str, side: str, note: str, room: int) -> str:
@@ -177,7 +188,9 @@ def _worded(reading: Reading, found: list[Theme], among: str, side: str, note: s
 
     def line(theme: Theme) -> str:
         name, count = theme.label or quoted(theme), f"({about}{theme.count:,})"
-        name = name if side else f"{'Praise' if theme.is_praise else 'Complaint'}: {name[0].lower()}{name[1:]}"
+        name = (
+            name if side else f"{'Praise' if theme.is_praise else 'Complaint'}: {name[0].lower()}{name[1:]}"
+        )
         return f"{name} {count}" + f": {quoted(theme)}" * bool(theme.label and theme.quote)
 
     praise, complaints = ([theme for theme in found if theme.is_praise == is_so] for is_so in (True, False))

@@ -59,8 +59,10 @@ GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT {SHOWN}"""
     if rows:
         times = rows[0][TOGETHER]
         most = "as often as any pair" if rows[1:] and rows[1][TOGETHER] == times else "most often"
-        opening = spaced(listed(pairs[0]), "are bought together", most * bool(rows[1:] or not name), scope)
+        opening = spaced(listed(pairs[0]), "are bought together", most * bool(rows[1:]), scope) + ":" * bool(
+            rows[1:]
+        )
         said = [f"{r['Product']} + {r['Bought with']}: {counted(r[TOGETHER], 'order')}" for r in rows[1:]]
-        text = bulleted(f"{opening}: in {counted(times, 'order')}." + " Next:" * bool(said), said, 0)
+        text = bulleted(f"{opening} in {counted(times, 'order')}." + " Next:" * bool(said), said, 0)
     computed = spaced("The pairs of products that share the most orders", scope)
     return inquiry.evidence(result, text, computed, product=pairs[0] if pairs else [])
