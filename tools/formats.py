@@ -55,9 +55,9 @@ def percent(fraction: float) -> str:
 
 
 def figure(value: Cell, unit: str = "", currency: str | None = None) -> str:
-    """`unit` is a measure's: "currency", "%", "days" or nothing."""
+    """`unit` is a measure's: "currency", "%", "days", "date" or nothing."""
     if not is_number(value):
-        return show(value)
+        return day(str(value)) if unit == "date" and value else show(value)
     if unit == "currency":
         return money(value, currency)
     if unit == PERCENT:

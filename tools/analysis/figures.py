@@ -14,7 +14,7 @@ from tools.analysis.period import Period
 from tools.analysis.query import Field, Figure, Query, reference
 from tools.analysis.replies import MAX_WORDS, describe, reply
 from tools.evidence import MAX_EVIDENCE_ROWS, MAX_SUBJECTS, Evidence, Subject, is_number
-from tools.formats import count_words, day, money
+from tools.formats import count_words, day, money, percent
 from tools.query import clause_evidence, personal_values
 from tools.result import Result
 from tools.sql.run import run_query
@@ -96,8 +96,11 @@ def _refuse_gaps(query: Query, all_empty: bool) -> None:
 
 def _remarks(shop: Shop, query: Query, result: Result) -> Iterator[str]:
     schema, names = shop.schema, [figure.measure for figure in query.figures]
-    if names == ["sales"] and not (query.fields or query.versus or query.sides or query.share):
-        yield from _refunds(shop, query)
+    if len(names) == 1 and not (query.fields or query.versus or query.sides or query.share):
+        if names == ["sales"] and query.figures[0] == measure_figure(schema, "sales"):
+            yield from _refunds(shop, query)
+        elif names == ["margin"] and not query.period:
+            yield from _listed_margin(shop, query)
     picks_status = any(
         "status" in part.sql or "cancel" in part.sql for part in (*query.fields, *query.conditions)
     )
@@ -108,17 +111,31 @@ def _remarks(shop: Shop, query: Query, result: Result) -> Iterator[str]:
     )
 
 
-def _refunds(shop: Shop, query: Query) -> Iterator[str]:
-    if not all(measures(shop.schema)[name].available for name in ("refunds", "net_sales")):
-        return
-    figures = tuple(measure_figure(shop.schema, name) for name in ("sales", "net_sales"))
+def _beside(shop: Shop, query: Query, *names: str) -> list[float] | None:
+    """Other measures of the same rows, if the shop has them."""
     try:
-        sales, net = run_query(shop, sql_of(replace(query, figures=figures))).rows[0]
-    except ShopError:  # a filter that refunds cannot take
-        return
-    if is_number(sales) and is_number(net) and round(sales - net, 2):
+        figures = tuple(measure_figure(shop.schema, name) for name in names)
+        row = run_query(shop, sql_of(replace(query, figures=figures))).rows[0]
+    except ShopError:
+        return None
+    numbers = [float(cell) for cell in row if is_number(cell)]
+    return numbers if len(numbers) == len(names) else None
+
+
+def _refunds(shop: Shop, query: Query) -> Iterator[str]:
+    sales, net = _beside(shop, query, "sales", "net_sales") or (0, 0)
+    if round(sales - net, 2):
         currency = _currency(shop.schema, query)
         yield f"After refunds of {money(sales - net, currency)}, that is {money(net, currency)}."
+
+
+def _listed_margin(shop: Shop, query: Query) -> Iterator[str]:
+    """A margin is after discounts. Of one product, people also mean that of its price."""
+    products = [s for condition in query.conditions for s in condition.subjects if s.field == "product"]
+    price, cost = (len(products) == 1 and _beside(shop, query, "price", "cost")) or (0, 0)
+    if price:
+        prices = (money(amount, shop.schema.currency) for amount in (price, cost))
+        yield "At its price of {} and cost of {}, it is {}.".format(*prices, percent(1 - cost / price))
 
 
 def _periods(query: Query, result: Result) -> Iterator[Period]:

@@ -71,7 +71,11 @@ def _is_telling(column: Column, value: str, message: str, lexicon: Lexicon) -> b
     parts = stems(value)
     if "status" in name_stems(column.name) or set(parts) <= _OWN_WORDS | vocabulary().optional:
         return False
-    if len(value) <= 3 or value.replace(".", "").isdigit():
+    if (
+        len(value) <= 3
+        or (len(value) <= 6 and value.lower() not in message.lower())
+        or value.replace(".", "").isdigit()
+    ):
         return False
     if any(holds(name_stems(other.name), parts) for other in lexicon.schema.columns):
         return False

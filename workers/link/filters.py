@@ -53,8 +53,6 @@ class Filters:
                 return self._state(term.name)
             case "is" if term.words:
                 return self.values.condition(test, term.words)
-            case "is" if term.name in ("orders", "order"):
-                return Condition("by.counts", "", "orders")
             case "is" | "missing":
                 thing = self.terms.field(term)
                 lacking = Condition(f"{thing.sql} IS NULL", f"with no {thing.label}", f"no {thing.label}")

@@ -71,8 +71,25 @@ class Lexicon:
                     yield fit, column
 
     def table_named(self, words: str) -> tuple[float, Table | None]:
-        said = name_stems(words)
-        fits = [(_fit(said, _title(table), ()), table.rows, table.name) for table in self.tables]
+        said = tuple(word for word in name_stems(words) if word not in stems("record table data entry"))
+        synonyms = vocabulary().synonyms
+        named = (  # "product type" is not the products
+            table
+            for table in self.tables
+            if len(said) <= len(_title(table))
+            or "".join(said) == "".join(_title(table))
+            or all(
+                synonyms.get(word, {word}) & set(_title(table)) or word in stems("member") for word in said
+            )
+        )
+        fits = [
+            (
+                _fit(tuple(w for w in said if w != "member" or w in _title(table)), _title(table), ()),
+                table.rows,
+                table.name,
+            )
+            for table in named
+        ]
         fit, _, name = max(fits, default=(0.0, 0, ""))
         return fit, self.schema.tables[name] if fit else None
 

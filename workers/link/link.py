@@ -38,6 +38,8 @@ def link(request: Request, shop: Shop) -> Query:
 
 def _simplified(request: Request) -> Request:
     """The language can say some things in two ways."""
+    says_nothing = [Filter(op="is", term=Term(name=name)) for name in ("order", "orders")]
+    request = request.but(where=tuple(test for test in request.where if test not in says_nothing))
     first = request.terms[0] if len(request.terms) == 1 and request.verb == "show" else Term()
     counted = first.of[0].name if first.name == "count" else first.name.removesuffix("s")
     states = {"order": _OF_STATE, "customer": _IN_STATE}.get(counted, {})
@@ -99,7 +101,8 @@ class _Linker:
                 query, figures=figures, conditions=tuple(self._joined(self.filters.all(self.where)))
             )
         query = self._listed(query) if self._is_a_list() else self._shown(query)
-        return _checked(self._ranked(self._filtered(query)))
+        query = self._ranked(self._filtered(query))
+        return _checked(replace(query, notes=tuple(terms.notes)))
 
     def _periods(self) -> tuple[Period | None, Period | None]:
         request = self.request

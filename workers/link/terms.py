@@ -38,6 +38,7 @@ class Terms:
     said: Stems  # the message
     quoted: Collection[Stems]  # the words that the request quotes
     home: str = ""  # the table of the things that are listed or counted
+    by_measure: bool = False  # that is a measure's table
     date: Column | None = None  # where periods do not go by each measure's own date
     notes: list[str] = field(default_factory=list)
 
@@ -267,7 +268,10 @@ class Terms:
             case "change", (inner,):
                 return replace(self.figure(inner, finest), change=True)
             case "per", (inner, unit):
-                return self._per(self.figure(inner, finest), unit)
+                return self._per(
+                    self.figure(inner.of[0] if inner.name == "avg" and inner.of[0].name else inner, finest),
+                    unit,
+                )
             case "/", (top, bottom):
                 return _ratio(self.figure(top, finest), self.figure(bottom, finest))
             case name, (inner,) if name in AGGREGATES:
@@ -275,6 +279,9 @@ class Terms:
         if term.name in FIELDS or term.name == "rows":
             return self.count(term, finest)
         if term.name and (figure := self._measure(term.name)):
+            return figure
+        if term.name == "days_to_deliver" and (figure := self._measure("days_to_ship")):
+            self.notes.append("The data has no delivery dates, so this is the time until an order leaves.")
             return figure
         if term.name in _COUNTS:
             return self._count_table(self.table(term), term)
@@ -311,7 +318,12 @@ class Terms:
 
     def _aggregate(self, name: str, inner: Term, finest: Iterable[str]) -> Figure:
         if inner.name in ("date", "day"):
-            raise Unlinked("Ask for the latest or the earliest order, and I can give its date.")
+            if not (column := self.date or self.lexicon.roles.get("order_date")) or name not in (
+                "min",
+                "max",
+            ):
+                raise Unlinked("The shop's data has no dates for that.")
+            return self._of_column(name, column)
         measure = self._measure(inner.name) if inner.name in MEASURES else None
         if inner.of or (inner.words and not self.find_column(inner, (*NUMBERS, *DATES, "boolean"))):
             measure = self.figure(inner, finest)
@@ -347,7 +359,12 @@ class Terms:
             return Figure((f"sum({sql}::INTEGER)",), f"number that is {label}", table=column.table)
         word = {"min": "earliest", "max": "latest"}.get(name) if column.kind in DATES else _LABELS[name]
         label = label if label.startswith(f"{word} ") else f"{word} {label}"
-        return Figure((f"{name}({sql})",), label, unit_of(column), table=column.table)
+        return Figure(
+            (f"{name}({sql})",),
+            label,
+            "date" if column.kind in DATES else unit_of(column),
+            table=column.table,
+        )
 
     def count(self, term: Term, finest: Iterable[str] = ()) -> Figure:
         lexicon = self.lexicon
@@ -399,6 +416,12 @@ class Terms:
         return max(own or reaching or self.lexicon.tables, key=lambda table: table.rows, default=None)
 
     def _per(self, figure: Figure, unit: Term) -> Figure:
+        if figure.aggregates[0].startswith("avg("):
+            figure = replace(
+                figure,
+                aggregates=(f"sum{figure.aggregates[0][3:]}",),
+                label=figure.label.removeprefix("average "),
+            )
         if unit.name in GRAINS:
             return replace(
                 figure, label=f"average {figure.label} per {unit.name}", per=unit.name, counts=False
@@ -425,6 +448,7 @@ class Terms:
                 term = term.of[0]
             try:
                 if term.name in MEASURES and (figure := self._measure(term.name)):
+                    self.by_measure = True
                     return figure.table
                 if table := self.table(term):
                     return table.name

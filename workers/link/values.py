@@ -1,5 +1,6 @@
 """Links quoted words to the shop's values: a product, a person, a place, a code."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -44,6 +45,8 @@ class Values:
 
     def _anywhere(self, test: Filter, words: str) -> Condition | None:
         matches, said = self.terms.lexicon.matches(words), stems(words)
+        if re.fullmatch(r"(19|20)\d\d", words):  # a year, though some order has that number
+            matches = [match for match in matches if match.column.role == "category"]
         if whole := [match for match in matches if match.whole]:
             return self._best(test, words, whole + [m for m in matches if self._role(m.column) == "product"])
         if weekday := next(
@@ -64,7 +67,7 @@ class Values:
         if partial:
             return self._best(test, words, partial)
         ids = [self.terms.lexicon.roles.get(role) for role in ("order", "customer_key", "product_key", "sku")]
-        numbered = [column for column in ids if column and any(map(str.isdigit, words))]
+        numbered = [column for column in ids if column and re.search(r"\d(?<!^19\d\d)(?<!^20\d\d)$", words)]
         found = [
             Match(c, values, True) for c in numbered if (values := self.terms.lexicon.stored_as(c, words))
         ]
@@ -160,6 +163,7 @@ class Values:
                 if role in _ROLES
                 else 0.05 * (column.role in ("label", "category"))
             )
+            rank += 0.4 * (role in _ROLES[:4])  # other tables repeat these names
             # Only a table of other things than sales can draw a value away from the catalogue's column.
             return (
                 match.whole
@@ -182,7 +186,10 @@ class Values:
     @property
     def _of_sales(self) -> bool:
         roles = self.terms.lexicon.roles
-        return self.terms.home in ("", *(roles[role].table for role in ("order", "sales") if role in roles))
+        return self.terms.by_measure or self.terms.home in (
+            "",
+            *(roles[role].table for role in ("order", "sales") if role in roles),
+        )
 
     def _differs(self, best: Match, other: Match) -> bool:
         """Whether choosing one column over the other could change the answer unseen."""
