@@ -27,7 +27,7 @@ from models.errors import BadReplyError
 from models.prompt import Prompt
 from models.trace import Call, traced
 from workers.free_sql import query_prompt
-from workers.linking.links import linker_for
+from workers.link.lexicon import lexicon_of
 from workers.worker import Brief
 
 KINDS, EACH = ("order", "table", "policy", "multi"), 3
@@ -55,7 +55,7 @@ class Chain:
 
     def __init__(self, team: Team) -> None:
         self._chat, self._workers = team.parts.chat("planner"), team.workers
-        tables = query_prompt(linker_for(team.shop).link(""), Brief(""), "", pandas=False).system
+        tables = query_prompt(lexicon_of(team.shop), Brief(""), "", pandas=False).system
         self._calling = {
             "orders": "Give the order id in the task as `value`.",
             "analyst": "Give one DuckDB SELECT for the task as `value`.\n" + tables.partition("\n")[2],

@@ -24,12 +24,19 @@ async def with_notes_applied(requests: list[Request], crew: Crew) -> tuple[list[
         return requests, remarks
     for note in await asyncio.to_thread(crew.notes.texts):
         if not words_of(note):
-            filters = await _filters_of(note, crew)
-            applied = await asyncio.to_thread(lambda: [_filtered(r, filters, crew) for r in requests])  # noqa: B023
+            names_a_value = await asyncio.to_thread(_names_a_value, note, crew)
+            filters = await _filters_of(note, crew) if names_a_value else ()
+            applied = [await asyncio.to_thread(_filtered, request, filters, crew) for request in requests]
             if not filters and await asyncio.to_thread(_bears_on, note, requests, crew):
                 remarks.append(f"I could not apply your note: {note}")
             requests = applied
     return requests, remarks
+
+
+def _names_a_value(note: str, crew: Crew) -> bool:
+    """Any other note is no filter, and is not worth a model's time."""
+    lexicon = lexicon_of(crew.shop)
+    return any(lexicon.matches(word) for word in note.split() if len(word) > 1)
 
 
 async def _filters_of(note: str, crew: Crew) -> tuple[Filter, ...]:

@@ -21,7 +21,7 @@ from graph.planning import AS_ASKED
 from graph.previews import as_data, preview
 from tests.endpoint import KEY
 from workers.free_sql import query_prompt
-from workers.linking.links import linker_for
+from workers.link.lexicon import lexicon_of
 from workers.worker import Brief
 
 ANSWER = "Answer a shop team's question briefly, from what your tools give."
@@ -47,7 +47,7 @@ class Kit:
         self.tools = {name: _giving_text(worker.tool) for name, worker in team.workers.items()}
         self.descriptions = {name: worker.description for name, worker in team.workers.items()}
         self.roster = "\n".join(f"{name}: {text}" for name, text in self.descriptions.items())
-        tables = query_prompt(linker_for(team.shop).link(""), Brief(""), "", pandas=True).system
+        tables = query_prompt(lexicon_of(team.shop), Brief(""), "", pandas=True).system
         tables = tables.partition("\n")[2]  # the first line asks for JSON, where a peer calls the tool
         self.analyst_prompt = f"{ANSWER}\n{tables}\nToday is {team.shop.schema.today}."
 

@@ -117,7 +117,7 @@ def _kept_rows(query: Query, names: list[str], key: str) -> list[str]:
 
 
 def _named(query: Query) -> int:
-    return len(query.fields) if query.subject or query.ranking and query.ranking.each else 1
+    return len(query.fields) if query.subject or (query.ranking and query.ranking.each) else 1
 
 
 def _is_a_flow(figure: Figure) -> bool:
@@ -129,7 +129,7 @@ def _order(query: Query, names: list[str], key: str) -> str:
     fields, ranking = names[: len(query.fields)], query.ranking
     if not ranking:
         in_time = [name for name, field in zip(fields, query.fields, strict=True) if _is_ordered(field)]
-        if query.figures and not (in_time or query.subject and not query.having):
+        if query.figures and not (in_time or (query.subject and not query.having)):
             return f" ORDER BY {key} DESC"
         return f" ORDER BY {', '.join(fields)}"
     direction = "ASC" if ranking.end == "bottom" else "DESC"

@@ -106,6 +106,8 @@ def _remarks(shop: Shop, query: Query, result: Result) -> Iterator[str]:
     )
     if schema.catalogue.left_out and set(names) & set(_OF_SALES) and not picks_status:
         yield schema.catalogue.left_out
+    if set(names) & set(_OF_SALES):
+        yield from schema.catalogue.notes
     yield from dict.fromkeys(
         filter(None, (_incomplete(p, query.span, schema.today) for p in _periods(query, result)))
     )

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property, lru_cache
 
-
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 

@@ -427,8 +427,8 @@ class _Linker:
             return True
         subject = query.subject
         is_own = subject and (
-            column.table == subject.table
-            and (self.lexicon.schema.tables[column.table].key or not subject.name)
+            (column.table == subject.table
+            and (self.lexicon.schema.tables[column.table].key or not subject.name))
             or subject.table in self._pointing_at(column.table)
         )
         return column.role == "measure" and not is_own
