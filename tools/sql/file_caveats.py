@@ -42,7 +42,7 @@ def order_caveats(schema: Schema) -> list[str]:
 
 def missing_order(schema: Schema, typed: str) -> str:
     doubts = " ".join(order_caveats(schema))
-    return f"There is no order {typed}{f' in what was read. {doubts}' if doubts else '.'}"
+    return f"There is no order {typed}".strip() + (f" in what was read. {doubts}" if doubts else ".")
 
 
 def _unreadable(schema: Schema, used: Collection[Table]) -> Iterator[str]:

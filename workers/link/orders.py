@@ -6,6 +6,7 @@ from tools.analysis.query import reference
 from tools.formats import listed
 from tools.orders.layout import layout_of
 from tools.orders.tool import CARD, WHOLE
+from tools.sql.file_caveats import missing_order
 from tools.sql.run import run_query
 from workers.link.errors import Unlinked
 from workers.link.lexicon import lexicon_of
@@ -34,7 +35,7 @@ def order_at_end(request: Request, shop: Shop) -> tuple[str, str]:
         shop, f"SELECT DISTINCT {selected} {source} ORDER BY {ranking}1 {end} LIMIT {MOST_LISTED}"
     ).rows
     if not found:
-        raise Unlinked(f"There is no order {query.scope}.".replace(" .", "."))
+        raise Unlinked(missing_order(shop.schema, query.scope))
     if not placed and found[1:]:
         choices = listed([str(row[0]) for row in found], "or")
         raise Unlinked(
