@@ -1,6 +1,6 @@
 """Answers the requests that take more than one query: why, themes, together, restock and the rest."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,6 +9,7 @@ from data.shop import Shop
 from models.embeddings import Embedder
 from tools.analysis.changes import explain
 from tools.analysis.contents import KINDS_OF_DATA, contents
+from tools.analysis.figures import NoData
 from tools.analysis.findings import findings, standing
 from tools.analysis.inquiry import Inquiry
 from tools.analysis.query import Query
@@ -20,6 +21,7 @@ from tools.evidence import Evidence
 from tools.formats import count_words, fitting, listed
 from workers.link.lexicon import lexicon_of
 from workers.link.link import link
+from workers.link.periods import Calendar
 from workers.link.words import name_stems
 from workers.requests.request import Request
 
@@ -53,7 +55,11 @@ def _themes(shop: Shop, embedder: Embedder, request: Request) -> list[Evidence]:
             if table and (source := messages_in(table)):
                 request = request.but(where=tuple(other for other in request.where if other != test))
                 break
-    inquiry = Inquiry(shop, link(request, shop))
+    query, today = link(request.but(period="", versus=""), shop), shop.schema.today
+    if request.period:  # the texts have their own dates, even in a shop with no orders
+        latest = min(today, query.span.end) if query.span else today
+        query = replace(query, period=Calendar(today, latest).period(request.period))
+    inquiry = Inquiry(shop, query)
     held = sources(inquiry)
     source = next((s for s in held.values() if source and s.text == source.text), source)
     if (messages := held.get("messages")) and messages.noun != "complaint" and not source:
@@ -61,16 +67,18 @@ def _themes(shop: Shop, embedder: Embedder, request: Request) -> list[Evidence]:
     return themes(inquiry, embedder, request.kind, source)
 
 
-def _why(inquiry: Inquiry, embedder: Embedder) -> Iterator[Evidence]:
+def _why(inquiry: Inquiry, embedder: Embedder) -> list[Evidence]:
     """Customers give their own reasons for ratings and returns."""
-    parts = explain(inquiry)
-    yield next(parts)
-    if kind := _REASONS.get(inquiry.query.figures[0].measure):
-        with suppress(ShopError):
-            query = inquiry.query  # a single month of one product is too few to read
+    query, said = inquiry.query, []
+    kind = _REASONS.get(query.figures[0].measure)
+    if kind and (query.conditions or kind == "bad" or "returns" in sources(inquiry)):
+        with suppress(ShopError):  # a month of one product is too few to read, so that goes by all time
             query = query if query.conditions else replace(query, period=inquiry.periods[0])
-            yield from themes(Inquiry(inquiry.shop, query), embedder, kind, room=55)
-    yield from parts
+            said = themes(Inquiry(inquiry.shop, query), embedder, kind, room=50)
+    with suppress(*[NoData] * bool(said)):
+        parts = explain(inquiry)
+        return [next(parts), *said, *parts]
+    return said
 
 
 def _within_room(parts: Iterable[Evidence]) -> list[Evidence]:

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from data.names import literal, quote, singular
 from tools.analysis.figures import NoData, measure_figure
-from tools.analysis.inquiry import Inquiry, Row, during, sentence, spaced
+from tools.analysis.inquiry import Inquiry, Row, during, named, sentence, spaced
 from tools.analysis.period import Period
 from tools.analysis.query import Figure
 from tools.evidence import Evidence
@@ -110,13 +110,14 @@ class Comparison:
         order = "DESC" if self.change >= 0 else "ASC"
         known = f'{quote(capitalised(role))} IS NOT NULL AND "Part of the change" <> 0'
         result, _ = self.inquiry.run(f"SELECT * FROM ({rows}) WHERE {known} ORDER BY 4 {order}, 1")
-        return result, [dict(zip(("name", "now", "before", "part"), row, strict=True)) for row in result.rows]
+        keys = "said", "name", "now", "before", "part"
+        return result, [dict(zip(keys, (named(role, row[0]), *row), strict=True)) for row in result.rows]
 
     def moved(self, row: Row) -> str:
         if self.figure.measure in _WEIGHTS:
-            return f"{row['name']} ({self.show(row['now'] or 0)} against {self.show(row['before'] or 0)})"
+            return f"{row['said']} ({self.show(row['now'] or 0)} against {self.show(row['before'] or 0)})"
         end = "" if row["now"] and row["before"] else ", from nothing" if row["now"] else ", to nothing"
-        return f"{row['name']} ({'up' if row['part'] > 0 else 'down'} {self.show(abs(row['part']))}{end})"
+        return f"{row['said']} ({'up' if row['part'] > 0 else 'down'} {self.show(abs(row['part']))}{end})"
 
 
 def explain(inquiry: Inquiry) -> Iterator[Evidence]:
@@ -145,8 +146,8 @@ def _products(pair: Comparison) -> Iterator[Evidence]:
         return
     role, (result, rows) = "product", pair.split("product")
     whole = rows[0]["name"] if rows else None
-    is_one = any(s.field == "product" and s.among == 1 for c in inquiry.query.conditions for s in c.subjects)
-    if is_one and len(rows) == 1 and inquiry.has("variant"):
+    is_one = len(rows) == 1 and inquiry.is_about("product")
+    if is_one and inquiry.has("variant"):
         role, (result, rows) = "variant", pair.split("variant")
     is_diffuse = rows and abs(rows[0]["part"]) < NOTABLE * abs(pair.change)
     if is_diffuse and inquiry.has("category") and len((by_category := pair.split("category"))[1]) > 1:
@@ -249,11 +250,12 @@ def _drivers(pair: Comparison) -> Iterator[Evidence]:
         columns = {title: sql for figure in figures for title, sql in pair.columns(figure).items()}
         result, _ = inquiry.run(inquiry.sql(columns, pair.tests[0], inquiry.one_currency))
         cells: list = result.rows[0]
-        said = [
-            f"{figure.label} {'went ' * (n == 0)}from "
-            + " to ".join(inquiry.show(value or 0, figure.unit) for value in (before, now))
-            for n, (figure, now, before) in enumerate(zip(figures, cells[::2], cells[1::2], strict=True))
-        ]
+        said = []
+        for figure, *values in zip(figures, cells[::2], cells[1::2], strict=True):
+            now, before = (inquiry.show(value or 0, figure.unit) for value in values)
+            said.append(
+                figure.label + (f" stayed at {now}" if now == before else f" went from {before} to {now}")
+            )
         yield inquiry.evidence(result, sentence(listed(said)), f"What {pair.figure.label} is made of")
 
 
@@ -266,7 +268,7 @@ def _customers(pair: Comparison) -> Iterator[Evidence]:
         if big and len(rows) > 1:
             text = sentence("Among customers,", listed([pair.moved(row) for row in big]), "moved most")
             if pair.figure.measure in _OF_SALES and not any(row["now"] for row in big):
-                lost = [f"{row['name']} ({pair.show(row['before'])} before)" for row in big]
+                lost = [f"{row['said']} ({pair.show(row['before'])} before)" for row in big]
                 text = sentence(listed(lost), "bought nothing", pair.inquiry.about, pair.now.phrase)
             yield pair.inquiry.evidence(
                 result, text, f"{pair.title}, by customer", customer=[r["name"] for r in big]

@@ -15,13 +15,13 @@ from data.shop import Shop
 from models.errors import ModelError
 from tools.analysis.changes import Comparison
 from tools.analysis.figures import NoData, measure_figure
-from tools.analysis.inquiry import Inquiry, Row, counted, during, sentence, share, spaced
+from tools.analysis.inquiry import Inquiry, Row, counted, during, named, sentence, share, spaced
 from tools.analysis.period import Period
 from tools.analysis.query import Query, reference
 from tools.analysis.restock import LOW, OUT, QUARTER_DAYS, item_name, stock_sql, stock_words
 from tools.analysis.themes import best_rating, quoted, read, sources
 from tools.evidence import Evidence
-from tools.formats import capitalised, day
+from tools.formats import capitalised, day, listed
 from tools.sql.errors import QueryError
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ ACTIONS = {
     "falling_rating": "Find out what changed with {}",
     "listed_rating": "Correct the rating shown for {}",
     "thin_margin": "Review the price and discounts of {}",
+    "overall_margin": "Review prices and discounts across {}",
     "overdue_orders": "Ship or cancel {}",
     "lapsed_customers": "Get in touch with {}",
 }
@@ -68,7 +69,11 @@ def standing(shop: Shop, query: Query = WHOLE_SHOP) -> list[Evidence]:
     name = next((name for name in ("sales", "units", "orders", "rating") if inquiry.has(name)), "sales")
     inquiry.need("The shop's files have no sales", name)
     figure = measure_figure(shop.schema, name)
-    if inquiry.span and inquiry.measures[name].dated and (query.period or not _is_of_a_person(query)):
+    if (
+        inquiry.span
+        and inquiry.measures[name].dated
+        and (query.period or not inquiry.is_about("customer", "email"))
+    ):
         return [Comparison(inquiry, figure).headline()]
     title = capitalised(figure.label)
     columns = {title: figure.sql()} | ({"Orders": "measure.orders"} if name == "sales" else {})
@@ -93,10 +98,6 @@ def findings(shop: Shop, query: Query = WHOLE_SHOP, embedder: "Embedder | None" 
     return sorted(found, key=lambda finding: -finding.stake)
 
 
-def _is_of_a_person(query: Query) -> bool:
-    return any(s.field in ("customer", "email") for c in query.conditions for s in c.subjects)
-
-
 class _Checks(Inquiry):
     def __init__(self, shop: Shop, query: Query, embedder: "Embedder | None") -> None:
         super().__init__(shop, query)
@@ -110,7 +111,7 @@ class _Checks(Inquiry):
         of_products = self.has("product") and all(map(self.is_of_products, self.query.conditions))
         is_dated = self.has("sales", "orders", "order_date") and bool(self.span)
         checks = {
-            self.falling_sales: is_dated and self.has("product") and not _is_of_a_person(self.query),
+            self.falling_sales: is_dated and self.has("product") and not self.is_about("customer", "email"),
             self.stock: of_products and self.has("stock"),
             self.dead_stock: of_products and is_dated and self.has("stock_value", "units"),
             self.coming_back: self.has("product", "sales"),
@@ -130,14 +131,16 @@ class _Checks(Inquiry):
         role = result.columns[0].lower()
         if not (found := [row for row in found if row[result.columns[0]] is not None]):
             return
-        names = [item_name(row) if role == "product" else str(row[result.columns[0]]) for row in found[:2]]
+        names = [
+            item_name(row) if role == "product" else named(role, row[result.columns[0]]) for row in found[:2]
+        ]
         more = f" and {len(found) - 2:,} more" * (len(found) > 2)
         also = f" Also flagged: {names[1]}{more}." if names[1:] else ""
         action = ("Chase the delivery of {}" if found[0].get("On order") else ACTIONS[kind]).format(names[0])
         said = fact(found[0])
         text, title = sentence(names[0], said) + also, spaced(capitalised(kind.replace("_", " ")), self.about)
         evidence = self.evidence(result, text, title, **{role: [row[result.columns[0]] for row in found[:2]]})
-        advice = sentence(f"{action}:", "it" if role == "product" else "they", said) + also
+        advice = sentence(f"{action}:", "they" if role == "customer" else "it", said) + also
         yield Finding(kind, action, advice, round(sum(row["At stake"] for row in found), 2), evidence)
 
     def products(self, columns: dict[str, str], *tests: str) -> str:
@@ -248,10 +251,10 @@ class _Checks(Inquiry):
                 f"averages {r['Rating']:.1f} stars in {r['Reviews']:,} reviews{self.complaint('reviews', r)}"
             ),
         )
-        if listed := self.column_named("product", "rating", "star"):
+        if shown := self.column_named("product", "rating", "star"):
             yield from self.flag(
                 "listed_rating",
-                self.products(columns | {"Listed": f"avg({reference(listed)})"}),
+                self.products(columns | {"Listed": f"avg({reference(shown)})"}),
                 f'"Reviews" >= {FEWEST} AND "Listed" BETWEEN 1 AND {top} '
                 f'AND abs("Listed" - "Rating") >= greatest({0.08 * top}, {error} / sqrt("Reviews"))',
                 f'abs("Listed" - "Rating") * {worth}',
@@ -283,16 +286,21 @@ class _Checks(Inquiry):
             made = (
                 f"lost {self.show(-row['Profit'])}"
                 if row["Profit"] < 0
-                else f"made only {share(row['Margin'])}"
+                else f"had a margin of only {share(row['Margin'])}"
             )
             return spaced(made, f"on sales of {self.show(row['Sales'])}", self.when)
 
-        rows, stake = (
-            self.products(columns, self.dates, self.one_currency),
-            f'"Sales" * ({thin:f} - "Margin")',
-        )
         test = f'"Sales" > 0 AND "Profit" IS NOT NULL AND "Margin" < {thin:f}'
-        yield from self.flag("thin_margin", rows, test, f"{stake} / {self.months:.3f}", fact)
+        stake = f'"Sales" * ({thin:f} - "Margin") / {self.months:.3f}'
+        groups = {"thin_margin": {"Product": "by.product"}}
+        if not self.is_about("product", "variant", "sku"):
+            name = listed([condition.name for condition in self.query.conditions if condition.name])
+            whole = {"Scope": literal(name)} if name else {"Category": "by.category"}
+            groups |= {"overall_margin": whole} if name or self.has("category") else {}
+        for kind, group in groups.items():
+            yield from self.flag(
+                kind, self.sql(group | columns, self.dates, self.one_currency), test, stake, fact
+            )
 
     def overdue(self) -> Iterator[Finding]:
         """Counted to the end of the data, after which an order may well have been sent."""

@@ -46,6 +46,9 @@ class Inquiry:
         spare = (c for c in columns if c not in self.roles.values() and not c.problem and c.kind != "text")
         return next((c for c in spare if any(name in " ".join(words(c.name)) for name in names)), None)
 
+    def is_about(self, *roles: str) -> bool:
+        return any(s.field in roles for condition in self.query.conditions for s in condition.subjects)
+
     def is_of_products(self, condition: Condition) -> bool:
         column = condition.column
         if column is None:
@@ -72,17 +75,17 @@ class Inquiry:
         """One figure of the whole shop, to measure a part of it against."""
         return self.run(self.sql({"Figure": sql}, *tests, scoped=False))[1][0]["Figure"] or 0
 
-    def evidence(self, result: Result, text: str, computed: str, **named: Sequence[object]) -> Evidence:
-        """`named` holds what the text names, by role, for a later "that" to mean."""
+    def evidence(self, result: Result, text: str, computed: str, **things: Sequence[object]) -> Evidence:
+        """`things` holds what the text names, by role, for a later "that" to mean."""
         subjects = [
             Subject(
                 table=column.table, column=column.name, value=str(value), field=role, among=len(set(values))
             )
-            for role, values in named.items()
+            for role, values in things.items()
             for value in list(dict.fromkeys(values))[:MAX_SUBJECTS]
             if value is not None and (column := self.roles.get(role))
         ]
-        subjects += [s for c in self.query.conditions for s in c.subjects if s.field not in named]
+        subjects += [s for c in self.query.conditions for s in c.subjects if s.field not in things]
         people = [
             name for s in subjects if s.field in ("customer", "email") for name in (s.value, s.label) if name
         ]
@@ -178,6 +181,11 @@ def during(sql: str, period: Period, date: str = "by.date") -> str:
 
 def counted(number: float, noun: str) -> str:
     return f"{formats.figure(number)} {noun if number == 1 else formats.plural(noun)}"
+
+
+def named(role: str, value: object) -> str:
+    """A bare number says what it is."""
+    return f"{role} {value}" if str(value).isdigit() else str(value)
 
 
 def share(fraction: float) -> str:

@@ -22,6 +22,7 @@ SHOWN = 5
 QUOTE_WORDS = 20
 MOST_REASONS = 40  # a column with more is free text
 _MESSAGES = {"complaint", "ticket", "feedback", "support", "issue", "survey", "enquiry", "inquiry", "case"}
+_WORDS = {"message", "body", "text", "comment", "description", "subject"}
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,9 @@ class Reading:
 
 
 def messages_in(table: Table) -> Source | None:
-    """A table's longest-winded column, if it has one of sentences."""
-    prose = [column for column in table.columns if column.role == "prose" and not column.personal]
+    """A table's most varied column of sentences, or else its column of types."""
+    texts = [column for column in table.columns if column.kind == "text" and not column.personal]
+    prose = [c for c in texts if c.role == "prose" or _WORDS & {*words(c.name)[-1:]}]
     kinds = [
         c for c in table.columns if c.role == "category" and {"type", "reason", "category"} & {*words(c.name)}
     ]

@@ -1,0 +1,274 @@
+"""Why, themes, together, restock, findings and describe, on small shops with known stories."""
+
+import csv
+import random
+from collections import Counter
+from datetime import date, timedelta
+from itertools import combinations
+
+import pytest
+
+from data.shop import Shop
+from models.embeddings import load_embeddings
+from tools.analysis.figures import NoData
+from tools.analysis.findings import findings
+from tools.analysis.topics import Text, themes_in
+from tools.sql.run import run_query
+from workers.analyses import analyse
+from workers.requests.syntax import parse
+
+EMBEDDER = load_embeddings()
+LINE = "order_id,order_date,customer_name,country,status,product_name,quantity,unit_price"
+
+
+def shop_of(folder, **tables):
+    (folder / "shop").mkdir()
+    (folder / "shop" / "shop.toml").write_text('today = 2026-07-02\ncurrency = "USD"\n')
+    for name, (header, rows) in tables.items():
+        with (folder / "shop" / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows([header.split(","), *rows])
+    return Shop(folder / "shop", folder / "cache")
+
+
+def days(first, last):
+    start = date.fromisoformat(first)
+    return [start + timedelta(n) for n in range((date.fromisoformat(last) - start).days + 1)]
+
+
+def ask(shop, steps):
+    return analyse(shop, EMBEDDER, parse(steps)[0])
+
+
+def answer(shop, steps):
+    return "\n".join(evidence.text for evidence in ask(shop, steps))
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    """A kettle and a mug sell daily. The kettle runs out on 10 June, as the mug goes up by $1."""
+    lines = []
+    for n, day in enumerate(days("2026-01-01", "2026-06-30")):
+        status = "processing" if str(day) == "2026-06-05" else "delivered"
+        order = [f"A{n}", day, f"Buyer {n}", "France", status]
+        lines.append([*order, "Mug", 2, 11 if day.month == 6 else 10])
+        lines += [[*order, "Kettle", 1, 40]] * (str(day) < "2026-06-11")
+        lines += [[*order, "Baker's Tray", 1, 20]] * (day.day <= 5)
+    lines += [[f"B{n}", f"2026-01-0{n}", "Ines Roca", "Spain", "delivered", "Mug", 50, 10] for n in (1, 2, 3)]
+    lines.append(["C1", "2026-06-20", "Buyer 1", "France", "cancelled", "Kettle", 100, 40])
+    products = [
+        ["Kettle", 40, 20, 0, 10, 4.9],
+        ["Mug", 11, 4, 20, 50, 4.9],
+        ["Baker's Tray", 20, 25, 60, 5, 4.0],
+        ["Vase", 30, 12, 100, 5, 4.0],
+    ]
+    reviews = [
+        *[["Kettle", 1, "I love the colour, but the lid leaks all over the counter."]] * 4,
+        *[["Kettle", 2, "Water drips out of the seal whenever I pour. Would not recommend."]] * 3,
+        *[["Kettle", 2, "It took three weeks to get here."]] * 2,
+        *[["Mug", 5, "It does not leak at all. Love it."]] * 3,
+        *[["Mug", 5, "Superb value for the money, and I would order another."]] * 12,
+    ]
+    returns = [
+        [f"A{n}", "Baker's Tray", f"2026-01-1{n}", 1, "ARRIVED_BENT", "One corner was bent"] for n in range(5)
+    ]
+    returns += [
+        ["A9", "Mug", "2026-01-20", 1, "UNWANTED", ""],
+        ["A10", "Mug", "2026-01-21", 1, "UNWANTED", ""],
+    ]
+    return shop_of(
+        tmp_path_factory.mktemp("kitchen"),
+        orders=(LINE, lines),
+        products=("product_name,price,cost,stock,reorder_level,listed_rating", products),
+        reviews=("product_name,rating,review_text,review_date", [[*row, "2026-05-01"] for row in reviews]),
+        returns=("order_id,product_name,return_date,quantity,return_reason,comment", returns),
+    )
+
+
+def steady(folder, last, first="2026-01-01"):
+    lines = [
+        [f"A{n}", day, f"Buyer {n}", "France", "delivered", "Mug", 1, 10]
+        for n, day in enumerate(days(first, last))
+    ]
+    return shop_of(folder, orders=(LINE, lines))
+
+
+def test_why_opens_with_what_happened_and_names_the_stock_out(shop):
+    first, *rest = ask(shop, "why sales")
+    assert first.text.startswith("Sales in June 2026 were $1,160.00, down 40.82% on May 2026 ($1,960.00).")
+    text = " ".join(evidence.text for evidence in rest)
+    assert "Kettle (down $840.00)" in text
+    assert "Kettle had no orders from 11 to 30 June 2026 and is out of stock now." in text
+    assert [(s.field, s.value) for s in rest[0].subjects] == [("product", "Kettle")]
+
+
+def test_volume_price_and_mix_add_up_to_the_change(shop):
+    [[units, before, volume, price, mix]] = next(e for e in ask(shop, "why sales") if "Mix" in e.columns).rows
+    assert (units, before, price) == (75, 98, 60)
+    assert volume + price + mix == pytest.approx(1160 - 1960)
+
+
+def test_why_names_a_lost_customer_and_keeps_the_name_private(shop):
+    lost = next(e for e in ask(shop, "why sales during feb 2026") if "bought nothing" in e.text)
+    assert lost.text == "Ines Roca ($1,500.00 before) bought nothing in February 2026."
+    assert "Ines Roca" in lost.personal
+
+
+def test_a_quiet_country_is_no_stock_out(shop):
+    assert "stock" not in answer(shop, 'why sales where "Spain" during feb 2026')
+
+
+def test_an_incomplete_month_meets_the_same_days(tmp_path):
+    shop = steady(tmp_path, "2026-06-06")
+    text = answer(shop, "why sales during jun 2026")
+    assert "were $60.00, level with 1 to 6 May 2026 ($60.00). June 2026 is incomplete" in text
+    assert answer(shop, "why sales").startswith("Sales in May 2026")
+
+
+def test_a_month_that_the_data_starts_in_meets_the_same_days(tmp_path):
+    text = answer(steady(tmp_path, "2026-06-30", "2026-03-11"), "why sales during apr 2026")
+    assert text.startswith("Sales from 11 to 30 April 2026 were $200.00")
+    assert "March 2026 is incomplete" in text
+
+
+def test_currencies_are_never_added(tmp_path):
+    lines = [
+        [f"{code}{n}", day, f"Buyer {n}", "France", "delivered", "Mug", 1, price, code]
+        for n, day in enumerate(days("2026-05-01", "2026-06-30"))
+        for code, price in [("EUR", 10), *[("JPY", 1500)] * (day.day == 1)]
+    ]
+    shop = shop_of(tmp_path, orders=(f"{LINE},currency", lines))
+    for steps in ("why sales", "overview"):
+        assert "€300.00, down 3.23% on May 2026 (€310.00). Only orders in EUR" in answer(shop, steps)
+
+
+def test_complaints_leave_out_praise_and_what_is_denied(shop):
+    [bad] = ask(shop, "themes bad")
+    assert [row[::2] for row in bad.rows] == [["Leaks", 7], ["Delivery", 2]]
+    assert "love" not in bad.text.lower()
+    [good] = ask(shop, 'themes good where "mug"')
+    assert [row[::2] for row in good.rows] == [["Price and value", 12], ["Leaks", 3]]
+
+
+def test_return_reasons_are_counted_with_a_note(shop):
+    assert answer(shop, "themes returns") == (
+        "The commonest reason in the 7 returns is arrived bent: 5 (71.4%), such as “One corner was bent”\n"
+        "- Unwanted (2)"
+    )
+
+
+def test_a_table_of_tickets_is_read_by_period(tmp_path):
+    said = ["My parcel is two weeks late and still has not come.", "You charged my card twice for one order."]
+    rows = [[n, f"2026-0{5 + n // 6}-02", f"{said[n >= 6 or n == 0]} Please help {n}."] for n in range(9)]
+    shop = shop_of(tmp_path, tickets=("ticket_id,opened,message", rows))
+    assert "in the 9 tickets is about delivery: 5 (" in answer(shop, "themes bad")
+    assert "3 tickets in June 2026 is about refunds and billing: 3" in answer(
+        shop, 'themes bad where "tickets" during jun 2026'
+    )
+
+
+def test_a_sample_stands_for_too_many_texts():
+    texts = [Text(f"Parcel {n} took weeks to arrive.", 1, -1) for n in range(300)]
+    texts += [Text(f"Mug {n} is great value for the money.", 2, 1) for n in range(900)]
+    themes, sampled = themes_in(texts, EMBEDDER, most=60)
+    assert 50 <= sampled <= 60
+    assert [theme.count for theme in themes[:2]] == pytest.approx([1800, 300], rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_commonest_pairs_are_those_that_counting_finds(tmp_path, seed):
+    chance = random.Random(seed)
+    baskets = [
+        chance.choices([f"Item {n:02}" for n in range(60)], k=chance.randint(1, 6)) for _ in range(300)
+    ]
+    lines = [
+        [f"A{n}", "2026-06-01", "Ann", "France", "delivered", item, 1, 5]
+        for n, b in enumerate(baskets)
+        for item in b
+    ]
+    pairs = Counter(pair for basket in baskets for pair in combinations(sorted(set(basket)), 2))
+    [found] = ask(shop_of(tmp_path, orders=(LINE, lines)), "together")
+    assert found.rows == sorted(([*pair, n] for pair, n in pairs.items()), key=lambda row: (-row[2], row))[:5]
+
+
+def test_what_goes_with_a_product_leaves_out_cancelled_orders(shop):
+    text = answer(shop, 'together where "kettle"')
+    assert text.startswith("Mug is bought most often with Kettle: in 161 of 161 orders (100%).")
+    assert answer(shop, 'together where "kettle" and "tray"').endswith("are bought together in 30 orders.")
+
+
+def test_restock_says_what_is_out_when_the_rest_runs_out_and_what_to_order(shop):
+    assert answer(shop, "restock").splitlines()[1:3] == [
+        "- Kettle: out of stock; order 10 (reorder level 10)",
+        "- Mug: 20 left, about 10 days' supply (to 12 July); order 30 (reorder level 50)",
+    ]
+    assert answer(shop, 'restock where "vase"').startswith("Vase does not need restocking: 100 left.")
+
+
+def test_findings_are_ranked_by_the_money_at_stake(shop):
+    found = findings(shop, embedder=EMBEDDER)
+    assert {finding.kind: finding.evidence.subjects[0].value for finding in found} == {
+        "out_of_stock": "Kettle",
+        "falling_sales": "Kettle",
+        "poor_rating": "Kettle",
+        "listed_rating": "Kettle",
+        "low_stock": "Mug",
+        "dead_stock": "Vase",
+        "returns": "Baker's Tray",
+        "thin_margin": "Baker's Tray",
+        "overdue_orders": "A155",
+        "lapsed_customers": "Ines Roca",
+    }
+    assert [f.stake for f in found] == sorted((f.stake for f in found), reverse=True)
+    assert "7 complain about leaks" in next(f.text for f in found if f.kind == "poor_rating")
+
+
+def test_advice_keeps_to_what_was_asked_about(shop):
+    text = answer(shop, 'advise where "tray"')
+    assert "- Review the price and discounts of Baker's Tray: it lost $150.00 on sales of $600.00." in text
+    assert "Kettle" not in text
+    assert "nothing since 3 January 2026" in answer(shop, 'overview where "Ines Roca"')
+
+
+def test_a_steady_shop_has_no_findings_and_is_told_what_went_unchecked(tmp_path):
+    text = answer(steady(tmp_path, "2026-06-30"), "overview")
+    assert (
+        "stands out as a problem. The files have no stock levels, costs, refunds or reviews to check." in text
+    )
+
+
+def test_describe_gives_the_span_and_three_questions(shop):
+    text = answer(shop, "describe")
+    assert text.startswith("The data holds 184 orders, 4 products")
+    assert "from 1 January 2026 to 30 June 2026" in text
+    assert text.count("?") == 3
+
+
+@pytest.mark.parametrize(
+    ("steps", "message"),
+    [
+        ("restock", "no stock levels. Add"),
+        ("themes bad", "no written reviews. Add"),
+        ("themes returns", "no reasons for returns. Add"),
+        ("why sales during 2024", "runs from 1 January 2026 to 30 June 2026"),
+    ],
+)
+def test_what_the_shop_lacks_is_named(tmp_path, steps, message):
+    with pytest.raises(NoData, match=message):
+        ask(steady(tmp_path, "2026-06-30"), steps)
+
+
+@pytest.mark.parametrize(
+    "steps", ["why sales", "why margin", "themes", "together", "restock", "advise", "describe"]
+)
+def test_answers_are_short_and_their_queries_rerun(shop, steps):
+    parts = ask(shop, steps)
+    assert sum(len(part.text.split()) for part in parts) <= 135
+    for part in parts:
+        assert part.rows and part.receipt.computed and "_" not in part.text
+        assert run_query(shop, part.sql).rows[:200] == part.rows or steps == "themes"
+
+
+def test_the_command_answers_with_its_sources(shop, storedesk):
+    told = storedesk("ask", "/why sales", "--shop", shop.folder, "--json").json
+    assert told["answer"].startswith("Sales in June 2026 were $1,160.00")
+    assert "[e2]" in told["answer"]
