@@ -1,0 +1,168 @@
+"""Requests are linked, computed and worded. Each is given as steps, so no model reads it."""
+
+import random
+from datetime import date, timedelta
+
+import pytest
+
+from tools.analysis.period import Period
+from workers.link.periods import Calendar
+from workers.requests.request import written
+from workers.requests.syntax import RequestSyntaxError, parse
+
+ANSWERS = {
+    "show sales during last month": "Sales in February 2026 were $200.00.",
+    "show sales during feb vs previous": "$200.00, up 233.33% on January 2026 ($60.00)",
+    "show sales during this month vs previous": "from 1 to 10 March 2026 were $10.00, down 80% on 1 to 10 Feb",
+    'show sales where not "steel" during feb': "excluding Steel Spade and Steel Trowel in February 2026 were $40.00",
+    'show sales where "California"': "Sales in CA are $70.00",
+    'show units where "trowles"': "There are 3 units sold for Steel Trowel.",
+    'show sales where "Tools category"': "Sales for Tools are $190.00",
+    'show sales where "Soil" vs "Tools"': "Soil $80.00, Tools $190.00",
+    'show sales where "spade" and "trowel"': "for Steel Spade and Steel Trowel are $190.00",
+    'show orders where "soil" and "trowel"': "There is 1 order",
+    "show orders where unfulfilled": "There are 2 unfulfilled orders.",
+    "show sales where cancelled": "value of goods for cancelled orders is $500.00",
+    "show days_to_ship": "The average time to ship is 2 days.",
+    "show units by product top 1": "Top Soil 5 Litre has the most units sold: 8.",
+    "show sales by product top 1 skip 1": "Steel Trowel has the second highest sales: $90.00.",
+    "show sales by category ends 1": "- Tools: $190.00\n- Gadgets: $0.00",
+    'show sales by "product line" top 1': "Classic has the highest sales: $190.00.",
+    "show sales by month": "- February 2026: $200.00\n- March 2026: $10.00",
+    "show sales by month top 1 skip 2": "March 2026 is incomplete",
+    "show change(sales) by month top 1": "February 2026 has the best change in sales: $200.00, up $140.00",
+    "show units by region, product top 1 each": "- CA, Steel Trowel: 2\n- NY, Top Soil 5 Litre: 3",
+    'share sales where "Tools" within "NY"': "make up 81.25% of all sales in NY: $130.00 of $160.00",
+    "share count(customer) having orders > 1": "20% of all customers",
+    "show sales per day during feb": "$7.14",
+    "show max(sales)": "The highest sales per order is $100.00",
+    "show orders where sales > 45": "There are 3 orders",
+    "show count(customer) having orders >= 2": "There is 1 customer with at least 2 orders.",
+    'show avg("age"), max("age")': "average age is 40 and the highest age is 60",
+    'show count(product) where "discontinued"': "There is 1 product marked discontinued.",
+    "list product having units = 0": "Rain Gauge",
+    "list product where stock <= 0": "Steel Trowel",
+    'list customer where with("soil") and without("steel")': "- Bo Kim\n- Cy Roe",
+    "list customer where without(order)": "Di Fox",
+    'list email of customer top 1 by "age"': "di@example.com has the highest age: 60.",
+    "show sales by product top 1 ; show stock where that": "Stock for Steel Spade is 3.",
+}
+
+
+@pytest.mark.parametrize(("steps", "words"), ANSWERS.items(), ids=ANSWERS)
+def test_a_request_is_answered_in_plain_words(garden, steps, words):
+    answer = garden(f"/{steps}")
+    assert answer["status"] == "answered" and words in answer["answer"], answer["answer"]
+    assert answer["usage"]["model_calls"] == 0
+
+
+def test_the_query_of_an_answer_gives_its_rows_again(garden, storedesk):
+    [evidence] = garden('/show sales, units by product where not "NY" during 2026 top 2')["evidence"]
+    assert storedesk("query", evidence["sql"], "--shop", garden.folder, "--json").json["rows"] == evidence["rows"]
+    assert evidence["rows"] == [["Steel Trowel", 60, 2], ["Top Soil 5 Litre", 50, 5]]
+
+
+@pytest.mark.parametrize(
+    ("steps", "cause"),
+    [
+        ('show "conversion rate"', "nothing on “conversion rate”"),
+        ("show profit", "cost"),
+        ('show sales where "lawnmowers"', "nothing called “lawnmowers”"),
+        ("show sales during 2019", "The data runs from 5 January 2026 to 9 March 2026"),
+        ('show sales during "2/3/2026"', "Is 2/3/2026 3 February 2026 or 2 March 2026?"),
+        ("show stock where that", "can't tell what “that” means"),
+        ("show sales by", "not a request that I can run"),
+        ("show sales where \"x'); DROP TABLE orders; --\"", "nothing called"),
+    ],
+)
+def test_what_cannot_be_linked_is_declined_with_its_cause(garden, steps, cause):
+    answer = garden(f"/{steps}")
+    assert (answer["status"], answer["evidence"]) == ("declined", []) and cause in answer["answer"]
+
+
+def test_one_step_that_cannot_be_answered_is_named_beside_the_others(garden):
+    answer = garden('/show orders ; show "page views"')
+    assert answer["status"] == "partial" and "6 orders" in answer["answer"] and "page views" in answer["answer"]
+
+
+@pytest.mark.parametrize("pick", ["2", "Cy Roe (roe@example.com)"])
+def test_namesakes_are_asked_about_and_an_option_is_picked(garden, pick):
+    asked = garden('/show sales where "cy roe"')
+    labels = [option["label"] for option in asked["options"]]
+    assert (asked["status"], labels) == ("declined", ["Cy Roe (cy@example.com)", "Cy Roe (roe@example.com)"])
+    assert "Sales for Cy Roe are $60.00" in garden(pick)["answer"]
+
+
+def test_that_is_what_the_last_answer_named(garden):
+    garden("/show sales by product top 3")
+    assert "Stock for Steel Trowel is 0" in garden("/show stock where that 2")["answer"]
+    garden('/order "5003"')
+    assert "There are 3 orders for Ann Lee" in garden("/show orders where that")["answer"]
+
+
+def test_a_term_holds_in_later_threads_until_it_is_forgotten(garden, storedesk):
+    garden('/define "regular" as list customer having orders >= 2')
+    assert "$160.00" in garden('/show sales where "regulars"', "two")["answer"]
+    assert "There is 1 customer" in garden('/show count("regulars")', "two")["answer"]
+    assert "regular" in storedesk("notes", "--shop", garden.folder).stdout
+    assert garden('/forget "regular"')["answer"].startswith("Forgotten")
+    assert garden('/show sales where "regulars"', "two")["status"] == "declined"
+
+
+def test_a_term_that_the_shop_cannot_compute_is_not_kept(garden):
+    assert garden('/define "vip" as list customer where "karma" > 3')["status"] == "declined"
+    assert "nothing yet" in garden("/terms")["answer"]
+
+
+def test_an_unclear_amount_is_asked_about_once(garden):
+    for file in garden.folder.glob("*.csv"):
+        file.unlink()
+    (garden.folder / "sales.csv").write_text("order_id,item,qty,amount\n1,Hoe,2,30\n2,Rake,3,21\n3,Fork,1,8\n")
+    asked = garden("/show sales")
+    assert asked["status"] == "declined" and len(asked["options"]) == 2
+    chosen = garden("1")["answer"]
+    assert ("$59.00" in chosen) != ("$131.00" in chosen) and garden("/show sales", "two")["answer"] == chosen
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("last week", "2 to 8 March 2026"),
+        ("last 7 days", "4 to 10 March 2026"),
+        ("nov", "November 2025"),
+        ("nov to jan", "November 2025 to January 2026"),
+        ("nov 2024 to feb", "November 2024 to February 2025"),
+        ("q1 last year", "Q1 2025"),
+        ('"2025-Q2"', "Q2 2025"),
+        ('"25/12/2025"', "25 December 2025"),
+        ("black_friday", "28 November 2025"),
+        ("this month minus month", "February 2026"),
+        ("before 2 weeks ago", "before 24 February 2026"),
+        ("since 5 jan", "since 5 January 2026"),
+    ],
+)
+def test_a_period_counts_from_the_shops_today(text, name):
+    assert Calendar(date(2026, 3, 10), date(2026, 3, 10)).period(text).name == name
+
+
+def test_a_period_and_the_one_before_it_meet_with_no_gap():
+    chance = random.Random(0)
+    for _ in range(300):
+        when = date(2024, 1, 1) + timedelta(chance.randrange(1500))
+        period = Period.around(when, chance.choice(["day", "week", "month", "quarter", "year"]))
+        assert period.start <= when <= period.end
+        assert period.previous().end + timedelta(1) == period.start and period.previous().months == period.months
+
+
+def test_shuffled_steps_are_parsed_as_they_print_or_refused():
+    chance, parsed = random.Random(0), 0
+    for _ in range(3000):
+        first, second = (steps.split(" ") for steps in chance.sample(list(ANSWERS), 2))
+        text = " ".join(first[: chance.randint(1, len(first))] + second[chance.randrange(len(second)) :])
+        try:
+            requests = parse(text)
+        except RequestSyntaxError:
+            continue
+        parsed += 1
+        assert parse(written(requests)) == requests
+    assert parsed > 300
