@@ -21,7 +21,7 @@ _WORKERS |= {"order": "orders", "docs": "policy", "web": "web"}
 
 
 def tasks_for(requests: Sequence[Request], crew: Crew, earlier: str = "") -> list[Task]:
-    """Blocking. `earlier` is the question that `docs more` follows up. A step that no worker does has no task."""
+    """Blocking. `earlier` is the question that `docs more` follows up. Some steps need no task."""
     tasks: list[Task] = []
     for request in (each.step if each.verb == "watch" and each.step else each for each in requests):
         name = _WORKERS.get(request.verb, "")

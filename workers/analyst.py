@@ -37,7 +37,8 @@ def analyst_worker(shop: Shop, embedder: Embedder, chat: Chat) -> Worker:
                 return await _by_sql(shop, worker, brief.task)
         request = brief.request
         if not request and (worker.chat.guided or brief.task.startswith(AS_WRITTEN)):
-            if not (request := await _request_in(brief, worker)):
+            request = await _request_in(brief, worker)
+            if request is None:
                 return Report(status="empty", note="That is not a question about the shop's tables.")
         if request:
             return await asyncio.to_thread(_answer_request, shop, embedder, request, brief)

@@ -144,7 +144,8 @@ def _order(query: Query, names: list[str], key: str) -> str:
 
 def _places(ranking: Ranking, first: str, order: str) -> str:
     """By rank, so that all who tie for a place are named."""
-    rank = f"{'dense_' if ranking.skip else ''}rank() OVER ({f'PARTITION BY {first} ' * ranking.each}ORDER BY {order})"
+    window = f"{f'PARTITION BY {first} ' * ranking.each}ORDER BY {order}"
+    rank = f"{'dense_' if ranking.skip else ''}rank() OVER ({window})"
     return f"{rank} BETWEEN {ranking.skip + 1} AND {ranking.skip + (ranking.limit or 0)}"
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from data.names import literal, quote
 from tools.analysis.query import Condition, Field, Figure, reference
 from tools.formats import PERCENT, figure, listed, plural
+from workers.link.columns import DATES, NUMBERS
 from workers.link.errors import Unlinked
 from workers.link.periods import Calendar
-from workers.link.terms import DATES, NUMBERS, OF_PRODUCTS, Terms
+from workers.link.terms import OF_PRODUCTS, Terms
 from workers.link.values import Values
 from workers.link.words import spoken, stems
 from workers.requests.names import COMPARISONS, MEASURES, MONTHS, TIME_FIELDS
@@ -192,7 +193,8 @@ class Filters:
         elif test.value and test.value.name != "average":
             other, said = (second := self.terms.figure(test.value)).sql(), second.label
         else:
-            each = f"SELECT {subject.identity} AS subject, {total.sql()} AS total FROM shop WHERE {self.period or 'true'}"
+            each = f"SELECT {subject.identity} AS subject, {total.sql()} AS total FROM shop"
+            each += f" WHERE {self.period}" if self.period else ""
             other, said = f"(SELECT avg(total) FROM ({each}) WHERE subject IS NOT NULL)", "the average"
         is_none = (
             test.number == "0"
@@ -245,7 +247,8 @@ class Filters:
         date = self.terms.date_sql if not kind or kind.measure else self._date_of(kind)
         where = " AND ".join([*(f"({row.sql})" for row in rows), *([period.sql(date)] if period else [])])
         having = " AND ".join([*(each.sql for each in tests), *([f"{kind.sql()} > 0"] if kind else [])])
-        keys = f"SELECT {subject.identity} FROM shop WHERE {where or 'true'}{f' HAVING {having}' if having else ''}"
+        keys = f"SELECT {subject.identity} FROM shop WHERE {where or 'true'}"
+        keys += f" HAVING {having}" if having else ""
         words = [
             kind.label if kind else "",
             *(c.label for c in (*rows, *tests)),

@@ -22,7 +22,8 @@ from workers.link.words import Stems, fold, is_typo, name_stems, stems, vocabula
 MOST_VALUES = 30_000  # of a column, commonest first; a rarer one is found only when it is typed whole
 MOST_WORDS = 40  # in a value
 SYNONYM, TYPO = 0.15, 0.1  # what each costs a name's match, out of 1
-LEFT_OUT, OPTIONAL_LEFT_OUT = 0.3, 0.06
+LEFT_OUT, OPTIONAL_LEFT_OUT, OPTIONAL_ADDED = 0.3, 0.05, 0.1
+_OF_ANY_TABLE = stems("record table data member")
 
 
 @dataclass(frozen=True)
@@ -70,25 +71,19 @@ class Lexicon:
                     yield fit, column
 
     def table_named(self, words: str) -> tuple[float, Table | None]:
-        said = tuple(word for word in name_stems(words) if word not in stems("record table data entry"))
-        synonyms = vocabulary().synonyms
-        named = (  # "product type" is not the products
-            table
-            for table in self.tables
-            if len(said) <= len(_title(table))
-            or "".join(said) == "".join(_title(table))
-            or all(
-                synonyms.get(word, {word}) & set(_title(table)) or word in stems("member") for word in said
-            )
-        )
-        fits = [
-            (
-                _fit(tuple(w for w in said if w != "member" or w in _title(table)), _title(table), ()),
-                table.rows,
-                table.name,
-            )
-            for table in named
-        ]
+        """Every word must be of the table's name: "product type" is not the products."""
+        synonyms, fits = vocabulary().synonyms, []
+        for table in self.tables:
+            title = _title(table)
+            said = tuple(word for word in name_stems(words) if word in title or word not in _OF_ANY_TABLE)
+            is_spelled = "".join(said) == "".join(title)
+            if (
+                is_spelled
+                or (said
+                and all(synonyms.get(w, {w}) & set(title) or any(is_typo(w, t) for t in title) for w in said))
+            ):
+                is_its_noun = said[-1:] == title[-1:]  # "transactions", of the financial transactions
+                fits.append((max(_fit(said, title, ()), 0.85 * is_its_noun), table.rows, table.name))
         fit, _, name = max(fits, default=(0.0, 0, ""))
         return fit, self.schema.tables[name] if fit else None
 
@@ -220,7 +215,7 @@ class Lexicon:
             return tuple(value for (value,) in cursor.execute(sql, [words.lower()]).fetchall())
 
     def _inside(self, words: str) -> list[Match]:
-        """Inside a longer word of a product's name, as "watch" is in "Smartwatch", or in text with no spaces."""
+        """At the end of a word in a product's name, as in "Smartwatch", or inside text with no spaces."""
         column, part = self.roles.get("product"), "".join(stems(words))
         if not column or len(part) < (4 if part.isascii() else 2):
             return []
@@ -233,6 +228,12 @@ def _title(table: Table) -> Stems:
     return tuple(word for word in name_stems(table.title) if not word.isdigit() and word != "export")
 
 
+def _is_near(word: str, other: str) -> bool:
+    """A typo, or another form of the word: "placement" for "placed"."""
+    short, long = sorted((word, other), key=len)
+    return is_typo(word, other) or (len(short) >= 5 and long.startswith(short) and short != "count")
+
+
 def _fit(said: Stems, name: Stems, table: Sequence[str]) -> float:
     """Every telling word must be in the name or its table's. Those of the name that are left out cost."""
     if "".join(said) == "".join(name):
@@ -241,12 +242,12 @@ def _fit(said: Stems, name: Stems, table: Sequence[str]) -> float:
     cost, unsaid = 0.02, set(name)
     for word in said:
         options = [(0.0, {word}), (SYNONYM, synonyms.get(word, set()))]
-        options.append((TYPO, {other for other in (*name, *table) if is_typo(word, other)}))
+        options.append((TYPO, {other for other in (*name, *table) if _is_near(word, other)}))
         found = [(price, words & unsaid) for price, words in options if words & unsaid or words & set(table)]
         if found:
             cost, unsaid = cost + found[0][0], unsaid - set(sorted(found[0][1])[:1])
         elif word in optional:
-            cost += OPTIONAL_LEFT_OUT
+            cost += OPTIONAL_ADDED if len(word) > 3 else 0.01
         elif word not in name:
             return 0.0
     matched = set(name) - unsaid

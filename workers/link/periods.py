@@ -101,7 +101,7 @@ class Calendar:
         unit = "month" if re.fullmatch(r"\d{4}\W\d\d?|\w{1,9}\W\d{4}", text) else "day"
         default = parser.parse(self.latest.replace(day=1).isoformat())
         orders = (False,) if re.match(r"\d{4}", text) else (False, True)
-        days = sorted({parser.parse(text, default, dayfirst=first).date() for first in orders})
+        days = sorted({parser.parse(text, default=default, dayfirst=first).date() for first in orders})
         if unit == "day" and len(days) > 1:
             raise Unlinked(f"Is {text} {day(days[0])} or {day(days[1])}? Ask again with the month's name.")
         found = Period.around(days[0], unit)

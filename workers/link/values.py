@@ -9,9 +9,10 @@ from data.schema import Column
 from tools.analysis.query import Condition, Field, reference
 from tools.evidence import MAX_SUBJECTS, Subject
 from tools.formats import listed, plural, show
+from workers.link.columns import GOOD_FIT
 from workers.link.errors import Ambiguous, Unlinked
 from workers.link.lexicon import Match
-from workers.link.terms import GOOD_FIT, Terms
+from workers.link.terms import Terms
 from workers.link.words import holds, is_typo, name_stems, stems, vocabulary
 from workers.requests.names import WEEKDAYS
 from workers.requests.request import Filter, Term
@@ -249,7 +250,8 @@ class Values:
             names = lexicon.rows(f"SELECT DISTINCT by.{kind} FROM shop WHERE {where} LIMIT 50")
             return [str(name) for (name,) in names if name is not None] if role != "customer" else []
         people = lexicon.rows(
-            f"SELECT DISTINCT by.customer, {reference(key)} FROM shop WHERE {where} AND {reference(key)} IS NOT NULL ORDER BY 1, 2 LIMIT 9"
+            f"SELECT DISTINCT by.customer, {reference(key)} FROM shop "
+            f"WHERE {where} AND {reference(key)} IS NOT NULL ORDER BY 1, 2 LIMIT 9"
         )
         if len(people) > 1:
             choices = [

@@ -1,0 +1,207 @@
+"""Chooses the column or table that a term names."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from data.joins import reached_from
+from data.schema import Column, Table
+from tools.analysis.query import reference
+from workers.link.errors import Ambiguous, Unlinked
+from workers.link.lexicon import Lexicon
+from workers.link.words import Stems, holds, name_stems, spoken, stems, vocabulary
+from workers.requests.names import FIELDS, MEASURES
+from workers.requests.request import Term
+
+GOOD_FIT, WEAKEST_FIT, CLOSE, TIE = 0.8, 0.35, 0.06, 0.015
+NUMBERS, DATES = ("integer", "number"), ("date", "timestamp")
+
+# The catalogue's roles behind the language's words, where their names differ.
+ROLES = {"review": "review_text", "cohort": "order_date"}
+ROW_ROLES = {"units": "quantity", "discounts": "discount", "fees": "fee", "refunds": "refund"}
+KEYS = {"customer": ("customer_id", "customer_key"), "product": ("product_key",)}
+COUNTS = {"orders": "order", "customers": "customer", "reviews": "review"}
+
+
+@dataclass
+class Columns:
+    """For one request, whose message and other terms settle which column is meant."""
+
+    lexicon: Lexicon
+    said: Stems  # the message
+    quoted: Collection[Stems]  # the words that the request quotes
+    home: str = ""  # the table of the things that are listed or counted
+    by_measure: bool = False  # that is a measure's table
+    date: Column | None = None  # where periods do not go by each measure's own date
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def date_sql(self) -> str:
+        return reference(self.date) if self.date else "by.date"
+
+    def column(self, term: Term, kinds: Collection[str] = ()) -> Column:
+        if column := self.find_column(term, kinds):
+            return column
+        words = term.words or spoken(term.name)
+        raise Unlinked(f"The shop's data has nothing called “{words}”.", term.words)
+
+    def find_column(
+        self, term: Term, kinds: Collection[str] = (), least: float = WEAKEST_FIT
+    ) -> Column | None:
+        if term.name:
+            return self._built_in_column(term.name, kinds)
+        if column := self.lexicon.exactly(term.words):
+            return column
+        found = [
+            (fit, c) for fit, c in self.lexicon.columns_named(term.words) if not kinds or c.kind in kinds
+        ]
+        if len(name_stems(term.words)) > 1:  # several words say which column they mean, wherever it is
+            least = max([least, *(fit - CLOSE for fit, _ in found)])
+        return self._best(
+            term,
+            [(fit, c) for fit, c in found if fit + self._also_said(c) * (least < CLOSE + GOOD_FIT) >= least],
+        )
+
+    def clear_column(self, term: Term) -> Column | None:
+        """Only where the term plainly names one."""
+        with suppress(Ambiguous):
+            return None if term.of else self.find_column(term, least=GOOD_FIT)
+        return None
+
+    def _best(self, term: Term, found: list[tuple[float, Column]]) -> Column | None:
+        scored = sorted(
+            ((fit + self.nearness(c) + self._also_said(c), c) for fit, c in found), key=lambda p: -p[0]
+        )
+        tied = self.distinct([column for score, column in scored if score > scored[0][0] - TIE])
+        if len(tied) > 1:
+            choices = [(self.full_label(c), Term(words=f"{c.table}.{c.name}")) for c in tied[:3]]
+            raise Ambiguous(f"Which {term.words or spoken(term.name)} do you mean?", term, choices)
+        return tied[0] if tied else None
+
+    def _also_said(self, column: Column) -> float:
+        """Words of the column's name that stand elsewhere in the message: "price (in euros)"."""
+        quoted, synonyms = {word for words in self.quoted for word in words}, vocabulary().synonyms
+        rest = set(name_stems(column.name)) - quoted - vocabulary().optional - set(name_stems(column.table))
+        return 0.2 * sum(not synonyms.get(word, {word}).isdisjoint(set(self.said) - quoted) for word in rest)
+
+    def nearness(self, column: Column) -> float:
+        """How much the request's subject, the message and the catalogue favour a column."""
+        schema = self.lexicon.schema
+        table = schema.tables[column.table]
+        chain = reached_from(schema.joins, self.home) if self.home else []
+        near = 0.1 - 0.02 * chain.index(table.name) if table.name in chain else 0
+        is_empty = not column.sql and column.nulls >= table.rows > 0
+        favours = [
+            (0.2, column.table == self.home),
+            (0.12, holds(self.said, name_stems(table.title))),
+            (0.05, bool(self.lexicon.role_of(column))),
+            (0.05, table.key == column.name),
+        ]
+        return near + sum(weight for weight, applies in favours if applies) - is_empty
+
+    def distinct(self, columns: list[Column]) -> list[Column]:
+        """Without the far side of a join, which holds the same values."""
+        sides = {(c.table, c.name) for c in columns}
+        same = {(j.many, j.many_column) for j in self.lexicon.schema.joins if (j.one, j.one_column) in sides}
+        return [column for column in dict.fromkeys(columns) if (column.table, column.name) not in same]
+
+    def _built_in_column(self, name: str, kinds: Collection[str]) -> Column | None:
+        """The catalogue's column, unless the message or the request's subject has one of its own."""
+        role = self.lexicon.roles.get(ROLES.get(name) or ROW_ROLES.get(name, name))
+        called = vocabulary().fields.get(name) or vocabulary().measures.get(name, [])
+        if own := self._named_in_message(name, called, role, kinds):
+            return own
+        found = [
+            (fit - 0.1 * (stems(word)[0] not in self.said), column)
+            for word in called
+            for fit, column in self.lexicon.columns_named(word)
+            if (not kinds or column.kind in kinds) and stems(word)[0] in name_stems(column.name)
+            if name in FIELDS or stems(word)[0] in self.said or word == called[0]
+        ]
+        if role:
+            at_home = [(fit, c) for fit, c in found if c.table == self.home != role.table and fit > GOOD_FIT]
+            return (
+                role
+                if name in ("product", "customer", "order")
+                else self._best(Term(name=name), at_home) or role
+            )
+        return self._best(Term(name=name), [(fit, column) for fit, column in found if fit >= WEAKEST_FIT])
+
+    def _named_in_message(
+        self, name: str, called: list[str], role: Column | None, kinds: Collection[str]
+    ) -> Column | None:
+        """The reader does not know this shop, so it may write `product` for its "product line"."""
+        words = set(stems(" ".join(called)))
+        known = {*(name_stems(role.name) if role else ()), *stems("name total")}
+        found = []
+        for column in self.lexicon.schema.columns:
+            own = name_stems(column.name)
+            telling = set(own) - known - (words if name in (*KEYS, "order", *MEASURES) and role else set())
+            fits = column.kind in kinds if kinds else column.role not in ("measure", "date", "prose")
+            if fits and telling and words & set(own) and holds(self.said, own):
+                found += (
+                    [] if any(holds(q, own) or holds(own, q) for q in self.quoted) else [(len(own), column)]
+                )
+        return self._best(Term(name=name), [(float(size), column) for size, column in found])
+
+    def table(self, term: Term) -> Table | None:
+        """The table of the kind of thing that a term names, unless a column has a better claim."""
+        lexicon = self.lexicon
+        if term.words:
+            fit, table = lexicon.table_named(term.words)
+            columns = [
+                fit
+                for fit, c in lexicon.columns_named(term.words)
+                if c.role != "id" and c.table != getattr(table, "name", "")
+            ]
+            return table if fit >= max([0.6, *columns]) - (0.1 if fit >= GOOD_FIT else 0) else None
+        name = COUNTS.get(term.name, term.name)
+        if name == "order" and (other := self.other_ledger()):
+            return other
+        if name in (*KEYS, "order", "review"):
+            for role in (*KEYS.get(name, ()), ROLES.get(name, name)):
+                if column := lexicon.roles.get(role):
+                    return lexicon.schema.tables[column.table]
+        fits = [lexicon.table_named(word) for word in vocabulary().fields.get(name, [])]
+        fit, table = max(fits, key=lambda pair: pair[0], default=(0, None))
+        return table if fit >= GOOD_FIT else None
+
+    def other_ledger(self) -> Table | None:
+        """The reader takes transactions and invoices for orders, but this shop may keep them apart."""
+        orders = self.lexicon.schema.orders
+        if not orders or "order" not in name_stems(orders.table) or "order" in self.said:
+            return None
+        said = (word for word in vocabulary().fields["order"] if stems(word)[0] in self.said)
+        tables = (self.lexicon.table_named(word)[1] for word in said)
+        return next((table for table in tables if table and "order" not in name_stems(table.name)), None)
+
+    def date_of(self, table: str) -> Column | None:
+        """The date of a table's rows: its own, best named by the message, or that of a table it points at."""
+        schema, usual = self.lexicon.schema, self.lexicon.roles.get("order_date")
+        for name in reached_from(schema.joins, table):
+            if usual and name == usual.table:
+                return usual
+            if dates := [c for c in schema.tables[name].columns if c.kind in DATES and not c.sql]:
+                return max(dates, key=lambda column: (self._also_said(column), -column.nulls))
+        return usual
+
+    def date_named(self) -> Column | None:
+        """The date column whose telling words are all in the message: "the latest shipment"."""
+        known = vocabulary()
+        heard = {other for word in self.said for other in known.synonyms.get(word, {word})}
+        found = []
+        for column in (c for c in self.lexicon.schema.columns if c.kind in DATES and not c.sql):
+            telling = set(name_stems(column.name)) - known.optional - set(stems("order latest"))
+            found += [(len(telling) + self.nearness(column), column)] if telling and telling <= heard else []
+        return max(found, key=lambda pair: pair[0])[1] if found else None
+
+    def label(self, column: Column) -> str:
+        return spoken(self.lexicon.role_of(column) or column.name if column.derived else column.name)
+
+    def full_label(self, column: Column) -> str:
+        table = self.lexicon.schema.tables[column.table]
+        return (
+            f"{self.label(column)} in {spoken(table.title)}"
+            if table.columns and len(self.lexicon.tables) > 1
+            else self.label(column)
+        )

@@ -1,0 +1,108 @@
+"""Links terms to fields: what is grouped by, or listed."""
+
+from dataclasses import replace
+
+from data.money import is_money
+from data.names import singular
+from data.schema import Column, Table
+from tools.analysis.query import Field, reference
+from tools.formats import PERCENT, plural
+from workers.link.columns import DATES, KEYS, ROLES, Columns
+from workers.link.errors import Unlinked
+from workers.link.words import name_stems, spoken, stems
+from workers.requests.names import FIELDS, TIME_FIELDS
+from workers.requests.request import Term
+
+
+class Fields(Columns):
+    def field(self, term: Term) -> Field:
+        if term.name in TIME_FIELDS or term.name == "cohort":
+            return self._time_field(term.name)
+        if term.of or term.name == "rows":
+            raise Unlinked("I can't group by that. Name a product, a customer, a place or a period.")
+        if term.words and self.home and set(name_stems(term.words)) <= {"name", "full"}:
+            table = self.lexicon.schema.tables[self.home]
+            if len(table.label) > 1:
+                return replace(self.thing(table), label="name")
+        if term.words and (table := self.table(term)):
+            return self.thing(table)
+        if (
+            term.name
+            and ROLES.get(term.name, term.name) not in self.lexicon.roles
+            and (table := self.table(term))
+        ):
+            return self.thing(table)
+        if column := self.find_column(term):
+            return self.column_field(column)
+        if name := next(
+            (name for name in FIELDS if term.words and stems(term.words) == name_stems(name)), ""
+        ):
+            return self.field(Term(name=name))
+        if term.name in FIELDS:
+            hint = self.lexicon.schema.catalogue.missing(ROLES.get(term.name, term.name))
+            raise Unlinked(f"The shop's data has no {plural(spoken(term.name))}. {hint}".strip())
+        return self.column_field(self.column(term))
+
+    def column_field(self, column: Column) -> Field:
+        role = self.lexicon.role_of(column)
+        if role == "review_text":
+            return Field(reference(column), "review", "review", column, column.table)
+        table = self.lexicon.schema.tables[column.table]
+        if role == "product" and column.role == "id" and table.label:
+            return replace(self.column_field(table.column(table.label[0])), label=role)
+        if role in FIELDS:
+            label = spoken(role if column.derived or role in (*KEYS, "order") else column.name)
+            return Field(f"by.{role}", label, role, column, column.table)
+        return Field(reference(column), self.label(column), "", column, column.table, unit=unit_of(column))
+
+    def thing(self, table: Table) -> Field:
+        """A table's rows, by name where they have one."""
+        for role in ("customer", "product", "order"):
+            if self.table(Term(name=role)) is table and role in self.lexicon.roles and table.key:
+                return self.column_field(self.lexicon.roles[role])
+        columns = [table.column(name) for name in table.label or [table.key or table.columns[0].name]]
+        sql = (
+            reference(columns[0])
+            if len(columns) == 1
+            else f"concat_ws(' ', {', '.join(map(reference, columns))})"
+        )
+        key = table.column(table.key) if table.key else None
+        sql = sql if len(columns) == 1 else f"nullif({sql}, '')"
+        return Field(
+            sql,
+            noun_of(table),
+            "",
+            columns[0] if len(columns) == 1 else None,
+            table.name,
+            reference(key) if key else "",
+        )
+
+    def _time_field(self, name: str) -> Field:
+        column = self.date or self.lexicon.roles.get("order_date")
+        if name == "cohort":
+            return Field("by.cohort", "first order month", name, grain="month")
+        own = self.find_column(Term(words=name if name != "hour" else "time"), least=0.9)
+        if own and own.kind not in DATES and (column is None or (name == "hour" and column.kind == "date")):
+            hour = (
+                f"hour(TRY_CAST({reference(own)} AS TIME))" if name == "hour" and own.kind == "text" else ""
+            )
+            return Field(hour, name, name, table=own.table) if hour else self.column_field(own)
+        if column is None:
+            raise Unlinked("The shop's data has no dates for that.")
+        if name == "hour" and column.kind == "date":
+            raise Unlinked("The shop's data has dates, but no times of day.")
+        if name in ("hour", "weekday"):
+            return Field(f"{'hour' if name == 'hour' else 'dayname'}({self.date_sql})", name, name)
+        grain = "day" if name == "date" else name
+        return Field(f"date_trunc('{grain}', {self.date_sql})", name, name, grain=grain)
+
+
+def noun_of(table: Table) -> str:
+    *first, last = [
+        word for word in spoken(table.title).split() if not word.isdigit() and word != "export"
+    ] or ["row"]
+    return " ".join([*first, singular(last)])
+
+
+def unit_of(column: Column) -> str:
+    return PERCENT if column.percent else "currency" if is_money(column) else ""
