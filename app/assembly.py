@@ -13,6 +13,7 @@ from data.storage import disk_errors, make_private_folder
 
 if TYPE_CHECKING:
     from data.shop import Shop
+    from index.clauses import Clauses
     from index.library import Library
     from models.chat import Chat
     from models.embeddings import Embedder
@@ -46,7 +47,16 @@ class Assembly:
     def shop(self) -> "Shop":
         from data.shop import Shop
 
-        return Shop(self.settings.shop, self.cache, self._is_trusted, self.state)
+        return Shop(self.settings.shop, self.cache, self._is_trusted, self.state, self._still_says)
+
+    @cached_property
+    def _clauses(self) -> "Clauses":
+        from index.clauses import Clauses
+
+        return Clauses(self.settings.shop, self.cache)
+
+    def _still_says(self, source: str, text: str) -> bool:
+        return self._clauses.stands(source, text)
 
     @cached_property
     def embedder(self) -> "Embedder":

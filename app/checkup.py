@@ -13,8 +13,10 @@ from data.audit import table_warnings
 from data.errors import ShopError
 from data.names import suggestion
 from data.schema import Column, Table
+from index.clauses import wording
 from index.passages import Passage
 from models.errors import ModelError
+from tools.rules.book import listed_lines, listing
 from tools.web import probe
 
 Report = dict[str, Any]
@@ -48,6 +50,7 @@ def check_up(parts: Assembly) -> Report:
             if c.sql
         ],
         "documents": sorted({passage.file for passage in passages}),
+        "rules": tested(lambda: listing(parts.shop, parts.library)) or [],
         "workers": workers,
         "models": tested(lambda: asyncio.run(_probe_models(parts, workers))) or [],
         "search": tested(lambda: probe(parts.settings.search)),
@@ -90,7 +93,7 @@ def _clause_warning(field: Column, passages: list[Passage]) -> str | None:
         return f'Field {field.name} cites "{source}", which is not in the documents. {hint}'
     if not field.clause.text:
         return f"Field {field.name} has no clause_text, so a change to {source} would go unnoticed. Quote it."
-    if _wording(field.clause.text) not in _wording(text):
+    if wording(field.clause.text) not in wording(text):
         return (
             f'The clause of field {field.name} has changed: {source} no longer says "{field.clause.text}". '
             "Bring the field's sql and clause_text up to date."
@@ -103,11 +106,6 @@ def _is_cited(passage: Passage, source: str) -> bool:
     file, *headings = source.split(" > ")
     in_file = f"/{passage.file}".endswith(f"/{file}")
     return f"/{passage.source}".endswith(f"/{source}") or (in_file and set(headings) <= set(passage.headings))
-
-
-def _wording(text: str) -> str:
-    """Line breaks and emphasis are no change of wording."""
-    return " ".join(text.replace("*", "").split())
 
 
 def lines_of(report: Report) -> Iterator[str]:
@@ -126,6 +124,7 @@ def lines_of(report: Report) -> Iterator[str]:
             for f in report["fields"]
         ],
         "Documents": report["documents"],
+        "Rules (`storedesk rules --help` shows how to correct one)": listed_lines(report["rules"]),
         "Team": filter(None, [", ".join(report["workers"]), *report["models"], report["search"]]),
         "Warnings": report["warnings"] or ["none"],
         "Errors": report["errors"],

@@ -29,7 +29,9 @@ class _NeedsUnreadable(Exception):
     """The field reads a table that did not load."""
 
 
-def with_fields(db: duckdb.DuckDBPyConnection, schema: Schema, configs: Mapping[str, FieldConfig]) -> Schema:
+def with_fields(
+    db: duckdb.DuckDBPyConnection, schema: Schema, configs: Mapping[str, FieldConfig], outdated: set[str]
+) -> Schema:
     fields, tables = _Fields(db, schema, configs), dict(schema.tables)
     for name in configs:
         try:
@@ -39,6 +41,12 @@ def with_fields(db: duckdb.DuckDBPyConnection, schema: Schema, configs: Mapping[
         except (sqlglot.errors.SqlglotError, RecursionError) as error:
             reason = str(error).splitlines()[0]
             raise ShopError(f"shop.toml: fields.{name}: this is not a SQL expression: {reason}") from None
+        if changed := sorted(fields.used & outdated):
+            source = configs[changed[0]].clause
+            column = replace(
+                column,
+                problem=f"its rule has changed in {source}. Bring {changed[0]} up to date in shop.toml.",
+            )
         table = tables[column.table]
         if name.lower() in (other.name.lower() for other in table.columns):
             raise ShopError(
@@ -53,9 +61,10 @@ class _Fields:
         self, db: duckdb.DuckDBPyConnection, schema: Schema, configs: Mapping[str, FieldConfig]
     ) -> None:
         self._db, self._schema, self._configs = db, schema, configs
+        self.used: set[str] = set()  # the last field that was read, and those that it is made of
 
     def column(self, name: str) -> Column:
-        config = self._configs[name]
+        config, self.used = self._configs[name], set()
         value, where = self._expressions(name, ())
         read = self._columns_in(value)
         everything = read + (self._columns_in(where) if where else [])
@@ -84,6 +93,7 @@ class _Fields:
             raise ShopError(
                 f"shop.toml: fields.{name}: it is defined by itself: {' > '.join((*within, name))}."
             )
+        self.used.add(name)
         config, path = self._configs[name], (*within, name)
         value = self._written_out(config.sql, f"fields.{name}.sql", path)
         return value, self._written_out(config.where, f"fields.{name}.where", path) if config.where else None

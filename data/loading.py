@@ -25,6 +25,7 @@ def load_shop(
     config: ShopConfig,
     store: Store,
     choices: Mapping[str, str],
+    outdated: set[str],
 ) -> tuple[Schema, duckdb.DuckDBPyConnection]:
     """The schema, and a locked-down database in which each table has its name."""
     stored, unreadable = load_tables(sources, config, store)
@@ -78,7 +79,7 @@ def load_shop(
     if config.fields:
         from data.fields import with_fields  # only fields need the SQL parser
 
-        schema = with_fields(db, schema, config.fields)
+        schema = with_fields(db, schema, config.fields, outdated)
     return with_overrides(schema, config, given), db
 
 

@@ -54,11 +54,14 @@ class Shop:
         cache: Path,
         trusted: bool | Callable[[ShopConfig], bool] = False,
         state: Path | None = None,
+        still_says: Callable[[str, str], bool] = lambda source, text: True,
     ) -> None:
         self.folder = folder.resolve()
         self._is_trusted = trusted if callable(trusted) else lambda _: trusted
+        self._still_says = still_says
         self._cache = cache.resolve()
-        self._choices_file = (state or self._cache) / "choices.json"
+        self.state = state or self._cache
+        self._choices_file = self.state / "choices.json"
         self._store = Store(self._cache / "tables" / digest(self.folder))
         self._databases = Databases(self.folder)
         self._lock = threading.RLock()
@@ -123,12 +126,12 @@ class Shop:
         if not self.folder.is_dir():
             raise ShopError(f"{self.folder} is not a folder. Point --shop at the folder with your exports.")
         # Unlocked where nothing has changed: a busy server's threads would queue behind each other's checks.
-        if (loaded := self._loaded) and loaded.version == (self.config, self._files(), self._choices(), []):
+        if (loaded := self._loaded) and loaded.version == (*self._inputs(), []):
             return loaded
         with self._lock:
-            config, files, choices = self.config, self._files(), self._choices()
+            config, files, choices, outdated = inputs = self._inputs()
             databases = self._databases.sources(config, self._is_trusted)
-            version = (config, files, choices, [source.version for source in databases])
+            version = (*inputs, [source.version for source in databases])
             if self._loaded is None or self._loaded.version != version:
                 with self._store.locked():
                     sources = databases + [
@@ -137,14 +140,26 @@ class Shop:
                         for source in file_sources(self.folder, path, stamp, self._store)
                     ]
                     schema, db = load_shop(
-                        self.folder.name, with_settings(sources, config), config, self._store, choices
+                        self.folder.name,
+                        with_settings(sources, config),
+                        config,
+                        self._store,
+                        choices,
+                        outdated,
                     )
                     self._store.sweep()
                 self._loaded = _Loaded(version, schema, db)
             return self._loaded
 
-    def _files(self) -> dict[Path, tuple[int, ...]]:
-        return {path: file_version(path) for path in table_files(self.folder, self._cache)}
+    def _inputs(self) -> tuple[ShopConfig, dict[Path, tuple[int, ...]], dict[str, str], set[str]]:
+        """The last are the fields whose clause is no longer in its document."""
+        config = self.config
+        quoted = (
+            (name, f.clause, f.clause_text) for name, f in config.fields.items() if f.clause and f.clause_text
+        )
+        outdated = {name for name, source, text in quoted if not self._still_says(source, text)}
+        files = {path: file_version(path) for path in table_files(self.folder, self._cache)}
+        return config, files, self._choices(), outdated
 
 
 def _values_query(column: Column, limit: int) -> str:

@@ -10,7 +10,7 @@ from tests.query_shop import FILES, SHARED, make_shop, needs_shared
 from tools.orders.columns import as_json
 from tools.orders.ids import order_ids_in
 from tools.orders.record import look_up_order
-from tools.orders.tool import order_evidence
+from tools.orders.tool import whole_card
 from tools.query import evidence_of, run_query
 from workers.orders import orders_worker
 from workers.requests.syntax import parse
@@ -34,7 +34,7 @@ def found(shop, text):
 
 
 def work(shop, task, inputs=()):
-    return asyncio.run(orders_worker(shop, chat=None).run(Brief(task, inputs)))
+    return asyncio.run(orders_worker(shop, None, None).run(Brief(task, inputs)))
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_the_order_command(shop, storedesk):
 
 def ask(shop, steps, said="", inputs=()):
     request = parse(steps)[0].but(said=said)
-    return asyncio.run(orders_worker(shop, chat=None).run(Brief(said, inputs, request=request)))
+    return asyncio.run(orders_worker(shop, None, None).run(Brief(said, inputs, request=request)))
 
 
 @pytest.mark.parametrize(
@@ -235,7 +235,7 @@ def test_ids_can_come_from_an_earlier_task(shop):
 
 
 def test_claims(shop):
-    claim = orders_worker(shop, chat=None).claim
+    claim = orders_worker(shop, None, None).claim
     assert [claim(text).strength for text in ("o001001?", "O007777?", "revenue in 2026?")] == [1.0, 0.9, 0]
 
 
@@ -252,7 +252,7 @@ def test_public_shops(tmp_path, folder, typed, total):
 def test_a_shopify_export(tmp_path):
     shop = make_shop(tmp_path, {})
     shutil.copy(SHARED / "exports" / "shopify_orders.csv", shop.folder)
-    (card,) = order_evidence(look_up_order(shop, "ma-1097"))
-    assert "Garden Trowel" in card.text
-    assert " x " not in card.text  # a shifted row makes the quantities unusable
-    assert "555" not in card.text
+    card = whole_card(look_up_order(shop, "ma-1097"))
+    assert "Garden Trowel" in card
+    assert " x " not in card  # a shifted row makes the quantities unusable
+    assert "555" not in card

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from data.shop import Shop, one_version
+from index.library import Library
 from models.chat import Chat
 from tools.evidence import Evidence
 from tools.orders.aspects import Lacking
@@ -21,7 +22,7 @@ DESCRIPTION = (
 AT_ONCE = 2  # more lookups would only fight over the interpreter, and all finish later
 
 
-def orders_worker(shop: Shop, chat: Chat) -> Worker:
+def orders_worker(shop: Shop, chat: Chat, library: Library) -> Worker:
     places = asyncio.Semaphore(AT_ONCE)
 
     async def work(worker: Worker, brief: Brief) -> Report:
@@ -66,7 +67,7 @@ def orders_worker(shop: Shop, chat: Chat) -> Worker:
             return Claim(1.0)
         return Claim(0.9) if mentions else Claim(0)
 
-    return Worker("orders", DESCRIPTION, orders_tool(shop), chat, work, claim=claim)
+    return Worker("orders", DESCRIPTION, orders_tool(shop, library), chat, work, claim=claim)
 
 
 def _wanted(shop: Shop, brief: Brief) -> tuple[list[str], str]:

@@ -28,7 +28,7 @@ class Kit:
 
 
 ROSTER: dict[str, Callable[[Kit, Chat], Worker]] = {
-    "orders": lambda kit, chat: orders_worker(kit.shop, chat),
+    "orders": lambda kit, chat: orders_worker(kit.shop, chat, kit.library),
     "analyst": lambda kit, chat: analyst_worker(kit.shop, kit.embedder, chat),
     "policy": lambda kit, chat: policy_worker(kit.library, chat, kit.shop),
     "web": lambda kit, chat: web_worker(kit.search, kit.shop, chat),

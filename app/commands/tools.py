@@ -21,14 +21,14 @@ def order(
     """Look up one order, with no chat model."""
     from app.lookups import order_json
     from tools.orders.record import look_up_order
-    from tools.orders.tool import order_evidence
+    from tools.orders.tool import whole_card
     from tools.sql.file_caveats import missing_order
 
     typed, parts = " ".join(words), parts_for(shop)
     if as_json:
         show_json(order_json(parts.shop, typed))
     elif found := look_up_order(parts.shop, typed):
-        show("\n".join(item.context or item.text for item in order_evidence(found)))
+        show(whole_card(found))
     else:
         show(missing_order(parts.shop.schema, typed))
 

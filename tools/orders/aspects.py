@@ -89,7 +89,7 @@ def money_back(order: Order, it: str) -> str:
     return f"{it} was refunded in full{when}: {order.money(amount)}."
 
 
-def _came_back(order: Order, it: str) -> str:
+def came_back(order: Order, it: str) -> str:
     def cell(item: Item, role: str) -> str:
         return str(item.row.get(order.roles[role]) or "") if role in order.roles else ""
 
@@ -105,7 +105,7 @@ def status(order: Order, it: str) -> str:
     text = progress(order, it)
     told = ("cancelled", "refunded", "part_refunded", "fulfilled", "unfulfilled")
     marks = [mark for mark, meaning in order.marks.items() if meaning not in told and mark not in text]
-    after = [_came_back(order, "It"), money_back(order, "It" if text else it)]
+    after = [came_back(order, "It"), money_back(order, "It" if text else it)]
     if not (text or after[1]):
         raise Lacking(f"The data has no status or dates for {it}.")
     unknown = "" if order.stage or order.marks else "The data has no status or shipping date for it."
@@ -113,9 +113,9 @@ def status(order: Order, it: str) -> str:
 
 
 def refund(order: Order, it: str) -> str:
-    returned = _came_back(order, it)
+    returned = came_back(order, it)
     if money := money_back(order, it):
-        return _joined(money, _came_back(order, "It"))
+        return _joined(money, came_back(order, "It"))
     if "refund" in order.roles:
         return _joined(
             returned, f"No refund is recorded for {'it' if returned else it}.", _if_cancelled(order)

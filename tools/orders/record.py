@@ -169,6 +169,7 @@ class Order:
         layout, head = self.layout, self.layout.head.table
         unusable = [c.name for part in layout.parts for c in part.table.columns if c.problem]
         notes = [f"Left out, as `storedesk check` explains: {', '.join(unusable)}."] if unusable else []
+        notes += dict.fromkeys(gap for part in layout.parts for gap in part.table.gaps)
         notes += [
             f"The table {name} could not be read, so any part of the order in it is missing."
             for name in layout.schema.unreadable

@@ -1,8 +1,8 @@
 """The orders tool: what is asked about one order, as evidence."""
 
 import re
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from data.names import literal
 from data.schema import Column
@@ -20,42 +20,71 @@ from tools.sql.receipt import definition
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
+    from index.library import Library
+
 CARD, WHOLE = "card", "whole"
+VERDICTS = ("can_return", "can_cancel", "warranty", "refund_due")
 _FOR_STAFF = ("customer", "email", "payment")
 
 
-def orders_tool(shop: Shop) -> "BaseTool":
+class Answer(NamedTuple):
+    text: str
+    for_customer: str
+    passages: list[Evidence]
+
+
+def orders_tool(shop: Shop, library: "Library") -> "BaseTool":
     from langchain_core.tools import StructuredTool
 
     def order(
         order_id: str, aspects: Sequence[str] = (WHOLE,), question: str = "", called: str = ""
     ) -> list[Evidence]:
         """Looks up one order by its id. An aspect is a built-in one, a role, a table or `table.column`."""
-        found = look_up_order(shop, order_id)
-        return order_evidence(found, aspects, question, called) if found else []
+        if not (found := look_up_order(shop, order_id)):
+            return []
+
+        def answer(aspect: str, it: str) -> Answer:
+            if aspect not in VERDICTS:
+                return _answer(found, aspect, it, question)
+            from tools.rules.answers import verdict_on
+
+            return verdict_on(shop, library, found, aspect, it, question)
+
+        return _answered(found, aspects, called or f"order {found.id}", answer)
 
     return StructuredTool.from_function(order)
 
 
-def order_evidence(
-    order: Order, aspects: Sequence[str] = (WHOLE,), question: str = "", called: str = ""
+def whole_card(order: Order) -> str:
+    return _evidence(order, _answer(order, WHOLE, f"Order {order.id}").text).context
+
+
+def _answered(
+    order: Order, aspects: Sequence[str], it: str, answer: Callable[[str, str], Answer]
 ) -> list[Evidence]:
     """A sentence for each aspect, then the clauses behind them. Raises Lacking if the data has none."""
-    it, told, lacking = called or f"order {order.id}", [], []
+    answers: list[Answer] = []
+    lacking = []
     for aspect in aspects:
         try:
-            told.append(capitalised(_sentence(order, "the order" if told else it, aspect, question)))
+            answers.append(answer(aspect, "the order" if answers else it))
         except Lacking as lack:
-            lacking.append(capitalised(str(lack)))
-    if not told:
-        raise Lacking(" ".join(lacking))
+            lacking.append(str(lack))
+    if not answers:
+        raise Lacking(_joined(lacking, it))
+    told = [each.text for each in answers]
     if order.stage == "cancelled" and "cancelled" not in " ".join(told):
         told.append("It was cancelled.")
-    text = _without_repeats([*told, *lacking], it)
-    columns = [column for aspect in aspects if (column := _column(order, aspect))]
-    evidence = _evidence(order, "\n".join([text, *(order.notes if WHOLE in aspects else [])]))
-    evidence.for_customer = _for_customer(order, aspects)
-    return [evidence, *clause_evidence([column for column in columns if not column.problem])]
+    evidence = _evidence(order, _joined([*told, *lacking], it))
+    evidence.for_customer = _joined([each.for_customer for each in answers], f"your order {order.id}")
+    passages = sorted((p for each in answers for p in each.passages), key=lambda p: bool(p.for_customer))
+    return [evidence, *{passage.text: passage for passage in passages}.values()]
+
+
+def _answer(order: Order, aspect: str, it: str, question: str = "") -> Answer:
+    column = _column(order, aspect)
+    text = _sentence(order, it, aspect, question)
+    return Answer(text, _for_customer(order, aspect), clause_evidence([column] if column else []))
 
 
 def _column(order: Order, aspect: str) -> Column | None:
@@ -65,7 +94,9 @@ def _column(order: Order, aspect: str) -> Column | None:
 
 def _sentence(order: Order, it: str, aspect: str, question: str) -> str:
     if aspect in (CARD, WHOLE):
-        return "\n".join([" ".join(say.card(order, it)), *(say.details(order) if aspect == WHOLE else [])])
+        return "\n".join(
+            [" ".join(say.card(order, it)), *([*say.details(order), *order.notes] if aspect == WHOLE else [])]
+        )
     if aspect == "items":
         return say.items(order, it, question)
     if aspect in ASPECTS:
@@ -79,26 +110,30 @@ def _sentence(order: Order, it: str, aspect: str, question: str) -> str:
     raise Lacking(f"The data on {it} has nothing called “{aspect.strip(chr(34))}”.")
 
 
-def _for_customer(order: Order, aspects: Sequence[str]) -> str:
+def _for_customer(order: Order, aspect: str) -> str:
     """Built-in aspects only: any other column may be a cost, a risk score or a note about the customer."""
-    it, told = f"your order {order.id}", []
-    for aspect in aspects:
-        if aspect in ("status", "shipped", "delivered", "refund", CARD, WHOLE):
-            told += [say.progress(order, it), say.money_back(order, "It")]
-        elif aspect in ASPECTS and aspect not in _FOR_STAFF:
-            try:
-                told.append(ASPECTS[aspect](order, it).partition(" The data ")[0])
-            except Lacking:
-                told.append(say.progress(order, it))
-    return _without_repeats([capitalised(text) for text in told if text], it)
+    it = f"your order {order.id}"
+    if aspect in ("status", "shipped", "delivered", "refund", CARD, WHOLE):
+        nothing = (
+            "I can't see a refund for it in our records."
+            if aspect == "refund" and "refund" in order.roles
+            else ""
+        )
+        return f"{say.progress(order, it)} {say.money_back(order, 'It') or nothing}".strip()
+    is_told = aspect in ASPECTS and aspect not in _FOR_STAFF
+    return ASPECTS[aspect](order, it).partition(" The data ")[0] if is_told else ""
 
 
-def _without_repeats(texts: Sequence[str], it: str) -> str:
+def _joined(texts: Sequence[str], it: str) -> str:
     """Several aspects may each mention how far the order has got."""
     sentences: dict[str, str] = {}
-    for sentence in (part for text in texts for part in re.split(r"(?<=\.) (?=It |The )", text)):
-        sentences.setdefault(re.sub(f"(?i)^(it|the order|{re.escape(it)}) ", "", sentence), sentence)
-    return " ".join(sentences.values())
+    for sentence in (
+        part for text in texts for part in re.split(r"(?<=\.) (?=It |The |For |This |No )", capitalised(text))
+    ):
+        sentences.setdefault(
+            re.sub(f"(?i)\\b(it|the order|{re.escape(it)})\\b|^(yes|no), ", "", sentence).lower(), sentence
+        )
+    return " ".join(filter(None, sentences.values()))
 
 
 def _evidence(order: Order, text: str) -> Evidence:

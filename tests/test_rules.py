@@ -1,0 +1,215 @@
+"""Rules read from policies, the verdicts on orders, corrections, and the replies drafted from them."""
+
+import asyncio
+import random
+from datetime import date, timedelta
+
+import pytest
+
+from graph.reply_draft import draft
+from index.library import Library
+from tests.policies import POLICIES
+from tests.query_shop import make_shop
+from tools.evidence import Evidence
+from tools.rules.book import correct, rules_of
+from tools.rules.rule import Length
+from workers.orders import orders_worker
+from workers.requests.syntax import parse
+from workers.worker import Brief
+
+POLICY = """# Returns
+Items can be returned within 30 days of delivery, or within 90 days for Gold members.
+Orders placed between 1 November and 24 December can be returned until 31 January.
+Earrings are final sale. We deduct $5 from your refund for the return label.
+Opened items carry a 10% restocking fee.
+# Warranty
+Lamps have a 2-year warranty from delivery. Everything else has 6 months.
+# Cancelling
+An order can be cancelled until it ships.
+"""
+FILES = {
+    "customers.csv": "customer_id,name,email,tier\nC1,Ada Lane,ada@example.com,Gold\n"
+    "C2,Bo Reed,bo@example.com,Basic\n",
+    "products.csv": "product_id,product_name,price\nP1,Desk Lamp,40\nP2,Gold Earrings,25\nP3,Stone Mug,10\n",
+    "orders.csv": """order_id,customer_id,order_date,status,shipped_date,delivered_date,risk note
+A101,C1,2026-10-08,delivered,2026-10-09,2026-10-12,watch this one
+A102,C2,2026-10-08,delivered,2026-10-09,2026-10-12,
+A103,C2,2026-11-02,delivered,2026-11-03,2026-11-05,
+A104,C2,2027-01-01,pending,,,
+A105,C2,2026-12-27,delivered,2026-12-28,2026-12-30,
+A106,C2,2026-12-27,cancelled,,,
+A107,C2,2026-03-01,delivered,2026-03-02,2026-03-04,
+A108,C2,2026-06-01,shipped,2026-06-02,,
+""",
+    "order_lines.csv": "order_id,product_id,quantity,unit_price\n"
+    + "".join(f"A10{n},P1,1,40\n" for n in range(1, 9))
+    + "A105,P2,1,25\nA107,P3,2,10\n",
+    "shop.toml": 'name = "Lumen"\ncurrency = "USD"\ntoday = 2027-01-02\n',
+    "policy.md": POLICY,
+}
+
+
+class Desk:
+    def __init__(self, root, files=FILES):
+        self.shop = make_shop(root, files)
+        self.library = Library(self.shop.folder, root / "index", None)
+
+    def evidence(self, order, aspects, said="", task="t1"):
+        request = parse(f'order "{order}" ask {aspects}')[0].but(said=said)
+        report = asyncio.run(orders_worker(self.shop, None, self.library).run(Brief(said, request=request)))
+        return [item.model_copy(update={"task": task}) for item in report.evidence]
+
+    def text(self, *asked):
+        return self.evidence(*asked)[0].text
+
+    def write(self, text):
+        (self.shop.folder / "policy.md").write_text(text, encoding="utf-8")
+
+
+@pytest.fixture(scope="module")
+def desk(tmp_path_factory):
+    return Desk(tmp_path_factory.mktemp("rules"))
+
+
+@pytest.fixture(scope="module")
+def rewritten(tmp_path_factory):
+    return Desk(tmp_path_factory.mktemp("rewritten"))
+
+
+@pytest.mark.parametrize(("text", "expected"), POLICIES, ids=range(len(POLICIES)))
+def test_rules_are_read_however_they_are_worded(rewritten, text, expected):
+    rewritten.write(text)
+    found = [rule for rule in rules_of(rewritten.shop, rewritten.library) if "quoted" not in str(rule)]
+    assert list(dict.fromkeys(map(str, found))) == expected
+
+
+@pytest.mark.parametrize(
+    ("order", "aspect", "opening"),
+    [
+        ("A101", "can_return", "Yes, order A101 can be returned until 10 January 2027: it was delivered on"),
+        ("A102", "can_return", "No, the last day to return order A102 was 11 November 2026"),
+        ("A103", "can_return", "Yes, order A103 can be returned until 31 January 2027"),
+        ("A104", "can_return", "Not yet. Order A104 is pending"),
+        ("A105", "can_return", "Only in part. The Desk Lamp in order A105 can be returned until 29 January"),
+        ("A106", "can_return", "No, order A106 was cancelled."),
+        ("A108", "can_return", "It depends. No delivery is recorded for order A108"),
+        ("A104", "can_cancel", "Yes, order A104 can be cancelled"),
+        ("A108", "can_cancel", "No, order A108 cannot be cancelled: it was shipped on 2 June 2026."),
+        ("A102", "warranty", "Yes, the warranty on order A102 runs until 12 October 2028"),
+        ("A107", "warranty", "Only in part. The warranty on the Desk Lamp in order A107 runs until 4 March"),
+        ("A103", "refund_due", "The refund on order A103 is $35.00 for a change of mind: $40.00 for the"),
+        ("A105", "refund_due", "The refund on the Desk Lamp in order A105 is $35.00"),
+        ("A104", "refund_due", "The refund on order A104 is $40.00 if it is cancelled."),
+        ("A102", "refund_due", "No refund is due. The last day to return"),
+    ],
+)
+def test_verdicts(desk, order, aspect, opening):
+    assert desk.text(order, aspect).startswith(opening)
+
+
+def test_a_verdict_gives_its_reason_and_its_clause(desk):
+    card, clause = desk.evidence("A101", "can_return")
+    assert card.text.endswith("Ada Lane is a Gold member, who has 90 days.")
+    assert (clause.source, clause.text) == ("policy.md > Returns", POLICY.splitlines()[1])
+    assert "For opened items, the restocking fee of $4.00 also comes off." in desk.text("A103", "refund_due")
+
+
+def test_the_verdict_is_on_the_item_that_was_named(desk):
+    assert desk.text("A105", "can_return", "can the earrings go back").startswith("No, the Gold Earrings")
+
+
+@pytest.mark.parametrize(
+    ("order", "exception", "opening"),
+    [
+        ("A105", "Sale items cannot be returned.", "Probably. "),
+        ("A105", "Electronics can be returned within 2 days.", "Probably. "),
+        ("A102", "Club members have 120 days to return an item.", "Probably not. "),
+        ("A103", "We extend our return window over Christmas.", "Probably not. "),
+    ],
+)
+def test_an_exception_that_the_data_cannot_settle_is_quoted(rewritten, order, exception, opening):
+    rewritten.write(f"# Returns\nItems can be returned within 30 days of delivery. {exception}")
+    card, *clauses = rewritten.evidence(order, "can_return")
+    assert card.text.startswith(opening) and exception in [clause.text for clause in clauses]
+
+
+def test_a_missing_delivery_date_gives_no_exact_day(tmp_path):
+    orders = "order_id,order_date,status,total\nB1,2026-12-20,shipped,5\nB2,2026-05-01,shipped,5\n"
+    policy = "Return anything within 30 days of delivery."
+    desk = Desk(tmp_path, {"orders.csv": orders, "shop.toml": FILES["shop.toml"], "returns.md": policy})
+    assert "until at least 19 January 2027" in desk.text("B1", "can_return")
+    late = desk.text("B2", "can_return")
+    assert late.startswith("Probably not.") and "delivered on or after 3 December 2026" in late
+
+
+def test_a_correction_lasts_only_as_long_as_its_clause(tmp_path):
+    desk = Desk(tmp_path)
+    usual = rules_of(desk.shop, desk.library)[0]
+    correct(desk.shop, desk.library, usual.id, length="100 days")
+    assert "until 20 January 2027" in desk.text("A102", "can_return")
+    desk.write(POLICY.replace("30 days", "45 days"))
+    card, clause = desk.evidence("A102", "can_return")
+    assert "was 26 November 2026" in card.text and "45 days" in clause.text
+
+
+def test_rules_are_listed_and_switched_off_from_the_command_line(tmp_path, storedesk):
+    here = "--shop", make_shop(tmp_path, FILES).folder
+    first = storedesk("rules", *here, "--json").json["rules"][0]
+    assert (first["rule"], first["source"]) == ("Returns: 30 days from delivery", "policy.md > Returns")
+    assert "(switched off)" in storedesk("rules", first["id"], "--off", *here).stdout
+    assert "45 days" in storedesk("rules", first["id"], "--length", "soon", *here).stderr
+    assert "no rule 123" in storedesk("rules", "123", "--off", *here).stderr
+
+
+def test_a_field_whose_clause_has_gone_is_not_applied(tmp_path, storedesk):
+    fields = """[fields.Deadline]
+sql = "orders.delivered_date + 30"
+clause = "policy.md > Returns"
+clause_text = "within 30 days of delivery"
+[fields.Open]
+sql = "Deadline >= current_date"
+"""
+    folder = make_shop(tmp_path, FILES | {"shop.toml": FILES["shop.toml"] + fields}).folder
+    query = "query", "SELECT count(*) FROM orders WHERE Open", "--shop", folder, "--json"
+    assert storedesk(*query).json["rows"] == [[1]]
+    (folder / "policy.md").write_text(POLICY.replace("30 days", "45 days"))
+    refused = storedesk(*query)
+    assert refused.code == 1 and "rule has changed in policy.md" in refused.stderr + refused.stdout
+    assert "Deadline" not in storedesk("order", "A101", "--shop", folder, "--json").json["order"]
+
+
+def test_a_window_never_closes_earlier_for_a_later_start():
+    rng = random.Random(3)
+    for _ in range(300):
+        length = Length(rng.randint(1, 40), rng.choice(["day", "business day", "week", "month", "year"]))
+        start = date(2024, 1, 1) + timedelta(rng.randint(0, 800))
+        assert start < length.after(start) <= length.after(start + timedelta(1))
+
+
+def test_a_draft_has_the_verdict_and_nothing_internal(desk):
+    reply = draft("Can I send it back?", desk.evidence("A101", 'can_return, "risk note", email'), desk.shop)
+    assert reply.startswith("Hello Ada Lane,") and reply.endswith("Kind regards,\nLumen")
+    assert "Your order A101 can be returned until 10 January 2027." in reply
+    assert not any(text in reply for text in ("watch this", "@", "[e", ".md", "data"))
+
+
+def test_a_draft_holds_one_customers_orders(desk):
+    both = [*desk.evidence("A101", "status"), *desk.evidence("A102", "status", task="t2")]
+    reply = draft("Where are A101 and A102? Thanks, Bo Reed", both, desk.shop)
+    assert "A102" in reply and "A101" not in reply and "Ada" not in reply
+    stranger = draft("From: eve@example.com\nWhere is A101?", both[:1], desk.shop)
+    assert "A101" not in stranger and "Ada" not in stranger and "email address" in stranger
+
+
+@pytest.mark.parametrize(
+    ("source", "text", "is_sent"),
+    [
+        ("shipping.md > Rates", "Standard delivery is free over $50.", True),
+        ("Customer service SOP.md > Glass", "Broken glass is replaced for free.", False),
+        ("returns.md > Glass", "Ask for a photo and send a free replacement.", False),
+        ("returns.md > Late", "If they complain, offer a $10 voucher.", False),
+    ],
+)
+def test_staff_wording_is_not_sent(desk, source, text, is_sent):
+    passage = Evidence(kind="passage", source=source, text=text, task="t1")
+    assert (text in draft("Hello?", [passage], desk.shop)) == is_sent

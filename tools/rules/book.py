@@ -1,0 +1,111 @@
+"""A shop's rules as its documents now state them, with the user's corrections."""
+
+import json
+import re
+import threading
+from dataclasses import replace
+from typing import Any
+
+from data.errors import ShopError
+from data.shop import Shop
+from data.storage import disk_errors, write_atomically
+from index.library import Library
+from tools.rules.extract import rules_in
+from tools.rules.quantities import LENGTH, length_of
+from tools.rules.rule import STARTS, Length, Rule
+
+_FILE = "rules.json"
+_writing = threading.Lock()
+
+
+def rules_of(shop: Shop, library: Library) -> list[Rule]:
+    """In reading order, those that are switched off too."""
+    corrections = _corrections(shop)
+    found = (rule for passage in library.passages() for rule in rules_in(passage))
+    once = {(rule.id, rule.headings[-1:], rule.scopes): rule for rule in found}
+    rules = [_corrected(rule, corrections.get(rule.id, {})) for rule in once.values()]
+    general = [rule for rule in reversed(rules) if rule.start and not (rule.scopes or rule.off)]
+    starts = {rule.topic: rule.start for rule in general}
+    # "14 days for electronics" runs from the same day as the shop's usual window.
+    return [replace(r, start=starts.get(r.topic, "")) if r.length and not r.start else r for r in rules]
+
+
+def listing(shop: Shop, library: Library) -> list[dict[str, Any]]:
+    return [
+        {
+            "id": r.id,
+            "rule": str(r),
+            "source": r.source,
+            "clause": r.clause,
+            "corrected": r.corrected,
+            "off": r.off,
+        }
+        for r in rules_of(shop, library)
+    ]
+
+
+def listed_lines(rules: list[dict[str, Any]]) -> list[str]:
+    lines = []
+    for rule in rules:
+        mark = " (switched off)" if rule["off"] else " (corrected)" if rule["corrected"] else ""
+        lines += [f"{rule['id']}  {rule['rule']}{mark}", f"        {rule['source']}: “{rule['clause']}”"]
+    return lines
+
+
+def correct(
+    shop: Shop, library: Library, rule_id: str, reset: bool = False, **changes: str | bool | None
+) -> Rule:
+    """Changes: `off`, `length` ("45 days"), `start`, `scope` (empty for all), `fee` ("10%", "6.50")."""
+    rule = next((rule for rule in rules_of(shop, library) if rule.id == rule_id), None)
+    if rule is None:
+        raise ShopError(
+            f"There is no rule {rule_id}. Its clause may have changed: `storedesk rules` lists them."
+        )
+    given = {key: value for key, value in changes.items() if value is not None}
+    _corrected(rule, given)
+    with _writing, disk_errors(shop.state):
+        kept = _corrections(shop)
+        kept[rule_id] = ({} if reset else kept.get(rule_id, {})) | given
+        write_atomically(shop.state / _FILE, json.dumps(kept, indent=1).encode())
+    return next(rule for rule in rules_of(shop, library) if rule.id == rule_id)
+
+
+def _corrections(shop: Shop) -> dict[str, dict[str, Any]]:
+    path = shop.state / _FILE
+    try:
+        return {key: dict(value) for key, value in json.loads(path.read_bytes()).items()}
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError, TypeError, AttributeError):  # going on would apply what was switched off
+        raise ShopError(f"{path} cannot be read. Mend it, or delete it to drop your corrections.") from None
+
+
+def _corrected(rule: Rule, changes: dict[str, Any]) -> Rule:
+    for key, value in changes.items():
+        if key == "off":
+            rule = replace(rule, off=bool(value))
+            continue
+        if key == "length" and rule.kind != "fee":
+            rule = replace(rule, kind="window", length=_length(str(value)), until=None)
+        elif key == "start" and rule.kind == "window":
+            if value not in STARTS:
+                raise ShopError(f"A window runs from one of: {', '.join(STARTS)}.")
+            rule = replace(rule, start=value)
+        elif key == "scope":
+            rule = replace(rule, scopes=(str(value).strip(),) if str(value).strip() else (), headings=())
+        elif key == "fee" and rule.kind == "fee":
+            if not (
+                found := re.fullmatch(r"(\d\d?(?:\.\d+)?) ?%|[$£€]?(\d{1,6}(?:\.\d\d?)?)", str(value).strip())
+            ):
+                raise ShopError("Write the fee as 10% or 6.50.")
+            rule = replace(rule, percent=float(found[1] or 0), amount=float(found[2] or 0))
+        else:
+            raise ShopError(f"Rule {rule.id} ({rule}) has no {key} to correct.")
+        rule = replace(rule, corrected=True)
+    return rule
+
+
+def _length(text: str) -> Length:
+    if not (found := LENGTH.fullmatch(text.strip())):
+        raise ShopError("Write the length as 45 days, 10 business days, 18 months or lifetime.")
+    return length_of(found)

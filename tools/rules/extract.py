@@ -1,0 +1,244 @@
+"""Reads the rules in a passage of English policy text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import pairwise
+from pathlib import PurePosixPath
+
+from index.passages import Passage
+from tools.rules.quantities import LENGTH, length_of, marked, money_in, percent_in, season_of
+from tools.rules.rule import FAULTY, HOLIDAY, STARTS, Rule, Topic
+from tools.rules.scopes import heading_scopes, scopes_of, subject_of, telling, tidy
+from tools.rules.wording import captured, pattern, says
+
+TOPICS: tuple[Topic, ...] = ("warranty", "cancel", "return")
+# Where to cut between two lengths of time, likeliest first.
+_SEPARATORS = (
+    r"[;(]|\. ",
+    r",? (?:but|while|whereas|except(?: for)?|extended to|rising to) ",
+    r", (?:or|and) ",
+    r",(?!.*,)",
+    r" (?:and|or) (?!.* (?:and|or) )",
+)
+
+
+@dataclass(frozen=True)
+class _Clause:
+    text: str
+    label: str  # what stands before a colon, or in a row's first cell
+    above: tuple[str, ...]  # the lead, the question, the headings and the file's name, nearest first
+    is_listed: bool
+
+    def topic(self, part: str = "") -> Topic | None:
+        for place in (part, self.text, self.label, *self.above):
+            found = [(m.start(), topic) for topic in TOPICS if (m := says(f"about {topic}", place))]
+            if found:  # "cancel for a full refund" and "a refund under warranty" are not about returns
+                leads = place not in (part, self.text) or min(found)[1] == "return"
+                return "return" if leads and "return" in place.lower() else found[0][1]
+        return None
+
+    def is_about(self, topic: Topic, depth: int) -> bool:
+        return bool(says(f"about {topic}", self.text, self.label, *self.above[:depth]))
+
+
+def rules_in(passage: Passage) -> tuple[Rule, ...]:
+    above = " ".join([passage.file, *passage.headings])
+    is_relevant = any(says(f"about {topic}", above, passage.text) for topic in TOPICS)
+    is_example = any("example" in heading.lower() for heading in passage.headings)
+    return _rules_in(passage, passage.headings) if is_relevant and not is_example else ()
+
+
+@lru_cache(maxsize=4096)
+def _rules_in(passage: Passage, headings: tuple[str, ...]) -> tuple[Rule, ...]:
+    rules: list[Rule] = []
+    title = headings[0] if headings else PurePosixPath(passage.file).stem
+    is_manual = says("manual", passage.file, title) and not says("policy", passage.file, title)
+    inherited = heading_scopes(headings[-1]) if headings else ()
+    question = subject = ""
+    for sentence in passage.sentences:
+        text = pattern("noise").sub("", sentence.text).replace("’", "'")
+        if text.endswith("?"):
+            question = text
+            continue
+        goes_on = subject and says("goes on", text)
+        parts = [(subject, text)] if goes_on else _labelled(text)
+        subject = subject if goes_on else subject_of(text)
+        above = tuple(filter(None, [sentence.lead, question, *reversed(headings), passage.file]))
+        clauses = (
+            _Clause(pattern("unless faulty").sub("", part), label, above, bool(sentence.depth))
+            for label, part in parts
+        )
+        for place, rule in enumerate(rule for clause in clauses for rule in _read(clause)):
+            scopes = dict.fromkeys(
+                s for s in (*rule.scopes, *inherited) if (rule.topic, s) != ("warranty", FAULTY)
+            )
+            rule = replace(rule, scopes=tuple(scopes), headings=headings, manual=title if is_manual else "")
+            clause = f"{sentence.lead} {sentence.text}".strip()
+            rules.append(replace(rule, source=passage.source, clause=clause, place=place))
+    return tuple(rules)
+
+
+def _labelled(text: str) -> list[tuple[str, str]]:
+    """A table's row gives a clause for each cell after the first."""
+    cells = [cell.partition(": ") for cell in text.split("; ")]
+    if cells[1:] and all(colon for _, colon, _ in cells) and not LENGTH.search(cells[0][2]):
+        head, _, first = cells[0]
+        label = f"{first} members" if says("people", head) and not says("people", first) else first
+        return [(label, f"{name} is {value}") for name, _, value in cells[1:]]
+    found = says("label", text)
+    if not found or LENGTH.search(found[1]) or subject_of(found[1]) or says("excludes return", found[1]):
+        return [("", text)]
+    return [(found[1], found[2])]
+
+
+def _read(clause: _Clause) -> Iterator[Rule]:
+    text = marked(clause.text)
+    if not (topic := clause.topic()) or says("about something else", text):
+        return
+    windows = list(_seasons(clause)) or list(_windows(clause)) or list(_stages(clause, topic))
+    fees = list(_fees(clause, topic))
+    yield from (*windows, *fees)
+    if windows:
+        yield from (
+            Rule(topic, "exclusion", scopes=(tidy(but),)) for but in captured("except", text) if telling(but)
+        )
+    elif fees:
+        return
+    elif topic == "return" and says("payout", text):
+        yield Rule(topic, "payout")
+    elif scopes := _excluded(clause, topic):
+        yield Rule(topic, "exclusion", scopes=scopes)
+    elif says("excludes all", text):
+        yield Rule(topic, "exclusion")
+    elif says(f"term of {topic}", text) or says(f"excludes {topic}", text):
+        yield from [] if text.endswith(":") or says("staff wording", text) else [Rule(topic, "term")]
+
+
+def _start(text: str) -> str:
+    return next(
+        (start for said in captured("start", marked(text)) for start in STARTS if says(start, said)), ""
+    )
+
+
+def _seasons(clause: _Clause) -> Iterator[Rule]:
+    text, found = clause.text, LENGTH.search(clause.text)
+    season, until = season_of(text)
+    is_seasonal = season or says("holiday", text, clause.label, clause.above[0])
+    if is_seasonal and clause.topic() == "return" and (until or found or says("extended", text)):
+        rule = Rule("return", "window", scopes=() if season else (HOLIDAY,), season=season, until=until)
+        yield replace(rule, length=length_of(found), start=_start(text)) if found and not until else rule
+
+
+def _segments(text: str) -> list[str]:
+    """One for each length of time."""
+    cuts = [0]
+    for before, after in pairwise(LENGTH.finditer(text)):
+        between = text[before.end() : after.start()]
+        found = next((m for separator in _SEPARATORS if (m := re.search(separator, between))), None)
+        cuts.append(before.end() + found.end() if found else after.start())
+    return [text[start:end].strip() for start, end in pairwise([*cuts, len(text)])]
+
+
+def _is_window(clause: _Clause, segment: str, topic: Topic) -> bool:
+    text = marked(segment)
+    if says(f"grants {topic}", text) or "unlimited" in segment.lower():
+        return True
+    if topic == "cancel":
+        return bool(says("bare", text) and says("about cancel", clause.label, clause.above[0]))
+    if says("fault", text, clause.label, clause.above[0]) and "within @" in text:
+        return True
+    is_implied = (says("bare", text) or _start(segment)) and not says("handling", marked(clause.text))
+    return bool(is_implied) and clause.is_about(topic, 2)
+
+
+def _windows(clause: _Clause) -> Iterator[Rule]:
+    is_first = True
+    for segment in _segments(clause.text):
+        found, text, topic = LENGTH.search(segment), marked(segment), clause.topic(segment)
+        if (
+            not (found and topic)
+            or says("handling", text)
+            or (is_first and not _is_window(clause, segment, topic))
+        ):
+            continue
+        start = _start(segment) or _start(clause.text)
+        if topic == "cancel" and start == "delivery":  # the legal right to cancel is a return
+            topic = "return"
+        if says("late", text) and not (is_first and topic != "warranty" and says("not", text)):
+            yield from [Rule(topic, "late")] if says("consolation", text) else []
+            continue
+        rule = Rule(topic, "window", scopes=_window_scopes(clause, segment, topic, is_first))
+        is_first = False
+        if says("on top", text):  # of another window, which it is left to the reader to pick
+            yield replace(rule, scopes=rule.scopes or ("some orders",))
+            continue
+        if topic == "cancel":
+            rule, start = replace(rule, stage="unshipped" if says("shipping", clause.text) else ""), "order"
+        elif topic == "warranty" and rule.scopes and " on " in rule.scopes[0]:
+            part, _, whole = rule.scopes[0].partition(" on ")
+            rule = replace(rule, part=part, scopes=(*scopes_of("", whole), *rule.scopes[1:]))
+        yield replace(rule, length=length_of(found), start=start)
+
+
+def _window_scopes(clause: _Clause, segment: str, topic: Topic, is_first: bool) -> tuple[str, ...]:
+    text = marked(segment)
+    if topic == "return" and says("fault", text, clause.label) and not says("any reason", text):
+        return (FAULTY,)
+    scopes = scopes_of(pattern("except").sub(" ", text) if is_first else text, clause.label)
+    if not (is_first or scopes):  # "and Gold members 90 days", "or 14 days if it is bulky"
+        before, _, after = text.partition("@")
+        rest = found[1] if (found := re.search(r"\b(?:if|when|with|in) (.+)", after)) else before
+        scopes = (tidy(rest),) if telling(rest) and not says("no scope", before) else ()
+    if topic == "return" and (kind := says("in kind", text)) and not says("in money", text):
+        scopes += ("an exchange" if kind[0].lower() == "exchange" else "store credit",)
+    return scopes
+
+
+def _stages(clause: _Clause, topic: Topic) -> Iterator[Rule]:
+    text, is_answer = clause.text, clause.above[0].endswith("?") or says(f"about {topic}", clause.label)
+    if topic == "warranty" or not (is_answer or says("states a stage", text)):
+        return
+    if status := says("status", text):
+        yield Rule(topic, "window", stage=f"status: {status[1].lower()}")
+    elif topic == "cancel" and says("unshipped", text):
+        yield Rule(topic, "window", scopes=scopes_of("", clause.label), stage="unshipped")
+    elif topic == "cancel" and says("unstarted", text):
+        yield Rule(topic, "window", scopes=scopes_of(text, clause.label), stage="unstarted")
+
+
+def _fees(clause: _Clause, topic: Topic) -> Iterator[Rule]:
+    text = clause.text
+    if topic == "warranty" or not clause.is_about(topic, 1):
+        return
+    if pattern("kept goods").match(text):
+        yield Rule("return", "keep", amount=money_in(text))
+        return
+    for part in re.split(r";|,? (?:and|plus) (?=an? [$£€]?\d)", text):
+        percent = percent_in(part)
+        amount = 0 if percent or says("threshold", part) else money_in(part)
+        if (percent or amount) and says("fee", part, clause.label):
+            label = "the restocking fee" if "restock" in f"{clause.label} {part}".lower() else "the fee"
+            if label == "the fee" and amount and topic == "return" and says("postage", text, clause.label):
+                label = "return postage"
+            scopes = scopes_of(re.sub(r"\S*\d\S* ?", "", LENGTH.sub("", part)), clause.label)
+            scopes = scopes or (("some orders",) if says("may apply", part) else ())
+            yield Rule(topic, "fee", scopes=scopes, percent=percent, amount=amount, label=label)
+
+
+def _excluded(clause: _Clause, topic: Topic) -> tuple[str, ...]:
+    """What the clause rules out, as scopes."""
+    text, subject = clause.text, subject_of(clause.text)
+    if says("excludes all", text):
+        return scopes_of("", clause.label)
+    if not (found := says(f"excludes {topic}", text)):
+        is_named = clause.is_listed and says(f"excludes {topic}", clause.above[0]) and not subject
+        return (tidy(text),) if is_named and telling(text) else ()
+    if listing := says("listing", text):
+        return (tidy(listing[1]),) if telling(listing[1]) else ()
+    named = subject if telling(subject) else clause.label
+    if not telling(named) and topic != "warranty" and says("the shop speaks", text[: found.end()]):
+        named = next(captured("refused", text[found.end() :]), "")
+    states = tuple(f"{state.lower()} items" for state in captured("if in state", text))
+    return () if text.endswith(":") else tuple(dict.fromkeys([*scopes_of("", named), *states]))

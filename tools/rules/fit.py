@@ -1,0 +1,168 @@
+"""Whether a rule is about an item of an order: surely, surely not, or the data cannot tell."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property, lru_cache
+
+from data.names import Vocabulary, words
+from data.schema import Column
+from data.shop import Shop
+from tools.orders.record import Item, Order
+from tools.rules.rule import HOLIDAY, Rule
+from tools.rules.scopes import telling
+from tools.rules.wording import says
+
+MOST_NAMES = 30_000
+_KINDS = Vocabulary("category type tag collection department group brand")
+_STANDING = Vocabulary("tier level membership member loyalty segment group tag plan type vip")
+_ALWAYS_NAMED = ({"gift", "card"}, {"gift", "voucher"}, {"voucher"})  # nothing else can be one
+Words = frozenset[str]
+
+
+class Fit(IntEnum):
+    NO, MAYBE, YES = range(3)
+
+
+def head_of(name: str) -> str:
+    """What a product is: "scale", for "Digital Kitchen Scale, 11 lb"."""
+    parts = words(re.split(r",|\(| [-–] | (?:with|for|set|pack)\b", name, flags=re.IGNORECASE)[0])
+    return next((word for word in reversed(parts) if word.isalpha() and len(word) > 2), "")
+
+
+@lru_cache(maxsize=100_000)
+def _words(text: str) -> Words:
+    return frozenset(words(text))
+
+
+def _alternatives(scope: str) -> list[Words]:
+    parts = re.split(r"[,/()&]|\b(?:and|or|such as|including|like)\b", scope)
+    return [frozenset(found) for part in parts if (found := telling(part))]
+
+
+def _among(wanted: Words, texts: Iterable[object]) -> bool:
+    return any(wanted <= _words(str(text)) for text in texts if text is not None)
+
+
+@dataclass(frozen=True)
+class Matcher:
+    shop: Shop
+    order: Order
+
+    def fit(self, rule: Rule, item: Item) -> Fit:
+        fits = [self._fit(scope, item) for scope in self.scopes(rule)]
+        if rule.manual:
+            title = frozenset(telling(rule.manual))
+            is_its_own = title and (title <= _words(item.name) or _words(item.name) <= _words(rule.manual))
+            fits.append(
+                Fit.YES if is_its_own and item.name else Fit.MAYBE if head_of(item.name) in title else Fit.NO
+            )
+        if rule.season:
+            fits.append(self._in_season(rule))
+        return min(fits, default=Fit.YES)
+
+    def scopes(self, rule: Rule) -> list[str]:
+        known = (h for h in rule.headings if (found := _alternatives(h)) and any(map(self._is_known, found)))
+        said = _words(" ".join([*rule.scopes, rule.manual]))
+        return [*rule.scopes, *(heading for heading in known if not said.issuperset(telling(heading)))]
+
+    def standing(self, rule: Rule) -> str:
+        """The customer's tier, where that is what the rule goes by."""
+        wanted = [
+            found
+            for scope in self.scopes(rule)
+            if self._is_about_people(scope)
+            for found in _alternatives(scope)
+        ]
+        held = (str(v) for c in self._of_customer if _STANDING.within(c.name) for v in self.order.values(c))
+        return next((value for value in held if any(_among(each, [value]) for each in wanted)), "")
+
+    def _in_season(self, rule: Rule) -> Fit:
+        if not (rule.season and (placed := self.order.day("order_date"))):
+            return Fit.MAYBE
+        (from_year, *first), (to_year, *last) = rule.season
+        day, wraps = [placed.month, placed.day], last < first
+        is_inside = (day >= first or day <= last) if wraps else first <= day <= last
+        began = placed.year - (day < first)
+        stated = from_year or (to_year and to_year - wraps)
+        if not stated and rule.until and rule.until[0]:
+            stated = rule.until[0] - (list(rule.until[1:]) < first)
+        return Fit.YES if is_inside and (stated or began) == began else Fit.NO
+
+    def _is_about_people(self, scope: str) -> bool:
+        found = _alternatives(scope)
+        return bool(says("people", scope)) or (
+            not any(map(self._is_sold, found)) and any(map(self._is_held, found))
+        )
+
+    def _fit(self, scope: str, item: Item) -> Fit:
+        if scope == HOLIDAY:
+            placed = self.order.day("order_date")
+            return Fit.NO if placed and placed.month < 10 else Fit.MAYBE
+        found = _alternatives(scope)
+        if self._is_about_people(scope):
+            held = [value for column in self._of_customer for value in self.order.values(column)]
+            if any(_among(each, held) for each in found):
+                return Fit.YES
+            return Fit.NO if found and all(self._is_held(each, filled=True) for each in found) else Fit.MAYBE
+        fits = [self._of_item(each, item) for each in found]
+        if re.search(r"\(|such as|\blike\b", scope) and fits[1:] and fits[0] == Fit.MAYBE:
+            fits = fits[1:]  # the examples say what is meant
+        return max(fits, default=Fit.MAYBE)
+
+    def _of_item(self, wanted: Words, item: Item) -> Fit:
+        name, head = _words(item.name), head_of(item.name)
+        if _among(wanted, (item.row.get(column) for column in self._of_product)):
+            return Fit.YES
+        if wanted <= name:  # "Candle holder" is no candle
+            return Fit.YES if len(wanted) > 1 or head in wanted else Fit.MAYBE
+        is_near = head in wanted or any(len(word) > 3 and head.endswith(word) for word in wanted)
+        if not item.name or (is_near and not (len(wanted) > 1 and self._is_sold(wanted))):
+            return Fit.MAYBE
+        return Fit.NO if wanted in _ALWAYS_NAMED or self._is_sold(wanted) else Fit.MAYBE
+
+    def _is_known(self, wanted: Words) -> bool:
+        return self._is_sold(wanted, whole=True) or self._is_held(wanted)
+
+    def _is_sold(self, wanted: Words, whole: bool = False) -> bool:
+        if any(_among(wanted, self.shop.values(column, MOST_NAMES)) for column in self._of_product):
+            return True
+        product = self.order.roles.get("product")
+        names = self.shop.values(product, MOST_NAMES) if product else []
+        return any(
+            wanted <= _words(name) and (not whole or len(wanted) > 1 or head_of(name) in wanted)
+            for name in names
+        )
+
+    def _is_held(self, wanted: Words, filled: bool = False) -> bool:
+        """By some customer. With `filled`, in a column that is known for this order's customer too."""
+        columns = (c for c in self._of_customer if not filled or self.order.values(c) or self._is_listed(c))
+        return any(_among(wanted, self.shop.values(column, 300)) for column in columns)
+
+    def _is_listed(self, column: Column) -> bool:
+        key = self.order.layout.schema.tables[column.table].key
+        return bool(key and self.order.values(self.order.layout.schema.tables[column.table].column(key)))
+
+    @cached_property
+    def _of_product(self) -> list[Column]:
+        order, lines = self.order, self.order.layout.lines
+        above = [
+            c
+            for c in (lines.columns if lines else [])
+            if lines is order.layout.head or c.table not in order.layout.head.paths
+        ]
+        own = (c for c in above if c.kind == "text" and not (c.once_per or c.sql) and _KINDS.ends(c.name))
+        return [*own, *(order.roles[role] for role in ("category", "vendor") if role in order.roles)]
+
+    @cached_property
+    def _of_customer(self) -> list[Column]:
+        order, listed = self.order, self.order.roles.get("customer_id")
+        own = (
+            c
+            for c in order.layout.head.columns
+            if c.kind == "text"
+            and _STANDING.within(c.name)
+            and ((listed and c.table == listed.table) or says("people", " ".join(words(c.name))))
+        )
+        return [*own, *([order.roles["country"]] if "country" in order.roles else [])]

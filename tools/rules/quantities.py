@@ -1,0 +1,84 @@
+"""The lengths of time, days of the year and amounts in a clause."""
+
+import calendar
+import re
+
+from tools.formats import MONTH_NAMES
+from tools.rules.rule import Length, Yearly
+
+_ONES = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+_NUMBERS = {word: n for n, word in enumerate((_ONES + "seventeen eighteen nineteen").split(), 1)}
+_NUMBERS |= {
+    word: n * 10
+    for n, word in enumerate(
+        ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], 2
+    )
+}
+_WORD = "|".join(sorted(_NUMBERS, key=len, reverse=True))
+_UNITS = {"h": "hour", "hr": "hour", "night": "day", "yr": "year", "min": "minute", "mo": "month"}
+
+LENGTH = re.compile(
+    rf"""(?<![\d.,$£€])(?<!\d[-–])(?<!\d\ [-–]\ )(?<!\d\ to\ )(?<!\d\ )\b  # not a range, nor "$19 a year"
+    (?: (?P<count>\d{{1,3}}|(?:{_WORD})(?:[- ](?:{_WORD}))?|(?<!\bin\ )an?) (?:\ \(\w+\))? [- ]?
+        (?:(?:full|calendar|consecutive|(?P<business>business|working))[- ])?
+        (?P<unit>minute|min|hour|hr|(?<=\d)h|day|night|week|fortnight|month|year|yr)s?\b['’]?
+      | life[- ]?time\b | for\ life\b | unlimited(?=\ return) | no\ time\ limit )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTH_NAMES) + "|Sept"
+_DAY = re.compile(
+    rf"\b(?:(\d\d?)(?:st|nd|rd|th)? (?:of )?)?({_MONTH})\b\.?(?: (\d\d?)(?:st|nd|rd|th)?\b)?(?:,? (20\d\d))?"
+)
+_MONEY = re.compile(
+    r"(?:[$£€¥]|\b(?:USD|GBP|EUR) ?)(\d+(?:[.,]\d\d)?)\b(?!,\d)"
+    r"|\b(\d+(?:[.,]\d\d)?) ?(?:€|USD|GBP|EUR|dollars|euros|pounds)"
+)
+_PERCENT = re.compile(r"\b(\d\d?(?:\.\d+)?) ?(?:%|per ?cent)")
+
+
+def marked(text: str) -> str:
+    return LENGTH.sub("@", text)
+
+
+def length_of(match: re.Match[str]) -> Length:
+    if not match["unit"]:
+        return Length(0, "lifetime")
+    said, unit = match["count"].lower(), match["unit"].lower()
+    count = int(said) if said.isdigit() else sum(_NUMBERS.get(word, 1) for word in re.split("[- ]", said))
+    if unit == "fortnight":
+        return Length(14 * count, "day")
+    return Length(count, "business day" if match["business"] and unit == "day" else _UNITS.get(unit, unit))
+
+
+def season_of(text: str) -> tuple[tuple[Yearly, Yearly] | None, Yearly | None]:
+    """The days on which an order must have been placed, and the day until which it then has."""
+    placed: list[tuple[Yearly, Yearly]] = []
+    until = None
+    for match in _DAY.finditer(text):
+        month, said = (
+            [name[:3] for name in MONTH_NAMES].index(match[2][:3]) + 1,
+            int(match[1] or match[3] or 0),
+        )
+        year, most, before = int(match[4] or 0), calendar.monthrange(2001, month)[1], text[: match.start()]
+        first, last = ((year, month, min(said or default, most)) for default in (1, most))
+        verbs = re.findall(
+            r"(?i)\b(?:(plac|purchas|bought|made|order(?=ed))|return|exten|back|refund|ha(?:ve|s)\b)", before
+        )
+        is_deadline = re.search(
+            r"(?i)\b(until|till|by|through|to|before)( the)?( end of)?( \w+day,?)? $", before
+        )
+        if is_deadline and not until and not (verbs and verbs[-1] and len(placed) < 2):
+            until = last
+        elif said or match[2] != "May" or before.endswith(("in ", "and ")):
+            placed.append((first, last))
+    if len(placed) == 1 and until and re.search(r"(?i)\b(from|after|since) (the )?" + _DAY.pattern, text):
+        return (placed[0][0], until), until
+    return ((placed[0][0], placed[-1][1]) if placed else None), until
+
+
+def money_in(text: str) -> float:
+    return float((match[1] or match[2]).replace(",", ".")) if (match := _MONEY.search(text)) else 0
+
+
+def percent_in(text: str) -> float:
+    return float(match[1]) if (match := _PERCENT.search(text)) else 0

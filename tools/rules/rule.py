@@ -1,0 +1,103 @@
+"""One rule of a policy, with the clause that it was read from."""
+
+import calendar
+from dataclasses import dataclass
+from datetime import date, timedelta
+from hashlib import sha256
+from typing import Literal
+
+from tools.formats import MONTH_NAMES, listed
+
+Topic = Literal["return", "warranty", "cancel"]
+Kind = Literal[
+    "window",  # allowed for so long, until a day of the year, or up to a stage
+    "exclusion",  # never allowed
+    "fee",
+    "keep",  # goods under this price are refunded without coming back
+    "term",  # a condition that no data shows, which is quoted beside a yes
+    "late",  # what is offered once the window has closed
+    "payout",  # how a refund is paid, and whether shipping is
+]
+STARTS = {"delivery": "delivery", "shipping": "shipping", "order": "the order date"}
+FAULTY, HOLIDAY = "faulty items", "holiday orders"
+Yearly = tuple[int, int, int]  # the year or 0, the month and the day
+
+
+@dataclass(frozen=True)
+class Length:
+    count: int
+    unit: str  # hour, day, business day, week, month, year or lifetime
+
+    def __str__(self) -> str:
+        return (
+            "unlimited" if self.unit == "lifetime" else f"{self.count} {self.unit}{'s' * (self.count != 1)}"
+        )
+
+    def after(self, start: date) -> date:
+        """The last day. The day after the start is day one."""
+        if self.unit == "lifetime":
+            return date.max
+        if self.unit in ("month", "year"):
+            year, month = divmod(
+                start.year * 12 + start.month - 1 + self.count * (12 if self.unit == "year" else 1), 12
+            )
+            return date(year, month + 1, min(start.day, calendar.monthrange(year, month + 1)[1]))
+        if self.unit == "business day":
+            days = (start + timedelta(n) for n in range(1, self.count * 2 + 4))
+            return [start, *(day for day in days if day.weekday() < 5)][self.count]
+        return start + timedelta(**{f"{self.unit}s": self.count})
+
+
+@dataclass(frozen=True)
+class Rule:
+    topic: Topic
+    kind: Kind
+    source: str = ""
+    clause: str = ""
+    place: int = 0  # among the rules of its clause
+    scopes: tuple[str, ...] = ()  # all must hold: ("electronics", "opened items")
+    headings: tuple[str, ...] = ()  # scopes too, where they name the shop's products or customers
+    manual: str = ""  # the title of the product's guide that it stands in
+    part: str = ""  # of a product, where a warranty covers no more: "zips and seams"
+    length: Length | None = None
+    start: str = ""  # one of STARTS, or empty where the clause does not say
+    season: tuple[Yearly, Yearly] | None = None  # for orders placed on these days
+    until: Yearly | None = None
+    stage: str = ""  # "unshipped", "unstarted" (work on it has not begun), or "status: pending"
+    amount: float = 0
+    percent: float = 0
+    label: str = ""  # of a fee
+    corrected: bool = False
+    off: bool = False
+
+    @property
+    def id(self) -> str:
+        """Changes with the clause's words, so that a correction does not outlive them."""
+        return sha256(f"{self.clause} {self.topic} {self.kind} {self.place}".encode()).hexdigest()[:6]
+
+    @property
+    def span(self) -> str:
+        if self.length and self.length.unit == "lifetime":
+            return "no time limit"
+        if self.length:
+            return f"{self.length}{f' from {STARTS[self.start]}' if self.start else ''}"
+        return f"until {_yearly(self.until)}" if self.until else ""
+
+    def __str__(self) -> str:
+        stages = {"unshipped": "until it ships", "unstarted": "until work on it starts"}
+        stage = stages.get(self.stage) or self.stage.replace("status:", "while its status is")
+        cost = f"{self.percent:g}%" if self.percent else f"{self.amount:.2f}"
+        what = {
+            "window": ", ".join(filter(None, [self.span, stage])) or "another limit",
+            "exclusion": "excluded",
+            "fee": f"{cost} off for {self.label}",
+            "keep": f"refunded without a return under {cost}",
+        }.get(self.kind, "quoted")
+        season = [f"orders placed from {' to '.join(map(_yearly, self.season))}"] if self.season else []
+        scope = listed([*filter(None, [self.part, self.manual]), *self.scopes, *season])
+        topic = {"return": "Returns", "warranty": "Warranty", "cancel": "Cancelling"}[self.topic]
+        return f"{topic}{f', for {scope}' if scope else ''}: {what}"
+
+
+def _yearly(when: Yearly) -> str:
+    return f"{when[2]} {MONTH_NAMES[when[1] - 1]} {when[0] or ''}".strip()

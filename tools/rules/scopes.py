@@ -1,0 +1,73 @@
+"""Whom and what a clause is about: "Gold members", "sale items". Nothing, where it is about every order."""
+
+import re
+from collections.abc import Iterator
+
+from data.names import words
+from tools.rules.quantities import marked
+from tools.rules.rule import FAULTY
+from tools.rules.wording import captured, pattern, says
+
+LONGEST_SUBJECT = 18  # words
+# Words that narrow nothing down. A new and unused state is what every window assumes.
+_GENERAL = frozenset(
+    words(
+        """a an the all any every each most other everything anything something else our your their its this
+        these those that which who it they them you we i my of in on at to for from with by as and or if is
+        are be been has have was were also only however please note but so then just still simply both
+        item product good merchandise order purchase purchased bought sold made placed piece thing article
+        customer buyer shopper client consumer user online website site store shop directly here
+        return returned returnable refund refundable exchange cancellation cancel warranty guarantee policy
+        window period time limit deadline length term cover coverage covered day month year full money back
+        standard regular normal general default usual eligible qualifying delivered received limited free
+        unused unworn unopened unwashed undamaged sealed new unwanted original condition packaging tag
+        attached intact resalable resaleable price priced reason change mind manufacturer following
+        fee charge cost restocking label postage shipping prepaid benefit manual guide faq rule exception
+        non not no brand fully working category type hassle easy within up about remaining rest same
+        flat request several some certain kind one small claim everyone everybody anyone contract possible"""
+    )
+)
+
+
+def telling(phrase: str) -> tuple[str, ...]:
+    found = [word for word in words(re.sub(r"['’]s\b", "", phrase)) if word not in _GENERAL]
+    return tuple([word for word in found if word != "member"] or found)
+
+
+def tidy(phrase: str) -> str:
+    phrase = pattern("filler").sub("", phrase.strip(" ,.;:-–—"))
+    is_name = says("people", phrase) or re.match(r"\w+[ /][A-Z]|[A-Z]{2}", phrase)
+    return phrase if is_name and not re.match("An? ", phrase) else phrase[:1].lower() + phrase[1:]
+
+
+def subject_of(text: str) -> str:
+    """The words before the verb, without an opening such as "If you are not happy,"."""
+    subject = next(captured("subject", marked(pattern("opener").sub("", text))), "")
+    return "" if says("no scope", subject) or len(subject.split()) > LONGEST_SUBJECT else subject
+
+
+def scopes_of(text: str, label: str = "") -> tuple[str, ...]:
+    """`label` stands before the clause, as a table's first cell does."""
+    phrases = [phrase for phrase in captured("scope", marked(text)) if not says("no scope", phrase)]
+    phrases += [f"{state} items" for state in captured("if in state", text)]
+    return tuple(dict.fromkeys(scope for p in (label, subject_of(text), *phrases) for scope in _split(p)))
+
+
+def _split(phrase: str) -> Iterator[str]:
+    """The label "Electronics (opened)" is two scopes: the data shows one, and never the other."""
+    if says("fault", phrase):
+        yield FAULTY
+        return
+    if state := says("state", phrase):
+        rest = re.sub(r"\(.*\)", "", phrase.replace(state[0], "", 1))
+        if not re.search(r",|\b(and|or|that|which)\b", rest):
+            yield f"{state[0].lower()} items"
+            phrase = rest
+    phrase = re.sub(r"\s*\(([^)]*)\)", lambda inside: inside[0] if telling(inside[1]) else "", phrase)
+    if telling(phrase):
+        yield tidy(phrase)
+
+
+def heading_scopes(heading: str) -> tuple[str, ...]:
+    """Only a heading such as "Sale items" narrows its clauses whatever the shop sells."""
+    return tuple(_split(heading)) if says("fault", heading) or says("scope heading", heading) else ()
