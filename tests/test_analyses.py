@@ -224,7 +224,7 @@ def test_findings_are_ranked_by_the_money_at_stake(shop):
 
 def test_advice_keeps_to_what_was_asked_about(shop):
     text = answer(shop, 'advise where "tray"')
-    assert "- Review the price and discounts of Baker's Tray: it lost $150.00 on sales of $600.00." in text
+    assert "- Review the price and discounts: it lost $150.00 on sales of $600.00." in text
     assert "Kettle" not in text
     assert "nothing since 3 January 2026" in answer(shop, 'overview where "Ines Roca"')
 

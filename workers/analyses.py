@@ -95,7 +95,7 @@ def _review(inquiry: Inquiry, embedder: Embedder, advises: bool) -> list[Evidenc
     lines = [f"- {finding.advice if advises else finding.text}" for finding in found]
     lines = fitting(lines, MAX_WORDS - count_words(opening.text) - len(found) - 4)
     if rest := [finding.kind.replace("_", " ") for finding in found[len(lines) :]]:
-        lines[-1] += f"\nNot shown: {listed(rest)}."
+        lines.append(f"Not shown: {listed(rest)}.")
     lead = "I recommend:" if advises else "Needs attention:"
     lacking = [label for name, label in KINDS_OF_DATA.items() if not inquiry.has(name)]
     calm = "No product, order or customer stands out as a problem."

@@ -4,6 +4,7 @@ Stakes are about a month's money, so that they compare. A rate is flagged only b
 """
 
 import logging
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -136,7 +137,10 @@ class _Checks(Inquiry):
         ]
         more = f" and {len(found) - 2:,} more" * (len(found) > 2)
         also = f" Also flagged: {names[1]}{more}." if names[1:] else ""
-        action = ("Chase the delivery of {}" if found[0].get("On order") else ACTIONS[kind]).format(names[0])
+        pattern = "Chase the delivery of {}" if found[0].get("On order") else ACTIONS[kind]
+        # The one product that was asked about is not named again in each action.
+        is_known = [s.value for c in self.query.conditions for s in c.subjects] == names and role == "product"
+        action = (re.sub(r" (of|about|with|for) {}$", "", pattern) if is_known else pattern).format(names[0])
         said = fact(found[0])
         text, title = sentence(names[0], said) + also, spaced(capitalised(kind.replace("_", " ")), self.about)
         evidence = self.evidence(result, text, title, **{role: [row[result.columns[0]] for row in found[:2]]})

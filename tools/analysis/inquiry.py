@@ -151,12 +151,12 @@ class Inquiry:
         last = max(span.end, min(span.end + timedelta(QUIET_DAYS), self.schema.today - timedelta(1)))
         first = span.start - timedelta(QUIET_DAYS)
         if not asked:
-            for unit, end in (("month", last), ("week", span.end), ("day", span.end)):
+            for unit, end in (("month", last), ("week", span.end)):
                 now = Period.around(end + timedelta(1), unit).previous()
                 if now.previous().start >= (first if unit == "month" else span.start):
                     later = f"That is the last full {unit}: the data ends on {formats.day(span.end)}."
                     return now, now.previous(), later * (span.end > now.end)
-            return span, None, ""
+            return span, None, "That is all the data, so there is nothing to compare it with."
         if not (covered := asked.within(span)):
             runs = f"The data runs from {formats.day(span.start)} to {formats.day(span.end)}"
             raise NoData(f"{runs}, so it has nothing {asked.phrase}.")
