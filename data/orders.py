@@ -67,8 +67,12 @@ def order_id_of(table: Table) -> str | None:
     choices = [name for name in _names(table) if has_lines and words(name) == ("name",)]
     choices += [name for name in ids if _identifies(name, _ORDER)]
     choices += [c.name for c in table.columns if words(c.name) == ("order",) and c.distinct]
-    choices += [name for name in ids if named_for_orders and words(name) in (("id",), ("number",), ("no",))]
+    choices += [
+        name for name in ids if named_for_orders and words(name) in (("id",), ("number",), ("no",), ("num",))
+    ]
     choices += [name for name in ids if _identifies(name, _SALE)]
+    numbers = (name for name in ids if words(name) in (("num",), ("no",), ("number",)))
+    choices += [name for name in numbers if layout.kind == "orders" and name != table.key]
     choices += [c.name for c in layout.slots.get("order", ()) if c.nulls <= table.rows / 2]
     return choices[0] if choices else None
 

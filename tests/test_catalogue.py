@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from data.catalogue.layouts import names, platforms
+from data.catalogue.layouts import all_roles, names, platforms
 from data.shop import Shop
 from tests import order_book
 from tests.order_book import LAYOUTS, book, table, uncancelled
@@ -129,6 +129,7 @@ def test_a_return_takes_the_place_of_the_order_that_it_is_about(folder):
     [
         ("Invoice,Item,Qty,Unit Price\n1,Mug,2,10\nC2,Mug,-1,10\n3,Pot,1,50\n3,Voucher,1,-5\n", 65, 10),
         ("Inv No,Net,VAT,Gross,Void\nA1,100,20,120,N\nA2,900,180,1080,Y\nA3,-30,-6,-36,N\n", 100, 30),
+        ("Inv No,Ref,Amount,X,Y\n1,a,70,,Invoice\n2,b,900,VOID,Invoice\n3,c,20,,Credit Note\n", 70, 20),
         ("Order ID,Type,Amount\n1,Sale,40\n1,Refund,15\n2,Sale,60\n,Payout,85\n", 100, 15),
         ("Order ID,Status,Total,Tax\n1,refunded,12,2\n2,paid,60,10\n3,failed,24,4\n", 60, 12),
     ],
@@ -253,7 +254,7 @@ def test_profiles_use_only_known_slots_and_roles_and_say_what_they_rest_on():
         "full_name",
         *(slot for group in ("texts", "dates", "marks", "numbers") for slot in names()[group]),
     }
-    roles = set(" ".join(names()["supplies"].values()).split())
+    roles = set(all_roles())
     for platform in platforms():
         assert platform["rests_on"]
         assert set(" ".join(platform["supplies"].values()).split()) <= roles
@@ -304,3 +305,16 @@ def test_the_roles_that_init_writes_change_nothing_once_switched_on(folder, stor
 
     assert 'tax = "export.TAX"' in roles
     assert figures(folder, "sales", "tax", "orders") == before
+
+
+def test_a_discount_that_cannot_be_read_is_named_beside_sales(folder, shop):
+    rows = [[number, 2, 10, 1.5] for number in range(30)]
+    folder.write("orders.csv", table("order_id,qty,unit_price,discount", [*rows, [30, 1, 10, "half off"]]))
+
+    assert shop.schema.catalogue.notes == ("discount in orders.csv cannot be read, so was not taken off.",)
+
+
+def test_a_cancelled_subscription_is_no_cancelled_order(folder):
+    folder.write("orders.csv", "order_id,total,subscription\n1,10,cancelled\n2,5,active\n")
+
+    assert figures(folder, "sales") == [15]

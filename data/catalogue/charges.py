@@ -3,6 +3,7 @@
 from data.catalogue.draft import Draft, added_up, is_in, or_zero, ref
 from data.catalogue.layouts import AMOUNTS
 from data.catalogue.lines import Lines
+from data.catalogue.statuses import Statuses
 from data.names import Vocabulary
 from data.schema import Column
 
@@ -47,7 +48,7 @@ def read_charges(lines: Lines) -> None:
         draft.give("order_total", lines.table, f"({added})", about="sales, shipping and tax")
 
 
-def read_fees(draft: Draft, lines: Lines | None) -> None:
+def read_fees(draft: Draft) -> None:
     """A statement lists every fee, and a file of orders only some."""
     others = [at for at in draft.of_kind("payments", "orders") if at.platform or at.kind == "payments"]
     layouts = [*filter(None, (draft.orders, draft.lines)), *others]
@@ -56,8 +57,8 @@ def read_fees(draft: Draft, lines: Lines | None) -> None:
             table, fee, kind = layout.table.name, added_up(fees), layout.get("type")
             if kind and (test := is_in(kind, layout.profile.get("fee_types", ()))):
                 fee = f"CASE WHEN {test} THEN {fee} END"
-            if lines and lines.outcomes.unsold and layout is draft.lines:
-                fee = f"CASE WHEN NOT {lines.outcomes.unsold} THEN {fee} END"
+            if unsold := Statuses(draft, layout).unsold():
+                fee = f"CASE WHEN NOT {unsold} THEN {fee} END"
             ((is_negative,),) = draft.rows(table, f"sum({fee}) < 0")
             about = " plus ".join(column.name for column in fees)
             draft.give("fee", table, f"-({fee})" if is_negative else fee, about=about)

@@ -5,7 +5,7 @@ from data.catalogue.layouts import Layout
 from data.joins import count_orphans
 
 _BUYER = ("customer_id", "email", "customer", "company", "family_name")
-_NOBODY = r"(?i)^(0|guest|walk.?in|cash|anonymous|unknown|n/?a|none|-+)( customer| sale)?$"
+_NOBODY = "guest|walk.?in|cash|anonymous|unknown|n/?a|none|-+"
 
 
 def _name_in(layout: Layout, is_list: bool) -> str | None:
@@ -45,9 +45,17 @@ def _of_orders(draft: Draft, orders: Layout, people: Layout | None) -> None:
     # Some marketplaces give each order a customer id of its own, and keep the person's in the list.
     if people and join and (person := people.get("customer_id")) and "unique" in person.name.lower():
         code = person
+    elif (
+        code
+        and not join
+        and (named := orders.get("customer", "email"))
+        and code.distinct * 2 < named.distinct
+    ):
+        code = None  # an account in the ledger, which many customers share
 
     def known(sql: str) -> str:
-        nobody = f"regexp_matches({sql}::VARCHAR, '{_NOBODY}')"
+        guest = "|0" if orders.platform or email else ""
+        nobody = f"regexp_full_match({sql}::VARCHAR, '(?i)({_NOBODY}{guest})( customer| sale)?')"
         return f"CASE WHEN NOT {nobody} THEN {sql} END" if draft.happens(table, nobody) else sql
 
     address = email and ref(email)

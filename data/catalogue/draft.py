@@ -12,6 +12,7 @@ from data.joins import reached_from
 from data.names import literal, quote
 from data.schema import Column, Doubt, Join, Kind
 
+ITEMS, VARIANTS, PRODUCTS = "_items", "_variants", "_products"  # the first is only a step to the others
 SAMPLE_ROWS = 2000
 MAX_VALUES = 200  # of a status or a type
 
@@ -94,7 +95,7 @@ class Draft:
     lines: Layout | None = None
     order: Column | None = None  # its id, in `orders`
     values: dict[str, Value] = field(default_factory=dict)  # by role
-    keys: list[Value] = field(default_factory=list)  # what joins a table to the derived variants
+    keys: list[Value] = field(default_factory=list)  # each is `about` the derived table that it points at
     line_keys: list[Value] = field(default_factory=list)  # a return's, and that of the line it is about
     tables: dict[str, str] = field(default_factory=dict)  # derived table -> its query
     doubts: list[Doubt] = field(default_factory=list)
@@ -140,7 +141,9 @@ class Draft:
         return self.db.execute(self.query(table, items, rest)).fetchall()
 
     def happens(self, table: str, test: str) -> bool:
-        return bool(self.rows(table, "1", f"WHERE {test} LIMIT 1"))
+        return bool(
+            self.db.execute(f"FROM ({self.query(table, f'{test} AS it')}) WHERE it LIMIT 1").fetchall()
+        )
 
     def distinct(self, column: Column) -> list[str]:
         rest = f"WHERE {ref(column)} NOT NULL GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {MAX_VALUES}"

@@ -48,7 +48,7 @@ def goods_on_line(lines: Lines) -> Goods | None:
         plain.append(Goods.at(ref(price), price.name))
     elif stated:
         return goods_in(lines, stated)
-    elif price and "quantity" not in lines.layout.unusable:
+    elif price and not lines.layout.hides_quantity:
         plain = [Goods.at(ref(price), price.name)]
     else:
         return None
@@ -66,7 +66,9 @@ def goods_on_line(lines: Lines) -> Goods | None:
     if share < CONFIRMED:
         if stated and _outweighs(lines, stated, plain[0]):
             found = goods_in(lines, stated)
-            return replace(found, gross=ref(listed), discounted=True) if listed else found
+            if listed or _is_lower(lines, stated, plain[0]):
+                return replace(found, gross=plain[0].net, discounted=bool(listed or discount))
+            return found
         is_named = not price or price in lines.layout.slots.get("unit_price", ()) or len(plain) == 1
         is_unit = is_named or (price and lines.is_per_unit(price, list_price(lines), SALES_ROLES))
         return with_discount(lines, plain[0 if is_unit else 1])
@@ -117,13 +119,18 @@ def _fits(lines: Lines, readings: list[Goods], own: Column | None) -> list[tuple
     return [max(fits, key=lambda fit: fit[0], default=(0.0, None)) for fits in found]
 
 
+def _is_lower(lines: Lines, stated: Column, computed: Goods) -> bool:
+    """Never above quantity times price, an amount is after discounts that the file may not list."""
+    return lines.agree((f"least(abs({ref(stated)})::DOUBLE, abs({computed.net}))", ref(stated)))[0] > 0.98
+
+
 def _outweighs(lines: Lines, stated: Column, computed: Goods) -> bool:
     """Whether to believe an amount that does not agree with quantity times price."""
     if stated in map(lines.on_line, ("sales", "subtotal", "net")):
         return True
     amount = ref(stated)
-    if lines.confirmed((f"least(abs({amount})::DOUBLE, abs({computed.net}))", amount)) is not None:
-        return True  # it is after discounts that the file does not list
+    if _is_lower(lines, stated, computed):
+        return True
     rates = lines.agree(
         *((f"{computed.net} * {1 + rate}", amount) for rate in (0, 0.05, 0.07, 0.1, *VAT_RATES))
     )
@@ -169,7 +176,7 @@ def goods_in(lines: Lines, amount: Column) -> Goods:
     best = lines.confirmed(*((f"{goods.net} - {off} + {extras}", ref(total)) for off in tested if total))
     if best:
         return goods.less(tested[best], discount)
-    if best is None and amount == find("subtotal") and _is_subtotal(amount):
+    if best is None and amount == find("subtotal") and (layout.profile or "sub" in amount.name.lower()):
         question = f"Has {discount.name} already been taken off {amount.name} in {amount.table}?"
         if layout.profile or not lines.draft.ask(amount, question, ["No", "Yes"], SALES_ROLES):
             return goods.less(lines.likeliest(offs, discount), discount)

@@ -11,7 +11,7 @@ from typing import Any
 
 from data.names import words
 from data.schema import Column, Table
-from data.vocabulary import CURRENCY_CODE
+from data.vocabulary import CURRENCY_CODE, PRICE, QUANTITY
 
 AMOUNTS = ("sales", "subtotal", "net", "total", "amount", "gross")
 PRICES = ("unit_price", "price")
@@ -46,6 +46,14 @@ class Layout:
     def has_money(self) -> bool:
         return bool(self.get(*AMOUNTS) or (self.get("quantity") and self.get(*PRICES)))
 
+    @property
+    def hides_quantity(self) -> bool:
+        """Whether some column looks like a quantity, and none can be used as one."""
+        numbers = (column.name for column in self.table.columns if column.role == "measure")
+        unread = self.unusable.get("quantity")  # a Unit in words is a box or a kilo
+        is_named = any(QUANTITY.within(name) and not PRICE.within(name) for name in numbers)
+        return not self.get("quantity") and (is_named or bool(unread and unread.name.lower() != "unit"))
+
     def meaning(self, section: str, value: str) -> str:
         """What a value of a status or a type means. The platform's word goes before the usual one."""
         plain = " ".join(re.findall(r"[^\W_]+", value.lower())).removeprefix("wc ")
@@ -64,6 +72,10 @@ def rules() -> str:
 @cache
 def names() -> dict[str, Any]:
     return tomllib.loads((_HERE / "names.toml").read_text(encoding="utf-8"))
+
+
+def all_roles() -> list[str]:
+    return " ".join(names()["supplies"].values()).split()
 
 
 @cache

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from data.catalogue.draft import Draft, or_zero, ref
-from data.catalogue.layouts import Layout
+from data.catalogue.layouts import AMOUNTS, PRICES, Layout
 from data.catalogue.statuses import read_statuses
 from data.names import Vocabulary
 from data.schema import Column, Kind
 
 CONFIRMED = 0.8  # of rows: real files have some that were corrected by hand
+MAX_TRIED = 30
 SALES_ROLES = ("sales", "gross", "discount")
 _RATE = Vocabulary("percent percentage pct rate", "% 율")
 _MONEY = Vocabulary("amount amt value total", "금액")
@@ -23,9 +24,18 @@ class Lines:
         self.outcomes = read_statuses(draft, orders, layout)
         is_unique = draft.order and draft.order.distinct + draft.order.nulls == orders.table.rows
         self.is_one_row = not self.order or (layout is orders and bool(is_unique))
-        self.units = self.on_line("quantity")
+        self.units = self.on_line("quantity") or self._unnamed_quantity()
         self.weight = "1"  # by which an order's amount is spread
         self.value: str | None = None  # what a line sold for, even one that is no sale
+
+    def _unnamed_quantity(self) -> Column | None:
+        """Whatever it is called, what the price must be multiplied by to give the amount."""
+        price, amount = self.on_line(*PRICES), self.on_line(*AMOUNTS)
+        if not price or not amount or self.confirmed((ref(price), ref(amount))) is not None:
+            return None
+        numbers = [c for c in self.layout.table.columns if c.role == "measure" and not c.problem][:MAX_TRIED]
+        best = self.confirmed(*((f"{ref(column)}::DOUBLE * {ref(price)}", ref(amount)) for column in numbers))
+        return None if best is None else numbers[best]
 
     def is_whole(self, column: Column) -> bool:
         """Whether an amount is that of a whole order."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from data.catalogue.draft import mentions, ref
-from data.catalogue.layouts import names
+from data.catalogue.layouts import all_roles, names
 from data.catalogue.statuses import left_out_sentence
 from data.config import ShopConfig
 from data.errors import ShopError
@@ -17,9 +17,9 @@ _SALES = {("revenue",), ("sale",), ("turnover",), ("taking",), ("매출",), ("um
 
 
 def _roles(config: ShopConfig) -> dict[str, str]:
-    known = [role for roles in names()["supplies"].values() for role in roles.split()] if config.roles else []
     return {
-        resolve(role, [*known, "unit_price"], "role", "roles"): text for role, text in config.roles.items()
+        resolve(role, [*all_roles(), "unit_price"], "role", "roles"): text
+        for role, text in config.roles.items()
     }
 
 

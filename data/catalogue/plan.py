@@ -1,14 +1,14 @@
 """Plans every role as SQL. A plan is JSON, so that it can be kept."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from typing import Any
 
 import duckdb
 
 from data.catalogue.charges import read_charges, read_costs, read_fees
 from data.catalogue.customers import read_customers
-from data.catalogue.draft import Draft, Value, ref
+from data.catalogue.draft import ITEMS, Draft, Value, ref
 from data.catalogue.layouts import AMOUNTS, PRICES, names, platforms
 from data.catalogue.lines import Lines
 from data.catalogue.products import read_products
@@ -38,9 +38,9 @@ def plan(
         read_sales(lines)
         read_charges(lines)
         read_costs(lines, unit_cost)
-    for follow in (read_refunds, read_fees, read_returns):
-        follow(draft, lines)
-    for read in (read_customers, read_stock, read_reviews):
+    read_refunds(draft, lines)
+    read_returns(draft, lines)
+    for read in (read_fees, read_customers, read_stock, read_reviews):
         read(draft)
     return {
         "values": {role: _counted(draft, value) for role, value in draft.values.items()},
@@ -48,7 +48,7 @@ def plan(
         "line_keys": [_counted(draft, key) for key in draft.line_keys],
         "tables": draft.tables,
         "exports": _exports(draft),
-        "doubts": list(map(asdict, draft.doubts)),
+        "doubts": list(map(astuple, draft.doubts)),
         "left_out": " ".join(draft.left_out),
         "notes": draft.notes,
         "wanted": _wanted(draft),
@@ -59,7 +59,12 @@ def plan(
 def _counted(draft: Draft, value: Value) -> dict[str, Any]:
     """Derived text is counted, as a file's own columns are."""
     layout = draft.layouts.get(value.table)
-    if value.kind != "text" or not layout or value.sql in map(ref, layout.table.columns):
+    if (
+        value.kind != "text"
+        or not layout
+        or f"FROM {ITEMS} " in value.sql
+        or value.sql in map(ref, layout.table.columns)
+    ):
         return asdict(value)
     rows = draft.query(value.table, f"{value.sql} AS value")
     counts = draft.db.execute(
@@ -107,11 +112,8 @@ def _wanted(draft: Draft) -> dict[str, str]:
     for layout in filter(None, (draft.orders, draft.lines, *draft.of_kind("inventory"))):
         for slot, column in layout.unusable.items():
             reason = column.problem or "some of its cells are not numbers. Correct them."
-            for role in (
-                (slot, "sales", "gross")
-                if slot in ("quantity", *PRICES, *AMOUNTS)
-                else ("stock",) * (slot == "stock")
-            ):
+            roles = [slot] if column.problem or slot == "stock" else []
+            for role in [slot, "sales", "gross"] if slot in ("quantity", *PRICES, *AMOUNTS) else roles:
                 wanted[role] = f"{column.name} in {layout.table.source} cannot be used: {reason}"
     return {role: text for role, text in wanted.items() if role not in draft.values}
 

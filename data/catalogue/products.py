@@ -1,12 +1,11 @@
 """Finds one name for each product, under which its sales, stock, returns and reviews meet."""
 
-from data.catalogue.draft import Draft, Value, first_of, ref
+from data.catalogue.draft import ITEMS, PRODUCTS, VARIANTS, Draft, Value, first_of, ref
 from data.catalogue.layouts import Layout
 from data.joins import count_orphans
 from data.names import Vocabulary, quote
 from data.schema import Column
 
-VARIANTS, PRODUCTS = "_variants", "_products"
 _IDENTITY = ("sku", "product_id", "product", "full_name")
 GROUPS = {"category": Vocabulary("category genre department"), "vendor": Vocabulary("supplier vendor brand")}
 _FACTS = ("sku", "product_id", "product", "full_name", "variant", "category", "vendor", "price", "cost")
@@ -69,7 +68,7 @@ def read_products(draft: Draft) -> str | None:
             (key.sql for key in draft.keys if draft.lines and key.table == draft.lines.table.name), None
         )
         return (
-            f"(SELECT cost FROM {VARIANTS} WHERE _variant = {key})"
+            f"(SELECT {quote(VARIANTS)}.{quote('cost')} FROM {VARIANTS} WHERE _variant = {key})"
             if key and "cost" in draft.values
             else None
         )
@@ -78,8 +77,11 @@ def read_products(draft: Draft) -> str | None:
             draft.name(fact, _fact(draft, layout, fact))
     code = _fact(draft, chain[0], "product_id") or chain[0].get("sku")
     draft.name("product", code)
+    for layout in filter(_is_list, reversed(chain)):
+        draft.name("sku", _fact(draft, layout, "product_id"))
     draft.name("sku", code)
-    draft.name("product_key", code if chain[0].kind == "products" else None)
+    is_own = chain[0].kind == "products" and code != chain[0].get("sku")  # a SKU may be only a variant's
+    draft.name("product_key", code if is_own else None)
     if "product" in draft.values:
         draft.values.setdefault("product_key", draft.values["product"])
     return draft.sql("cost") if start is draft.lines else None
@@ -124,12 +126,16 @@ def _key(draft: Draft, layout: Layout, members: list[Layout]) -> str:
     names = [_text(draft, at, fact) for fact in facts for at in (*lists, layout)]
     name, variant = first_of(names), _text(draft, layout, "variant")
     named = f"{name} || coalesce(' - ' || {variant}, '')" if name and variant else name
-    return f"lower({first_of([*codes, named]) or 'NULL'})"
+    key, needed = (
+        f"lower({first_of([*codes, named]) or 'NULL'})",
+        layout.get(layout.profile.get("row_needs", "")),
+    )
+    return f"if({ref(needed)} IS NULL, NULL, {key})" if needed else key
 
 
 def _derive(draft: Draft, members: list[Layout]) -> None:
     """A table of every variant that any file mentions, and one of the products that they belong to."""
-    selects, known = [], set()
+    selects, known, whole = [], set(), [-1]
     for rank, layout in enumerate(members):
         table, key = layout.table.name, _key(draft, layout, members)
         facts = {fact: _text(draft, layout, fact) for fact in _FACTS}
@@ -141,7 +147,10 @@ def _derive(draft: Draft, members: list[Layout]) -> None:
         selects.append(
             draft.query(table, f"{key} AS key, {items}, {rank} AS rank, count(*) AS n", "GROUP BY ALL")
         )
-        draft.keys.append(Value(table, key, "text"))
+        if layout.kind == "reviews" and not facts["sku"]:  # they are of a product, whichever its variant
+            whole.append(rank)
+            key = f"(SELECT _product FROM {ITEMS} WHERE _variant = {key})"
+        draft.keys.append(Value(table, key, "text", PRODUCTS if rank in whole else VARIANTS))
     best = ", ".join(f"first({f} ORDER BY rank, n DESC, {f}) FILTER ({f} NOT NULL) AS {f}" for f in _FACTS)
     sold = members.index(draft.lines) if draft.lines in members else -1
     items = f"""
@@ -162,18 +171,21 @@ def _derive(draft: Draft, members: list[Layout]) -> None:
     # A line with no SKU takes its product's cost, if all the variants that have one agree.
     is_usual = "is_sold AND sku IS NULL AND min(cost) OVER family = max(cost) OVER family"
     option = "coalesce(' - ' || coalesce(variant, if(stem = name, ending, NULL)), '')"
-    draft.tables[VARIANTS] = (
+    draft.tables[ITEMS] = (
         "SELECT key AS _variant, name AS _product, sku, "
         f"if(is_sold OR coalesce(sku, variant, price::TEXT) NOT NULL, name || {option}, NULL) AS variant, "
         f"price, coalesce(cost, if({is_usual}, min(cost) OVER family, NULL)) AS cost, "
         "category AS _category, vendor AS _vendor, rank AS _rank "
         f"FROM ({items}) WINDOW family AS (PARTITION BY name) ORDER BY key"
     )
+    draft.tables[VARIANTS] = (
+        f"SELECT * EXCLUDE (_category, _vendor, _rank) FROM {ITEMS} WHERE _rank NOT IN {(*whole, -1)}"
+    )
     grouped = ", ".join(f"first(_{f} ORDER BY _rank, _{f}) FILTER (_{f} NOT NULL) AS {f}" for f in GROUPS)
     listed = sum(map(_is_list, members)) or len(members)  # what was only ever sold is no longer a product
     draft.tables[PRODUCTS] = (
         f"SELECT _product AS product, if(min(_rank) < {listed}, _product, NULL) AS _listed, {grouped} "
-        f"FROM {VARIANTS} WHERE _product NOT NULL GROUP BY _product ORDER BY 1"
+        f"FROM {ITEMS} WHERE _product NOT NULL GROUP BY _product ORDER BY 1"
     )
     known |= {"variant"} if "full_name" in known else set()
     for role, column in (("product", "product"), ("product_key", "_listed")):

@@ -33,6 +33,9 @@ def _from_orders(draft: Draft, lines: Lines) -> None:
 
     if column and table in (column.table, lines.table):
         sources[column.name] = by_line(column, f"nullif(abs({ref(column)}), 0)")
+    if (left := draft.sold("after_refund")) and (paid := draft.sold("total")):
+        given_back = f"CASE WHEN {ref(left)} > 0 THEN nullif(greatest({ref(paid)} - {ref(left)}, 0), 0) END"
+        sources[f"{paid.name} less {left.name}"] = by_line(paid, given_back)
     if outcomes.credit and lines.value:
         moved = lines.on_line("moved", "net") if table == lines.table else None
         value = first_amount(lines.value, ref(moved) if moved else None)
@@ -40,11 +43,11 @@ def _from_orders(draft: Draft, lines: Lines) -> None:
         sources["credit notes and refund rows"] = f"CASE WHEN {credit} THEN nullif(abs({value}), 0) END"
     elif outcomes.refunded and lines.value:
         total = lines.on_order("total") or lines.on_line("total")
-        paid = by_line(total, ref(total)) if total else lines.value
+        whole = by_line(total, ref(total)) if total else lines.value
         if not column or draft.happens(
             lines.table, f"{outcomes.refunded} AND coalesce({ref(column)}, 0) = 0"
         ):
-            sources["orders marked as refunded"] = f"CASE WHEN {outcomes.refunded} THEN {paid} END"
+            sources["orders marked as refunded"] = f"CASE WHEN {outcomes.refunded} THEN {whole} END"
     if sources:
         _give(draft, table, first_amount(*sources.values()), outcomes.unsold, ", or ".join(sources))
         draft.name("refund_date", draft.sold("refund_date"))
@@ -72,7 +75,10 @@ def _from_table(draft: Draft, lines: Lines | None) -> bool:
             ids = f"SELECT {ref(draft.order)}::VARCHAR FROM {quote(draft.order.table)} WHERE {dropped}"
             unsold = any_of([(order := order_in(draft, layout)) and f"{order} IN ({ids})"])
         _give(draft, table, f"CASE WHEN {tests} THEN {refund} END" if tests else refund, unsold, amount.name)
-        draft.name("refund_date", layout.day("refund_date", "return_date"))
+        is_event = test or layout.kind != "payments"  # the date of a payment is not that of its refund
+        draft.name(
+            "refund_date", layout.day("refund_date", "return_date") if is_event else layout.get("refund_date")
+        )
         return True
     return False
 
@@ -98,7 +104,9 @@ def read_returns(draft: Draft, lines: Lines | None) -> None:
     if not lines or "returned" in draft.values:
         return
     draft.name("returned", lines.on_line("returned"))
-    if "quantity" in draft.values and (test := sent_back or (lines.units and lines.outcomes.credit)):
+    # Stock that was written off has a negative quantity too, and no value.
+    credited = lines.outcomes.credit and f"{lines.outcomes.credit} AND {lines.value or 1} <> 0"
+    if "quantity" in draft.values and (test := sent_back or (lines.units and credited)):
         sent = f"CASE WHEN {test} THEN abs({lines.times_units('1')}) END"
         if draft.happens(lines.table, f"{sent} > 0"):
             draft.give("returned", lines.table, sent, draft.values["quantity"].kind, "units sent back")

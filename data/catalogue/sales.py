@@ -5,7 +5,7 @@ from dataclasses import replace
 from data.catalogue.charges import charge, holds_vat
 from data.catalogue.draft import first_amount, or_zero, ref
 from data.catalogue.goods import Goods, goods_in, goods_on_line, list_price, with_discount
-from data.catalogue.layouts import AMOUNTS
+from data.catalogue.layouts import AMOUNTS, PRICES
 from data.catalogue.lines import SALES_ROLES, Lines
 from data.schema import Column
 
@@ -15,7 +15,7 @@ _TAX_INSIDE = "Prices include tax, which is taken out of sales."
 def read_sales(lines: Lines) -> None:
     if lines.units:
         lines.give("quantity", ref(lines.units), "units on the line", lines.units.kind)
-    elif "quantity" not in lines.layout.unusable and lines.on_line("unit_price", "price"):
+    elif lines.on_line(*PRICES) and not lines.on_line(*AMOUNTS) and not lines.layout.hides_quantity:
         # A row with a price and no quantity is one unit. A row with only an amount may be many.
         lines.give("quantity", "1", "one unit a row", "integer")
 
@@ -32,6 +32,12 @@ def read_sales(lines: Lines) -> None:
             )
     if not goods:
         return
+    for layout in (lines.orders, lines.layout):
+        if (unread := layout.unusable.get("discount")) and unread.problem:
+            lines.draft.notes.append(
+                f"{unread.name} in {layout.table.source} cannot be read, so was not taken off."
+            )
+            break
     off = f"({goods.gross} - {goods.net})" if goods.discounted and goods.gross else None
     values = {"sales": (goods.net, goods.about), "gross": (goods.gross, "the goods before discounts")}
     for role, (sql, about) in (values | {"discount": (off, "gross less sales")}).items():
@@ -48,7 +54,12 @@ def _at_list_prices(lines: Lines) -> Goods | None:
     is_priced = any(
         at.get("quantity") and at.get("unit_price", "price") and at.kind == "orders" for at in layouts
     )
-    if not listed or is_priced or {"quantity", "unit_price", "price", *AMOUNTS} & set(lines.layout.unusable):
+    if (
+        not listed
+        or is_priced
+        or lines.layout.hides_quantity
+        or {*PRICES, *AMOUNTS} & set(lines.layout.unusable)
+    ):
         return None
     lines.draft.notes.append(f"Sales are at today's {listed.name} in {listed.table}: the orders give none.")
     return with_discount(lines, Goods.at(lines.times_units(ref(listed)), f"quantity times {listed.name}"))

@@ -4,10 +4,12 @@ import re
 from dataclasses import dataclass
 
 from data.catalogue.draft import Draft, any_of, is_in, ref
-from data.catalogue.layouts import AMOUNTS, Layout
-from data.names import quote
+from data.catalogue.layouts import AMOUNTS, Layout, names
+from data.names import Vocabulary, quote
 from data.schema import Column
 
+FEW_VALUES = 20
+_OTHER_THINGS = Vocabulary("return refund subscription membership plan claim ticket account customer")
 _SPELLED = {"canceled": "cancelled", "trash": "trashed", "v": "void", "pending payment": "unpaid"}
 _CREDIT_NUMBER = "(?i)^(CN|CRN|CM)[^a-z]"
 
@@ -92,7 +94,25 @@ def _credit(draft: Draft, layout: Layout, statuses: Statuses) -> tuple[str | Non
     return any_of(tests), any_of([*tests, other])
 
 
+def _find_by_values(draft: Draft, layout: Layout) -> None:
+    """Whatever it is called, a column that says Void is a status, and one that says Credit Note a type."""
+    taken = {column for slot, columns in layout.slots.items() if slot != "return_note" for column in columns}
+    few = [
+        c
+        for c in layout.table.columns
+        if c.kind == "text" and 0 < c.distinct <= FEW_VALUES and c not in taken
+    ]
+    wanted = {slot: telling for slot, telling in names()["telling"].items() if not layout.get(slot)}
+    few = [column for column in few if not _OTHER_THINGS.within(column.name)]
+    for column in few[:FEW_VALUES] if wanted and not layout.profile else ():
+        values = {value.lower() for value in draft.distinct(column)}
+        for slot, telling in wanted.items():
+            if not values.isdisjoint(telling):
+                layout.slots.setdefault(slot, []).append(column)
+
+
 def read_statuses(draft: Draft, orders: Layout, lines: Layout) -> Outcomes:
+    _find_by_values(draft, orders)
     table, head = orders.table.name, Statuses(draft, orders)
     unsold, (credit, entry) = head.unsold(), _credit(draft, orders, head)
     excluded, no_sale, own = [unsold, entry], None, head
@@ -104,7 +124,7 @@ def read_statuses(draft: Draft, orders: Layout, lines: Layout) -> Outcomes:
             join = next(j for j in draft.joins if (j.many, j.one) == (lines.table.name, table))
             whole = f"SELECT {order} FROM {quote(lines.table.name)} GROUP BY 1 HAVING bool_and({no_sale})"
             excluded.append(f"{quote(table)}.{quote(join.one_column)} IN ({whole})")
-    if needed := lines.get(lines.profile.get("line_needs", "")):
+    if needed := lines.get(lines.profile.get("row_needs", "")):
         excluded.append(f"{ref(needed)} IS NULL")
     counts = f"NOT {any_of(excluded)}" if any(excluded) else "true"
     draft.give("counts", table, counts, "boolean", "whether it is a sale")
@@ -118,7 +138,10 @@ def read_statuses(draft: Draft, orders: Layout, lines: Layout) -> Outcomes:
         draft.give("unfulfilled", lines.table.name, sql, "boolean", "whether it is yet to ship")
 
     words = [value for column in head.of_order for value in head.values(column, "cancelled", "unsold")]
-    if (test := head.cancelled()) and draft.happens(table, test):
+    others = any_of(
+        [marked(orders.get("cancelled")), *(is_in(c, head.values(c, "cancelled")) for c in head.of_parcel)]
+    )
+    if others and draft.happens(table, others):
         words.insert(0, "cancelled")
     if words:
         draft.left_out.append(left_out_sentence(words))

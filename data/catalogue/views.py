@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from data.catalogue.draft import Value, joined, mentions, ref
-from data.catalogue.layouts import rules
+from data.catalogue.draft import ITEMS, PRODUCTS, VARIANTS, Value, joined, mentions, ref
+from data.catalogue.layouts import all_roles, rules
 from data.names import numbered_apart, quote
 from data.schema import Catalogue, Column, Doubt, Export, Join, Kind, Role, Schema, Table
 from data.store import TARGET, Store, Stored
@@ -38,84 +37,110 @@ def with_catalogue(
         return plan(db, schema, given, choices)
 
     version = (rules(), version, schema.joins, schema.orders, given, choices)
-    found = store.remembered("catalogue", version, planned)
-    made: dict[str, Stored] = {}
-
-    def build(name: str, query: str, new: duckdb.DuckDBPyConnection, _: Path) -> Table:
-        for table in schema.tables:
-            new.execute(f"CREATE VIEW {quote(table)} AS {relation(new, table)}")
-        for table in found["tables"].keys() & made.keys():
-            new.execute(f"CREATE VIEW {quote(table)} AS FROM {made[table].attach(new)}")
-        new.execute(f"CREATE TABLE {TARGET} AS {query}")
-        return _counted(new, name, schema.tables.get(name))
-
-    tables, joins = dict(schema.tables), list(schema.joins)
-    named = (tables[key["table"]] for key in found["keys"])
-    files = next((table.files for table in named), ())  # the first of them gives the names
-    for name, query in found["tables"].items():
-        made[name] = store.table(f"derived {name}", version, partial(build, name, query))
-        shown = [c for c in made[name].table.columns if c.name not in ("_category", "_vendor", "_rank")]
-        shown = [replace(c, gap=_gaps_behind(query, tables)) if c.role == "measure" else c for c in shown]
-        tables[name] = replace(
-            made[name].table, columns=(), derived=tuple(shown), key=shown[0].name, parts=files
+    try:
+        found = store.remembered("catalogue", version, planned)
+        views = _Views(db, schema, relation, store, version)
+        views.add_tables(found["tables"], [key["table"] for key in found["keys"]])
+        roles = {role: views.column(role, Value(**value)) for role, value in found["values"].items()}
+        views.add_joins([Value(**key) for key in found["keys"]], [Value(**key) for key in found["line_keys"]])
+        views.create()
+    except duckdb.Error as error:  # such as an overflow. The tables can still be queried as they are
+        reason = f"What the columns mean could not be worked out: {str(error).splitlines()[0]}"
+        return replace(
+            schema, catalogue=Catalogue(wanted=dict.fromkeys(all_roles(), reason), notes=(reason,))
         )
-
-    roles: dict[str, Column] = {}
-    added: dict[str, dict[str, Column]] = {name: {} for name in schema.tables}  # table -> SQL -> column
-
-    def column_for(role: str, value: Value) -> Column:
-        table = tables[value.table]
-        if stored := next((c for c in (*table.columns, *table.derived) if ref(c) == value.sql), None):
-            return stored
-        taken = [column.name for column in (*table.columns, *added[table.name].values())]
-        name = numbered_apart([*taken, f"_{role}"])[-1]
-        column = replace(_derived(role, name, value, table), gap=_gaps_behind(value.sql, tables))
-        return added[table.name].setdefault(value.sql, column)
-
-    for role, value in found["values"].items():
-        roles[role] = column_for(role, Value(**value))
-    for value in found["keys"]:
-        joins.append(
-            Join(value["table"], column_for("variant", Value(**value)).name, "_variants", "_variant")
-        )
-    if found["line_keys"]:
-        many, one = (column_for("line", Value(**key)) for key in found["line_keys"])
-        joins.append(Join(many.table, many.name, one.table, one.name))
-    if found["tables"]:
-        joins.append(Join("_variants", "_product", "_products", "product"))
-
-    views = {name: f"FROM {entry.attach(db)}" for name, entry in made.items()}
-    for name, columns in added.items():
-        if not columns:
-            continue
-        table, items = quote(name), ", ".join(f"{sql} AS {quote(c.name)}" for sql, c in columns.items())
-        own = ", ".join(map(ref, tables[name].columns))
-        if " OVER " in items or "(SELECT " in items or any(mentions(items, t) for t in tables if t != name):
-            # Windows and look-ups are worked out once, and kept in the order of the file.
-            numbered = f"(SELECT *, row_number() OVER () AS __place FROM {table})"
-            query = (
-                f"SELECT {own}, {items} FROM {joined(schema.joins, name, items, numbered)} ORDER BY __place"
-            )
-            entry = store.table(f"derived {name}", version, partial(build, name, query))
-            views[name] = f"FROM {entry.attach(db)}"
-        else:
-            views[name] = f"SELECT {own}, {items} FROM ({relation(db, name)}) AS {table}"
-        tables[name] = replace(tables[name], derived=tuple(columns.values()))
-    for name, query in views.items():
-        db.execute(f"CREATE OR REPLACE VIEW {quote(name)} AS {query}")
-
     catalogue = Catalogue(
         roles,
         {name: Export(*export) for name, export in found["exports"].items()},
-        tuple(
-            Doubt(d["key"], d["question"], tuple(d["options"]), tuple(d["roles"])) for d in found["doubts"]
-        ),
+        tuple(Doubt(key, asked, tuple(options), tuple(of)) for key, asked, options, of in found["doubts"]),
         found["left_out"],
         tuple(found["notes"]),
         found["wanted"],
     )
     currency = schema.currency or found["currency"]
-    return replace(schema, tables=tables, joins=tuple(joins), currency=currency, catalogue=catalogue)
+    return replace(
+        schema, tables=views.tables, joins=tuple(views.joins), currency=currency, catalogue=catalogue
+    )
+
+
+class _Views:
+    def __init__(
+        self, db: duckdb.DuckDBPyConnection, schema: Schema, relation: Relation, store: Store, version: object
+    ) -> None:
+        self._db, self._schema, self._relation, self._store, self._version = (
+            db,
+            schema,
+            relation,
+            store,
+            version,
+        )
+        self.tables, self.joins = dict(schema.tables), list(schema.joins)
+        self._made: dict[str, Stored] = {}
+        self._added: dict[str, dict[str, Column]] = {}  # table -> SQL -> column
+
+    def _stored(self, name: str, query: str) -> Stored:
+        def build(db: duckdb.DuckDBPyConnection, _: Path) -> Table:
+            for table in self._schema.tables:
+                db.execute(f"CREATE VIEW {quote(table)} AS {self._relation(db, table)}")
+            for table, made in self._made.items():
+                db.execute(f"CREATE VIEW {quote(table)} AS FROM {made.attach(db)}")
+            db.execute(f"CREATE TABLE {TARGET} AS {query}")
+            return self._schema.tables.get(name) or _counted(db, name)
+
+        return self._store.table(f"derived {name}", self._version, build)
+
+    def add_tables(self, queries: Mapping[str, str], members: list[str]) -> None:
+        for name, query in queries.items():
+            self._made[name] = self._stored(name, query)
+            if name != ITEMS:
+                table, gap = self._made[name].table, _gaps_behind(queries[ITEMS], self._schema.tables)
+                columns = tuple(replace(c, gap=gap) if c.role == "measure" else c for c in table.columns)
+                files = self.tables[members[0]].files  # the first of them gives the names
+                self.tables[name] = replace(
+                    table, columns=(), derived=columns, key=columns[0].name, parts=files
+                )
+
+    def column(self, role: str, value: Value) -> Column:
+        table, added = self.tables[value.table], self._added.setdefault(value.table, {})
+        if stored := next((c for c in (*table.columns, *table.derived) if ref(c) == value.sql), None):
+            return stored
+        name = numbered_apart([*(column.name for column in (*table.columns, *added.values())), f"_{role}"])[
+            -1
+        ]
+        column = replace(_derived(role, name, value, table), gap=_gaps_behind(value.sql, self.tables))
+        return added.setdefault(value.sql, column)
+
+    def add_joins(self, keys: list[Value], line_keys: list[Value]) -> None:
+        for key in keys:
+            target = self.tables[key.about].derived[0]
+            self.joins.append(Join(key.table, self.column("item", key).name, target.table, target.name))
+        if keys:
+            self.joins.append(Join(VARIANTS, "_product", PRODUCTS, "product"))
+        if line_keys:
+            many, one = (self.column("line", key) for key in line_keys)
+            self.joins.append(Join(many.table, many.name, one.table, one.name))
+
+    def create(self) -> None:
+        views = {name: f"FROM {made.attach(self._db)}" for name, made in self._made.items() if name != ITEMS}
+        for name, columns in self._added.items():
+            if columns:
+                views[name] = self._query(name, columns)
+                self.tables[name] = replace(self.tables[name], derived=tuple(columns.values()))
+        for name, query in views.items():
+            self._db.execute(f"CREATE OR REPLACE VIEW {quote(name)} AS {query}")
+
+    def _query(self, name: str, columns: Mapping[str, Column]) -> str:
+        """Arithmetic on a row stays in the view. Windows and look-ups are worked out once, and kept."""
+        added = ", ".join(f"{sql} AS {quote(column.name)}" for sql, column in columns.items())
+        items = f"{', '.join(map(ref, self.tables[name].columns))}, {added}"
+        others = (table for table in self.tables if table != name)
+        if " OVER " in added or "(SELECT " in added or any(mentions(added, table) for table in others):
+            numbered = f"(SELECT *, row_number() OVER () AS __place FROM {quote(name)})"
+            query = (
+                f"SELECT {items} FROM {joined(self._schema.joins, name, added, numbered)} ORDER BY __place"
+            )
+            return f"FROM {self._stored(name, query).attach(self._db)}"
+        return f"SELECT {items} FROM ({self._relation(self._db, name)}) AS {quote(name)}"
 
 
 def _gaps_behind(sql: str, tables: Mapping[str, Table]) -> str | None:
@@ -133,20 +158,17 @@ def _derived(role: str, name: str, value: Value, table: Table) -> Column:
         table.name,
         name,
         value.kind,
-        "id" if role in ("variant", "line") else _NAMES.get(role) or _ROLES.get(value.kind, "measure"),
+        "id" if role in ("item", "line") else _NAMES.get(role) or _ROLES.get(value.kind, "measure"),
         value.distinct,
         value.nulls,
         personal=role in _PERSONAL and value.kind == "text",
-        about=value.about,
+        about="" if role == "item" else value.about,
         once_per=groups.pop() if is_whole else None,
         derived=True,
     )
 
 
-def _counted(db: duckdb.DuckDBPyConnection, name: str, own: Table | None) -> Table:
-    """What is known of a table that was just built. One of the shop's own is known already."""
-    if own:
-        return own
+def _counted(db: duckdb.DuckDBPyConnection, name: str) -> Table:
     ((rows,),) = db.execute(f"SELECT count(*) FROM {TARGET}").fetchall()
     columns = []
     for column, sql_type, *_ in db.execute(f"DESCRIBE {TARGET}").fetchall():
