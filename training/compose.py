@@ -79,6 +79,8 @@ def _applied(request: Request, clause: str, replacing: bool) -> Request | None:
     if request.versus or request.within or "with" in text or text.count("during") > bool(request.period):
         return None
     match keyword:
+        case "unchanged":
+            return request
         case "during" if replacing or not request.period:
             return request.but(period=rest)
         case "vs" if shows and request.period and not request.rank and request.period != rest:

@@ -1,6 +1,7 @@
 """Wordings of periods, each with its form in the request language."""
 
 import calendar
+import re
 from random import Random
 
 Worded = tuple[str, str]  # as typed, and in the request language
@@ -67,7 +68,8 @@ def ordinal(day: int) -> str:
 
 
 def day_of_month(rng: Random) -> Worded:
-    (name, form), day = month(rng), rng.randint(1, 28)
+    index = rng.randint(1, 12)
+    (name, form), day = month(rng, index), rng.randint(1, calendar.monthrange(2001, index)[1])
     nth = ordinal(day)
     ways = [f"{day} {name}", f"{name} {day}", f"{name} {nth}", f"{nth} {name}", f"the {nth} of {name}"]
     return rng.choice(ways), f"{day} {form}"
@@ -164,6 +166,11 @@ def bounded(rng: Random) -> tuple[list[str], Worded]:
         case "near":
             period = near(rng)
             return (within if period[0].startswith("the") else [""] * 6 + ["for"]), period
+        case "month" | "part" if rng.random() < 0.1:
+            quarter = rng.randint(1, 4)
+            words, form = month(rng) if kind == "month" else (f"{rng.choice('Qq')}{quarter}", f"q{quarter}")
+            digits = rng.randint(23, 28)
+            return ["in", "in", "for", "during"], (f"{words} {digits}", f"{form} 20{digits}")
         case "month":
             return within, in_year(rng, month(rng))
         case "year":
@@ -178,7 +185,9 @@ def bounded(rng: Random) -> tuple[list[str], Worded]:
                 [*days, ("yday", "yesterday"), ("last weekend", "last weekend"), ("this weekend",) * 2]
             )
         case "day":
-            return ["on", "on", "for"], in_year(rng, day_of_month(rng))
+            words, form = in_year(rng, day_of_month(rng))
+            like_a_year = re.search(r" 2[3-8]$", words)  # "nov 26" is a day only after "on"
+            return ([""], (f"on {words}", form)) if like_a_year else (["on", "on", "for"], (words, form))
         case "digits":
             period = in_digits(rng)
             return ["in" if period[0].count("-") == 1 else "on", "for"], period
@@ -188,6 +197,8 @@ def bounded(rng: Random) -> tuple[list[str], Worded]:
         case "season":
             name = rng.choice(["spring", "summer", "summer", "autumn", "winter"])
             words = "fall" if name == "autumn" and rng.random() < 0.4 else name
+            if rng.random() < 0.25:
+                return [""], (f"this {words}", f"{name} this year")
             return ["in", "over", "during"], in_year(rng, (rng.choice(["", "the "]) + words, name), 0.35)
         case "weekday":
             name = rng.choice(list(calendar.day_name))
@@ -245,6 +256,9 @@ def open_ended(rng: Random) -> Worded:
     if "start" not in word:
         ends += [in_year(rng, day_of_month(rng)), rng.choice([in_digits, near, part_of_year])(rng)]
     words, form = rng.choice(ends)
+    if word == "since" and rng.random() < 0.3:
+        onward = rng.choice(["from {} onwards", "from {} on", "from {} to now", "starting {}", "{} onward"])
+        return onward.format(words), f"since {form}"
     return f"{word} {words}", f"{ways[word]} {form}"
 
 

@@ -42,7 +42,8 @@ def parse(text: str) -> list[Request]:
 
 class _Parser:
     def __init__(self, text: str) -> None:
-        self.tokens, self.at, self.depth = _TOKEN.findall(text), 0, 0
+        self.tokens = [token.replace('" ', '"', 1) for token in _TOKEN.findall(text)]  # see model_output
+        self.at = self.depth = 0
 
     @property
     def next(self) -> str:
