@@ -12,9 +12,10 @@ from graph.state import Crew
 from tools.analysis.builder import sql_of
 from tools.evidence import Subject
 from tools.formats import listed
+from tools.orders.ids import matching_ids
 from tools.sql.run import prepare, query_errors
-from workers.link.coverage import left_out, made_up
-from workers.link.errors import Ambiguous
+from workers.link.coverage import Coverage, coverage_of, made_up
+from workers.link.errors import Ambiguous, Unlinked
 from workers.link.lexicon import lexicon_of
 from workers.link.link import QUERIES, link
 from workers.link.references import refers_back, with_subjects
@@ -22,15 +23,16 @@ from workers.link.taught import expanded, meanings_in
 from workers.link.words import stems
 from workers.reader import AS_WRITTEN, candidates
 from workers.requests.names import ANALYSES
-from workers.requests.request import Filter, Request, Term, rewritten, written
+from workers.requests.request import Filter, Request, Term, written
 from workers.requests.syntax import RequestSyntaxError
 from workers.titles import title_of
 
 SURE = 0.7  # a first reading this likely, with no fault, is taken without looking for others
+SURE_OF_STRANGE_WORDS = 0.9  # what it takes to pass over a word that the reader never met
 ENOUGH = 0.5  # of the weight of all readings; with less, the user is asked
 MOST_CANDIDATES, MOST_OPTIONS = 5, 3
 # What a fault leaves of a reading's probability.
-UNLINKED, PART_LEFT_OUT, MADE_UP, NO_PASSAGE = 0.2, 0.1, 0.01, 0.25
+UNLINKED, PART_LEFT_OUT, STATUS_LEFT_OUT, MADE_UP, NO_PASSAGE = 0.2, 0.1, 0.3, 0.01, 0.25
 UNSEEN = 0.1  # the same, for the readings that were never looked at
 IN_THE_DOCUMENTS = 0.9  # the search's claim at which documents answer what the tables cannot
 
@@ -51,7 +53,8 @@ class _Candidate:
     weight: float
     meaning: str  # the same for readings that would give the same answer
     error: ShopError | None = None
-    unused: Sequence[str] = ()
+    coverage: Coverage = field(default_factory=Coverage)
+    probability: float = 1.0
 
 
 async def read(message: str, previous: str, crew: Crew, subjects: Sequence[Subject] = ()) -> Reading:
@@ -87,7 +90,8 @@ class _Judge:
 
     @one_version()
     def weigh(self, read: list[Request], probability: float, is_exact: bool) -> _Candidate:
-        requests, meanings, errors = [], [], []
+        requests: list[Request] = []
+        meanings, errors = [], []
         for request in read:
             request = expanded(request.but(said=self.message), self.meanings)
             try:
@@ -99,74 +103,83 @@ class _Judge:
                 errors.append(error)
             requests.append(request)
         weight = probability * UNLINKED ** sum(not isinstance(error, Ambiguous) for error in errors)
-        unused: list[str] = []
+        coverage = Coverage()
         if not is_exact:
             if all(request.verb in _LINKED for request in read):
-                unused = left_out(self.message, read, lexicon_of(self.crew.shop))
-            weight *= PART_LEFT_OUT ** len(unused) * MADE_UP ** made_up(self.message, self.previous, read)
+                coverage = coverage_of(self.message, read, lexicon_of(self.crew.shop))
+            weight *= PART_LEFT_OUT ** len(coverage.left_out) * STATUS_LEFT_OUT**coverage.names_a_status
+            weight *= MADE_UP ** made_up(self.message, self.previous, read)
             if probability < SURE and written(read) == "docs":
                 weight *= NO_PASSAGE + (1 - NO_PASSAGE) * _in_the_documents(self.message, self.crew)
-        error = next((each for each in errors if isinstance(each, Ambiguous)), errors[0] if errors else None)
-        return _Candidate(requests, weight, " ; ".join(meanings), error, unused)
+        errors.sort(key=lambda error: not isinstance(error, Ambiguous))
+        meaning = " ; ".join(each for each in meanings if each != "draft")
+        return _Candidate(requests, weight, meaning, next(iter(errors), None), coverage, probability)
 
     def _meaning(self, request: Request) -> str:
-        request = request.step or request
+        """Raises what linking it would."""
+        request, shop = request.step or request, self.crew.shop
+        if request.verb == "order" and request.terms:
+            own = self.crew.workers.get("orders")
+            if own and not own.choose and not any(matching_ids(shop, term.words) for term in request.terms):
+                raise Unlinked("There is no such order.")
+        if request.verb in ("order", "docs") and not request.where:  # whichever aspect, it is that order
+            return str(request.but(aspects=())) if request.verb == "order" else request.verb
         if refers_back(request) or (request.verb not in _LINKED and not request.where):
-            # Whichever aspect of an order is asked for, the answer is about that order.
-            return str(
-                request.but(aspects=())
-                if request.verb == "order"
-                else request.verb
-                if request.verb == "docs"
-                else request
-            )
-        query = link(request, self.crew.shop)
+            return str(request)
+        query = link(request, shop)
         if request.verb not in QUERIES:
             return f"{request.verb.replace('advise', 'overview')} {query.figures} {query.where}"
         with query_errors():
-            prepare(self.crew.shop.schema, sql := sql_of(query))
+            prepare(shop.schema, sql := sql_of(query))
         return sql
 
 
 def _decided(found: list[_Candidate], unseen: float, crew: Crew) -> Reading:
+    best, *others = _merged(found)
+    share = best.weight / (best.weight + sum(other.weight for other in others) + UNSEEN * unseen)
+    likeliest = max(found, key=lambda each: each.probability)
+    if share < ENOUGH and likeliest.error:  # no other reading is good enough to stand in for it
+        best = likeliest
+    if isinstance(best.error, Ambiguous):
+        options = [Option(label=label, requests=steps) for label, steps in best.error.readings(best.requests)]
+        return Reading(problem=best.error.question, options=options)
+    first, left_out, strange = best.requests[0], best.coverage.left_out, best.coverage.strange
+    is_lost = best.error or share < ENOUGH or first.verb == "other"
+    may_be_policy = len(best.requests) == 1 and not (
+        first.said.startswith(AS_WRITTEN) or first.verb == "order"
+    )
+    if is_lost and may_be_policy and _in_the_documents(first.said, crew) >= IN_THE_DOCUMENTS:
+        return Reading([Request(verb="docs", said=first.said)])
+    if best.error or first.verb in ("other", "write"):
+        return Reading(best.requests)  # its worker says what is missing
+    readings = [
+        each.requests
+        for each in (best, *others)
+        if not each.error and len(each.coverage.left_out) <= len(left_out)
+    ]
+    if words := left_out or (strange if best.weight < SURE_OF_STRANGE_WORDS else ()):
+        question = f"I'm not sure what to do with “{listed(words[:3])}”. Do you mean:"
+        return _asked(question, [*_with_the_value(best.requests, words[0], crew), *readings], crew)
+    if share >= ENOUGH:
+        return Reading(best.requests)
+    return _asked("I'm not sure that I understood. Do you mean:", readings, crew)
+
+
+def _merged(found: list[_Candidate]) -> list[_Candidate]:
+    """Heaviest first. Readings that mean the same add up."""
     merged: dict[str, _Candidate] = {}
     for candidate in sorted(found, key=lambda each: -each.weight):
         same = merged.get(candidate.meaning)
         merged[candidate.meaning] = (
             replace(same, weight=same.weight + candidate.weight) if same else candidate
         )
-    best, *others = sorted(merged.values(), key=lambda each: -each.weight)
-    if isinstance(best.error, Ambiguous):
-        error = best.error
-        swapped = (
-            (label, [rewritten(r, error.part, part) for r in best.requests]) for label, part in error.choices
-        )
-        return Reading(
-            problem=error.question, options=[Option(label=label, requests=steps) for label, steps in swapped]
-        )
-    said = best.requests[0].said
-    if best.error or best.requests[0].verb in ("other", "write"):
-        is_alone = len(best.requests) == 1 and not said.startswith(AS_WRITTEN)
-        if is_alone and best.error and _in_the_documents(said, crew) >= IN_THE_DOCUMENTS:
-            return Reading([Request(verb="docs", said=said)])
-        return Reading(best.requests)  # its worker says what is missing
-    rivals = [other for other in others if not other.error and len(other.unused) <= len(best.unused)]
-    if best.unused:
-        options = [*_with_the_value(best, crew), best.requests, *(rival.requests for rival in rivals)]
-        return _asked(
-            f"I'm not sure what to do with “{listed(best.unused[:3])}”. Do you mean:", options, crew
-        )
-    if best.weight >= ENOUGH * (best.weight + sum(other.weight for other in others) + UNSEEN * unseen):
-        return Reading(best.requests)
-    return _asked(
-        "I'm not sure that I understood. Do you mean:", [each.requests for each in (best, *rivals)], crew
-    )
+    return sorted(merged.values(), key=lambda each: -each.weight)
 
 
-def _with_the_value(candidate: _Candidate, crew: Crew) -> list[list[Request]]:
+def _with_the_value(requests: list[Request], words: str, crew: Crew) -> list[list[Request]]:
     """The reading with the words that it left out as one more filter, if they link."""
-    first, *rest = candidate.requests
-    request = first.but(where=(*first.where, Filter(op="is", term=Term(words=candidate.unused[0]))))
+    first, *rest = requests
+    request = first.but(where=(*first.where, Filter(op="is", term=Term(words=words))))
     try:
         link(request, crew.shop)
     except ShopError:

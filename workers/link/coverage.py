@@ -1,53 +1,93 @@
 """Checks requests against their message: what it says that they leave out, and what they make up."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
 
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
 from text_to_num import alpha2digit
 
 from data.schema import Column
 from tools.formats import MONTH_NAMES
 from workers.link.lexicon import Lexicon
-from workers.link.words import holds, name_stems, stems, vocabulary
+from workers.link.words import name_stems, stems
 from workers.requests import names
 from workers.requests.request import Request, written
 
 MANY_VALUES = 300  # among more, almost any word is some row's name
+SHORT_MESSAGE = 12  # words; a longer one has room for an aside
 _NUMBER = re.compile(r"(?i)(?<![\w.:/-])(\d[\d,]*(?:\.\d+)?)( ?(?:k|m|grand|thousand|million))?(?![\w:/])")
-_CODE = re.compile(r"\S+@\S+\.\w+|#\d+|\b(?=[\w-]*\d{3})(?=[\w-]*[A-Za-z])[A-Za-z][\w-]{3,}")
+_CODE = re.compile(r"\S+@\S+\.\w+|#\d+|\b(?=[\w-]*\d{3})[A-Za-z][\w-]{5,}")
 _TIMES = {"k": 1e3, "grand": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6}
 _IMPLIED = {0, 1, 2, 3, 6, 7, 12, 14, 17, 18}  # none, twice, a fortnight, half a year, the evening
-_OWN_WORDS = {word for name in (*names.MEASURES, *names.FIELDS, *names.STATES) for word in name_stems(name)}
-_OWN_WORDS |= set(stems("all other unknown none true false"))
+_NAMING = ("product", "category", "vendor", "customer", "country", "region", "city")
 
 
-def left_out(message: str, requests: Sequence[Request], lexicon: Lexicon) -> list[str]:
-    """The ids, numbers, months and values of the shop that stand in the message and in no request."""
-    text = written(requests)
-    quoted = re.findall(r'"([^"]+)"', text)
-    rest = message
-    for words in sorted(quoted, key=len, reverse=True):
+@dataclass(frozen=True)
+class Coverage:
+    left_out: Sequence[str] = ()  # ids, numbers, months and the shop's values that no request uses
+    names_a_status: bool = False  # and does not use it, as may be right: "not counting failed orders"
+    strange: Sequence[str] = ()  # words that the reader passed over, and has never learnt to
+
+
+@cache
+def _learnt() -> tuple[frozenset[str], frozenset[str]]:
+    """The stems that the reader's examples nearly always leave unquoted, and all that they ever do."""
+    text = files(__package__).joinpath("plain_words.txt").read_text(encoding="utf-8")
+    return frozenset(text.partition("\n\n")[0].split()), frozenset(text.split())
+
+
+def coverage_of(message: str, requests: Sequence[Request], lexicon: Lexicon) -> Coverage:
+    text, rest = written(requests), message
+    for words in sorted(re.findall(r'"([^"]+)"', text), key=len, reverse=True):
         rest = re.sub(rf"(?i)(?<!\w){re.escape(words)}(?!\w)", " | ", rest)
     used = _numbers(text)
-    used |= {n - 2000 for n in used} | {n + step for n in used for step in (-12, -1, 1)} | {0, 1, 2}
+    used |= {n + step for n in used for step in (-2000, -12, -1, 1)} | {0, 1, 2}
     numbers = [found[0].strip(", ") for found in _NUMBER.finditer(rest) if _value(found) not in used]
-    months = [
-        word
-        for word in re.findall(r"[A-Za-z]+", rest)
-        for short, name in zip(names.MONTHS, MONTH_NAMES, strict=True)
-        if word.lower() in (short, name.lower())
-        and word != "may"
-        and not re.search(rf"\b({short}|q\d|h\d| to)\b", text)
+    values = list(_values(rest, text, lexicon))
+    telling = [words for column, words in values if "status" not in name_stems(column.name)]
+    strange = _strange(rest, text, lexicon) if len(message.split()) <= SHORT_MESSAGE else []
+    left_out = dict.fromkeys([*telling, *_CODE.findall(rest), *numbers, *_months(rest, text)])
+    return Coverage(list(left_out), len(values) > len(telling), strange)
+
+
+def _months(rest: str, steps: str) -> Iterator[str]:
+    for short, name in zip(names.MONTHS, MONTH_NAMES, strict=True):
+        found = re.search(rf"\b(?i:{short}|{name})\b", rest)
+        if found and found[0] != "may" and not re.search(rf"\b({short}|q\d|h\d|to|minus|plus)\b", steps):
+            yield found[0]
+
+
+def _values(rest: str, steps: str, lexicon: Lexicon) -> Iterator[tuple[Column, str]]:
+    """The shop's values among the unused words: a whole one, or a word of a name that means nothing else."""
+    plain, met = _learnt()
+    explained = plain | set(name_stems(steps)) | lexicon.name_words
+    for column, value in lexicon.values_in(stems(rest)):
+        parts = stems(value)
+        is_one_of_many = column.distinct > MANY_VALUES and lexicon.role_of(column) not in _NAMING
+        is_clear = value in rest[1:] if is_one_of_many or len(value) <= 2 else not value.isdigit()
+        if is_clear and not set(parts) <= explained:
+            yield column, value
+    for word in re.findall(r"[^\W\d_]{3,}", rest):
+        part = "".join(stems(word))
+        named = None if part in met or part in explained else lexicon.named_with(part)
+        if named and (named.distinct <= MANY_VALUES or lexicon.role_of(named) in _NAMING):
+            yield named, word
+
+
+def _strange(rest: str, steps: str, lexicon: Lexicon) -> list[str]:
+    known = _learnt()[1] | set(name_stems(steps)) | lexicon.name_words
+    words = [
+        word for word in re.findall(r"[A-Za-z]{4,}", rest.replace("'", "")) if stems(word)[0] not in known
     ]
-    said = {word for words in quoted for word in stems(words)}
-    values = [
-        value for column, value in lexicon.values_in(stems(rest)) if _is_telling(column, value, rest, lexicon)
-    ]
-    return list(
-        dict.fromkeys(
-            [*_CODE.findall(rest), *numbers, *months, *(v for v in values if not said >= set(stems(v)))]
-        )
-    )
+    is_typo = {
+        w: len(w) > 4 and process.extractOne(stems(w)[0], known, scorer=OSA.distance, score_cutoff=1)
+        for w in words
+    }
+    return [word for word in words if not is_typo[word]]
 
 
 def made_up(message: str, previous: str, requests: Sequence[Request]) -> bool:
@@ -64,27 +104,3 @@ def _numbers(text: str) -> set[float]:
 
 def _value(found: re.Match[str]) -> float:
     return float(found[1].replace(",", "")) * _TIMES.get((found[2] or "").strip().lower(), 1)
-
-
-def _is_telling(column: Column, value: str, message: str, lexicon: Lexicon) -> bool:
-    """Whether these words can hardly mean anything but the value. "Shipped" and "Sales" often do."""
-    parts = stems(value)
-    if "status" in name_stems(column.name) or set(parts) <= _OWN_WORDS | vocabulary().optional:
-        return False
-    if (
-        len(value) <= 3
-        or (len(value) <= 6 and value.lower() not in message.lower())
-        or value.replace(".", "").isdigit()
-    ):
-        return False
-    if any(holds(name_stems(other.name), parts) for other in lexicon.schema.columns):
-        return False
-    is_named = lexicon.role_of(column) in ("product", "category", "vendor", "customer", "country", "city")
-    if column.distinct > MANY_VALUES or not is_named:
-        return (
-            value in message[1:]
-            and not value.islower()
-            and not message.istitle()
-            and (is_named or len(parts) > 1 or column.distinct <= MANY_VALUES)
-        )
-    return True

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from data.errors import ShopError
+from workers.requests.request import Request, rewritten
 
 
 class Unlinked(ShopError):
@@ -21,3 +22,14 @@ class Ambiguous(Unlinked):
     def __init__(self, question: str, part: BaseModel, choices: Sequence[tuple[str, BaseModel]]) -> None:
         super().__init__(f"{question} {'; or '.join(label for label, _ in choices)}?")
         self.question, self.part, self.choices = question, part, choices
+
+    def readings(self, requests: Sequence[Request]) -> list[tuple[str, list[Request]]]:
+        """The requests as each choice would have them."""
+
+        def chosen(request: Request, part: BaseModel) -> Request:
+            if isinstance(part, Request) and isinstance(self.part, Request):  # its period is in doubt
+                is_meant = request.period == self.part.period
+                return request.but(period=part.period, versus=part.versus) if is_meant else request
+            return rewritten(request, self.part, part)
+
+        return [(label, [chosen(request, part) for request in requests]) for label, part in self.choices]

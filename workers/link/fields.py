@@ -9,7 +9,7 @@ from tools.analysis.query import Field, reference
 from tools.formats import PERCENT, plural
 from workers.link.columns import DATES, KEYS, ROLES, Columns
 from workers.link.errors import Unlinked
-from workers.link.words import name_stems, spoken, stems
+from workers.link.words import name_stems, spoken, stems, vocabulary
 from workers.requests.names import FIELDS, TIME_FIELDS
 from workers.requests.request import Term
 
@@ -34,9 +34,7 @@ class Fields(Columns):
             return self.thing(table)
         if column := self.find_column(term):
             return self.column_field(column)
-        if name := next(
-            (name for name in FIELDS if term.words and stems(term.words) == name_stems(name)), ""
-        ):
+        if term.words and (name := _built_in(term.words)):
             return self.field(Term(name=name))
         if term.name in FIELDS:
             hint = self.lexicon.schema.catalogue.missing(ROLES.get(term.name, term.name))
@@ -106,3 +104,12 @@ def noun_of(table: Table) -> str:
 
 def unit_of(column: Column) -> str:
     return PERCENT if column.percent else "currency" if is_money(column) else ""
+
+
+def _built_in(words: str) -> str:
+    """The built-in field that quoted words are another name for: "brands", "product group"."""
+    called = {name: stems(" ".join(others)) for name, others in vocabulary().fields.items()}
+    *first, last = name_stems(words) or ("",)
+    if not set(first) <= set(called["product"]):
+        return ""
+    return next((name for name in FIELDS if last in (*called.get(name, ()), "".join(name_stems(name)))), "")

@@ -77,10 +77,9 @@ class Lexicon:
             title = _title(table)
             said = tuple(word for word in name_stems(words) if word in title or word not in _OF_ANY_TABLE)
             is_spelled = "".join(said) == "".join(title)
-            if (
-                is_spelled
-                or (said
-                and all(synonyms.get(w, {w}) & set(title) or any(is_typo(w, t) for t in title) for w in said))
+            if is_spelled or (
+                said
+                and all(synonyms.get(w, {w}) & set(title) or any(is_typo(w, t) for t in title) for w in said)
             ):
                 is_its_noun = said[-1:] == title[-1:]  # "transactions", of the financial transactions
                 fits.append((max(_fit(said, title, ()), 0.85 * is_its_noun), table.rows, table.name))
@@ -112,6 +111,17 @@ class Lexicon:
             column, value, parts = entries[number]
             if column.role in ("label", "category") and f" {' '.join(parts)} " in text:
                 yield column, value
+
+    def named_with(self, word: str) -> Column | None:
+        """A column of names or categories that has this stem in one of them."""
+        entries, by_word = self._index
+        columns = (entries[number][0] for number in by_word.get(word, ()))
+        return next((column for column in columns if column.role in ("label", "category")), None)
+
+    @cached_property
+    def name_words(self) -> frozenset[str]:
+        """The stems in the names of tables and columns."""
+        return frozenset(word for c in self.schema.columns for word in name_stems(f"{c.table} {c.name}"))
 
     def stored_as(self, column: Column, words: str) -> tuple[str, ...]:
         """The column's values that are these words but for case, leading zeros or a "#"."""
@@ -173,7 +183,7 @@ class Lexicon:
         return [Match(column, tuple(values), whole) for (column, whole), values in found.items()]
 
     def _mended(self, said: Stems) -> Stems:
-        """Typos, and words that were split or run together."""
+        """Typos, words that were split or run together, and a last word cut short: "Mill St"."""
         known = self._index[1]
         if "".join(said) in known:
             return ("".join(said),)
@@ -189,7 +199,9 @@ class Lexicon:
                 (parts for parts in halves if all(part in known for part in parts) and self._holding(parts)),
                 [next((choice for choice, _, _ in near if is_typo(word, choice)), word)],
             )
-        return tuple(mended)
+        *first, last = mended or [""]
+        longer = (word for word in known if first and last not in known and word.startswith(last))
+        return next((whole for word in longer if self._holding(whole := (*first, word))), tuple(mended))
 
     def _places(self, words: str) -> list[Match]:
         found = []

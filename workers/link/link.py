@@ -1,12 +1,13 @@
 """Links a whole request, and gives the Query that the tools answer."""
 
+import re
 from dataclasses import replace
 
 from data.shop import Shop
 from tools.analysis.period import Period
 from tools.analysis.query import Query
 from workers.link.columns import DATES
-from workers.link.errors import Unlinked
+from workers.link.errors import Ambiguous, Unlinked
 from workers.link.filters import Filters
 from workers.link.lexicon import lexicon_of
 from workers.link.periods import Calendar
@@ -88,9 +89,23 @@ def _periods(
 ) -> tuple[Period | None, Period | None]:
     if (request.period or request.versus) and not span:
         raise Unlinked("The shop's data has no dates, so I can't tell one period from another.")
+    if span:
+        _refuse_day_or_year(request, calendar, span)
     if request.versus:
         return calendar.pair(request.period, request.versus)
     return calendar.period(request.period) if request.period else None, None
+
+
+def _refuse_day_or_year(request: Request, calendar: Calendar, span: Period) -> None:
+    """ "Nov 26" is a day, or that month of 2026."""
+    found = re.fullmatch(r"(\d\d) ([a-z]{3})", request.period)
+    is_a_year = found and span.start.year <= 2000 + int(found[1]) <= span.end.year
+    if found and is_a_year and re.search(rf"(?i)(?<!on )\b{found[2]}\w* {found[1]}\b", request.said):
+        periods = (re.sub(r"^(\d\d) (\w+)$", r"\2 20\1", text) for text in (request.period, request.versus))
+        as_year = request.but(**dict(zip(("period", "versus"), periods, strict=True)))
+        as_day = request.but(period=f"{request.period} {calendar.period(request.period).start.year}")
+        choices = [(calendar.period(each.period).name, each) for each in (as_year, as_day)]
+        raise Ambiguous("Do you mean the month or the day?", request, choices)
 
 
 def _checked(query: Query) -> Query:

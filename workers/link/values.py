@@ -62,6 +62,8 @@ class Values:
             return Condition(f"dayname({self.terms.date_sql}) = '{name}'", f"on {name}s", f"{name}s")
         if flag := self._flag(words):
             return flag
+        if not matches and (flag := self._flag(re.sub(r"(?i)^(un|non\W?|not )", "", words))):
+            return Condition(f"NOT coalesce({flag.sql}, false)", f"not {flag.label}", words)
         # One word of a town's or a note's name is seldom what is meant.
         partial = [m for m in matches if self._role(m.column) not in _PLACES or len(said) > 1]
         partial = [m for m in partial if m.column.role in ("label", "category") or not m.column.personal]
@@ -99,12 +101,13 @@ class Values:
         return None if words.isdigit() or not any(m.whole for m in matches) else self._anywhere(test, words)
 
     def _flag(self, words: str) -> Condition | None:
-        """Words that name a yes-or-no column, such as "discontinued"."""
-        lexicon = self.terms.lexicon
-        for fit, column in sorted(lexicon.columns_named(words), key=lambda pair: -pair[0]):
+        """Words that name a yes-or-no column, such as "discontinued", or a date that is set: "paid"."""
+        for fit, column in sorted(self.terms.lexicon.columns_named(words), key=lambda pair: -pair[0]):
             is_flag = column.kind == "boolean" or column.role == "flag"
-            if fit >= 0.6 and (is_flag or (column.distinct == 2 and self._yes_in(column))):
+            if fit >= 0.6 and (is_flag or (column.distinct <= 2 and self._yes_in(column))):
                 return self._is_set(column)
+            if fit >= GOOD_FIT and column.role == "date" and column.nulls:
+                return Condition(f"{reference(column)} IS NOT NULL", f"marked {words.lower()}", words)
         return None
 
     def _yes_in(self, column: Column) -> str:
@@ -122,6 +125,8 @@ class Values:
             halves = [" ".join(parts[:cut]), " ".join(parts[cut:])]
             kinds = [half for half in halves if self._names_a_kind(half)]
             named = [half for half in halves if half not in kinds]
+            if kinds == halves[:1] and not any(m.whole for m in self.terms.lexicon.matches(halves[1])):
+                continue  # in "stock sheet", the sheet is no product
             found = [self._anywhere(test, half) for half in named] if named else [None]
             if len(conditions := [each for each in found if each]) == len(found):
                 first, last = conditions[0], conditions[-1]
