@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import permutations
 
 import duckdb
 
@@ -20,7 +21,7 @@ _BUYER = Vocabulary("customer client buyer user member shopper")
 _GOODS = Vocabulary("product article sku")
 _SYNONYMS = (_STAFF, _CARRIER, _BUYER, _GOODS)
 _SHARED = {
-    ("orders",): ("order",),
+    ("orders", ""): ("order",),
     ("customers",): ("customer_id", "email", "customer", "description"),
     ("products", "inventory"): ("sku", "product_id", "product", "description"),
 }
@@ -29,28 +30,22 @@ _SHARED = {
 def infer_joins(db: duckdb.DuckDBPyConnection, tables: Mapping[str, Table]) -> list[Join]:
     """Each column's best target. The tables must be queryable by name."""
     joins: list[Join] = []
-    layouts = [layout_of(table) for table in tables.values()]
-    implied = [
-        found for many in layouts for one in layouts if many is not one for found in _implied(many, one)
-    ]
-    for table in tables.values():
-        for column in table.columns:
-            own = [
-                found
-                for found in implied
-                if (found[2].many, found[2].many_column) == (table.name, column.name)
-            ]
-            for rank, needed, join in sorted(
-                [*_candidates(column, tables), *own], key=lambda found: found[:2]
-            ):
-                is_second = rank == 7 and any((j.many, j.one) == (join.many, join.one) for j in joins)
-                if (
-                    not is_second
-                    and join.many not in reachable(joins, join.one)
-                    and _matched(db, join) >= needed
-                ):
-                    joins.append(join)
-                    break
+
+    def adopted(join: Join, needed: float) -> bool:
+        if fits := join.many not in reachable(joins, join.one) and _matched(db, join) >= needed:
+            joins.append(join)
+        return fits
+
+    for column in (column for table in tables.values() for column in table.columns):
+        for _, needed, join in sorted(_candidates(column, tables), key=lambda found: found[:2]):
+            if adopted(join, needed):
+                break
+    # Only where names gave the column no join, and the two tables none.
+    for many, one in permutations(map(layout_of, tables.values()), 2):
+        for join in _implied(many, one):
+            own = [j for j in joins if j.many == join.many]
+            if not any(j.one == join.one or j.many_column == join.many_column for j in own):
+                adopted(join, MIN_MATCHED)
     return joins
 
 
@@ -82,9 +77,16 @@ def _candidates(column: Column, tables: Mapping[str, Table]) -> Iterator[tuple[i
                 yield 5, 0.98, join
             elif column.kind == "text" and _is_natural_reference(column, stem, target, one):
                 yield 6, 0.9, join
+            elif same_name and _heads_a_list(target, one) and not _has_no_repeats(column, many):
+                yield 7, 0.98, join
 
 
-def _implied(many: Layout, one: Layout) -> Iterator[tuple[int, float, Join]]:
+def _heads_a_list(column: Column, table: Table) -> bool:
+    """A code with no word such as id in its name: the Rep of a list of reps."""
+    return column is table.columns[0] and column.kind == "text" and column.role != "label"
+
+
+def _implied(many: Layout, one: Layout) -> Iterator[Join]:
     """Columns that hold the same thing under different names: Cust and Account No, or two emails."""
     for kinds, slots in _SHARED.items():
         targets = [c for slot in slots for c in one.slots.get(slot, ()) if _is_unique(c, one.table)]
@@ -92,7 +94,7 @@ def _implied(many: Layout, one: Layout) -> Iterator[tuple[int, float, Join]]:
             for column in (c for slot in slots for c in many.slots.get(slot, ()) if slot != "description"):
                 if not (_has_no_repeats(column, many.table) and many.kind in kinds and many.kind != "lines"):
                     for target in targets:
-                        yield 7, MIN_MATCHED, Join(column.table, column.name, target.table, target.name)
+                        yield Join(column.table, column.name, target.table, target.name)
 
 
 def _is_unique(column: Column, table: Table) -> bool:

@@ -30,7 +30,8 @@ def load_shop(
     """The schema, and a locked-down database in which each table has its name."""
     stored, unreadable = load_tables(sources, config, store)
     db = connect()
-    stored |= {made.table.name: made for entry in stored.values() if (made := unpacked(entry, store))}
+    for made in filter(None, [unpacked(entry, store) for entry in stored.values()]):
+        stored.setdefault(made.table.name, made)
     tables = {name: entry.table for name, entry in stored.items()}
     found = store.remembered(
         "orders",

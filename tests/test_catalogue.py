@@ -130,6 +130,7 @@ def test_a_return_takes_the_place_of_the_order_that_it_is_about(folder):
         ("Invoice,Item,Qty,Unit Price\n1,Mug,2,10\nC2,Mug,-1,10\n3,Pot,1,50\n3,Voucher,1,-5\n", 65, 10),
         ("Inv No,Net,VAT,Gross,Void\nA1,100,20,120,N\nA2,900,180,1080,Y\nA3,-30,-6,-36,N\n", 100, 30),
         ("Inv No,Ref,Amount,X,Y\n1,a,70,,Invoice\n2,b,900,VOID,Invoice\n3,c,20,,Credit Note\n", 70, 20),
+        ("Order ID,Amount\nCn7xQ,40\nab12Z,60\nCN-7,15\n", 100, 15),
         ("Order ID,Type,Amount\n1,Sale,40\n1,Refund,15\n2,Sale,60\n,Payout,85\n", 100, 15),
         ("Order ID,Status,Total,Tax\n1,refunded,12,2\n2,paid,60,10\n3,failed,24,4\n", 60, 12),
     ],
@@ -318,3 +319,26 @@ def test_a_cancelled_subscription_is_no_cancelled_order(folder):
     folder.write("orders.csv", "order_id,total,subscription\n1,10,cancelled\n2,5,active\n")
 
     assert figures(folder, "sales") == [15]
+
+
+def test_fees_in_a_file_of_their_own_keep_their_dates_and_its_columns_reach_the_lines(folder):
+    orders = uncancelled(book(8))
+    fill(folder, order_book.square(book(8)))
+    sold = [order for order in orders if order.day.month == 4 and order.fate == "sold"]
+
+    assert folder.rows("SELECT measure.fees FROM shop WHERE by.date >= '2026-04-01'") == [[len(sold)]]
+    assert folder.rows("SELECT measure.orders FROM shop WHERE transactions_2026.Fees < 0") == [[len(orders)]]
+
+
+def test_bare_codes_join_their_lists_and_credited_goods_are_returns(folder):
+    files = {
+        "Invs.csv": "Inv No,Acct,Rep,Net\nI1,AN1,DM,10\nI2,AN1,SK,20\nI3,BE2,DM,40\n",
+        "Custs.csv": "Acct,Cust Name\nAN1,Anchor\nBE2,Bell\n",
+        "Reps.csv": "Rep,Name\nDM,Dave\nSK,Sue\n",
+        "Cr Notes.csv": "CN No,Orig Inv,Qty,Net\nC1,I3,2,5\n",
+    }
+    fill(folder, files)
+
+    assert dict(folder.rows("SELECT by.customer, measure.net_sales FROM shop")) == {"Anchor": 30, "Bell": 35}
+    assert dict(folder.rows("SELECT Reps.Name, measure.sales FROM shop")) == {"Dave": 50, "Sue": 20}
+    assert figures(folder, "returns") == [2]

@@ -62,6 +62,8 @@ def read_fees(draft: Draft) -> None:
             ((is_negative,),) = draft.rows(table, f"sum({fee}) < 0")
             about = " plus ".join(column.name for column in fees)
             draft.give("fee", table, f"-({fee})" if is_negative else fee, about=about)
+            if layout is not draft.orders and draft.orders not in draft.above(table):
+                draft.name("fee_date", layout.day("order_date"))
             return
 
 

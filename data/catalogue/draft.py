@@ -43,6 +43,11 @@ def first_amount(first: str, *others: str | None) -> str:
     return f"coalesce({', '.join(f'({sql})::DOUBLE' for sql in given)})" if given[1:] else first
 
 
+def once(key: str) -> str:
+    """The key on one of the rows that share it, so that it can be joined to."""
+    return f"CASE WHEN row_number() OVER (PARTITION BY {key}) = 1 THEN {key} END"
+
+
 def any_of(tests: Iterable[str | None]) -> str | None:
     """SQL that is never NULL, or None if there is no test."""
     given = list(filter(None, tests))
@@ -96,7 +101,7 @@ class Draft:
     order: Column | None = None  # its id, in `orders`
     values: dict[str, Value] = field(default_factory=dict)  # by role
     keys: list[Value] = field(default_factory=list)  # each is `about` the derived table that it points at
-    line_keys: list[Value] = field(default_factory=list)  # a return's, and that of the line it is about
+    line_keys: list[Value] = field(default_factory=list)  # a join that no one column gives: many, then one
     tables: dict[str, str] = field(default_factory=dict)  # derived table -> its query
     doubts: list[Doubt] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)

@@ -15,6 +15,7 @@ from data.vocabulary import CURRENCY_CODE, PRICE, QUANTITY
 
 AMOUNTS = ("sales", "subtotal", "net", "total", "amount", "gross")
 PRICES = ("unit_price", "price")
+_CREDIT_NOTE = (("cn",), ("crn",), ("credit", "note"), ("credit", "memo"))  # before No, heading a list
 _HERE = Path(__file__).parent
 
 
@@ -194,6 +195,8 @@ def _kind(layout: Layout) -> str:
         return "orders"
     if named and (named[0] != "products" or is_item or get("description", *PRICES, "unit_cost", "cost")):
         return str(named[0])
+    if any(words(column.name)[:-1] in _CREDIT_NOTE for column in layout.table.columns[:1]):
+        return "refunds"
     if get("rating") and get("review_text") and not get(*AMOUNTS, "quantity"):
         return "reviews"
     if get("order", "quantity", *AMOUNTS):
@@ -203,4 +206,4 @@ def _kind(layout: Layout) -> str:
     if is_item and get(*PRICES, "unit_cost", "cost") and not is_dated:
         return "products"
     buyer = get("customer_id")
-    return "customers" if buyer and buyer.name == layout.table.key and not is_item else ""
+    return "customers" if buyer and buyer.distinct == layout.table.rows and not is_item else ""

@@ -20,7 +20,7 @@ ORDER_GROUPS = (
     *("payment_method", "shipping_method", "discount_code", "channel", "cohort"),
 )
 GROUPS = (*PRODUCT_GROUPS, *ORDER_GROUPS, "return_reason", "date")
-DATES = ("order_date", "refund_date", "return_date", "review_date")
+DATES = ("order_date", "refund_date", "return_date", "review_date", "fee_date")
 
 _ROLE = re.compile(r"\bby\.(\w+)(\??)")
 _SHOPS_KEPT = 8

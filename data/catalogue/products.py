@@ -40,7 +40,7 @@ def _fact(draft: Draft, layout: Layout, fact: str) -> Column | None:
         return layout.get(*slots) if _is_list(layout) else None
     if found := layout.get(fact, *(["type"] if fact == "category" and layout.kind == "products" else [])):
         return found
-    if fact == "product_id" and layout.kind == "products" and layout.table.key:
+    if fact == "product_id" and _is_list(layout) and layout.table.key and not layout.profile:
         return layout.table.column(layout.table.key)
     for other in draft.above(layout.table.name)[1:] if fact in GROUPS else ():
         if GROUPS[fact].within(other.table.title) and other.table.label:
@@ -50,7 +50,7 @@ def _fact(draft: Draft, layout: Layout, fact: str) -> Column | None:
 
 def read_products(draft: Draft) -> str | None:
     """Returns the SQL for the unit cost of a line's product."""
-    facts = [*filter(None, [draft.lines]), *draft.of_kind("returns", "reviews")]
+    facts = [*filter(None, [draft.lines]), *draft.of_kind("returns", "refunds", "reviews")]
     members = [
         at
         for at in (*draft.of_kind("products", "inventory"), *facts)

@@ -1,6 +1,6 @@
 """Finds the money given back and the goods sent back."""
 
-from data.catalogue.draft import Draft, Value, any_of, first_amount, ref
+from data.catalogue.draft import Draft, Value, any_of, first_amount, once, ref
 from data.catalogue.layouts import AMOUNTS, Layout
 from data.catalogue.lines import Lines
 from data.catalogue.statuses import Statuses, ledger, marked
@@ -85,7 +85,8 @@ def _from_table(draft: Draft, lines: Lines | None) -> bool:
 
 def read_returns(draft: Draft, lines: Lines | None) -> None:
     sent_back = lines.outcomes.returned if lines else None
-    for layout in draft.of_kind("returns")[:1]:
+    credited_goods = [at for at in draft.of_kind("refunds") if at.get("quantity")]
+    for layout in (draft.of_kind("returns") + credited_goods)[:1]:
         table, units = layout.table.name, layout.get("returned", "quantity")
         if units:
             draft.give("returned", table, f"abs({ref(units)})", units.kind, units.name)
@@ -121,6 +122,8 @@ def _tie_to_lines(draft: Draft, returns: Layout, lines: Lines) -> None:
     order, keys = order_in(draft, returns), {key.table: key.sql for key in draft.keys}
     if order and lines.order and {returns.table.name, lines.table} <= set(keys):
         line = f"{lines.order}::VARCHAR || ' ' || {keys[lines.table]}"
-        first = f"CASE WHEN row_number() OVER (PARTITION BY {line}) = 1 THEN {line} END"
         returned = f"{order} || ' ' || {keys[returns.table.name]}"
-        draft.line_keys = [Value(returns.table.name, returned, "text"), Value(lines.table, first, "text")]
+        draft.line_keys = [
+            Value(returns.table.name, returned, "text"),
+            Value(lines.table, once(line), "text"),
+        ]

@@ -11,7 +11,7 @@ from data.schema import Column
 FEW_VALUES = 20
 _OTHER_THINGS = Vocabulary("return refund subscription membership plan claim ticket account customer")
 _SPELLED = {"canceled": "cancelled", "trash": "trashed", "v": "void", "pending payment": "unpaid"}
-_CREDIT_NUMBER = "(?i)^(CN|CRN|CM)[^a-z]"
+_CREDIT_NUMBER = "(?i)^(CN|CRN|CM)[-_ /#0-9]+$"
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def _credit(draft: Draft, layout: Layout, statuses: Statuses) -> tuple[str | Non
     table, order = layout.table.name, draft.order_of(layout.table.name)
     typed, other = ledger(draft, layout)
     tests = [typed, *statuses.are("credit")]
-    if order and layout is draft.orders:
+    if order and layout is draft.orders and not layout.profile:
         numbered = f"regexp_matches({order}::VARCHAR, '{_CREDIT_NUMBER}')"
         tests += (
             [numbered] if draft.happens(table, numbered) and draft.happens(table, f"NOT {numbered}") else []
@@ -149,7 +149,7 @@ def read_statuses(draft: Draft, orders: Layout, lines: Layout) -> Outcomes:
         draft.left_out.append("Returns and credit notes count as refunds.")
     elif entry:
         draft.left_out.append("Entries that are no sale are left out.")
-    if any(head.are("part_refunded")) and not draft.sold("refund"):
+    if any(head.are("part_refunded")) and not draft.sold("refund", "after_refund"):
         draft.notes.append("Some orders were partly refunded, and the files do not say by how much.")
     return Outcomes(
         any_of([unsold, own.unsold() if own is not head else None]),

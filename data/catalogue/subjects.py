@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from data.catalogue.draft import Draft
+from data.catalogue.draft import Draft, Value, once, ref
 from data.catalogue.layouts import AMOUNTS, PRICES, Layout, layout_of
 from data.catalogue.products import GROUPS
 from data.schema import Column, Schema
@@ -83,5 +83,18 @@ def _note_other_sales(draft: Draft, orders: Layout) -> None:
     for other in draft.of_kind("orders", "lines"):
         is_tied = orders in draft.above(other.table.name) or other in draft.above(orders.table.name)
         is_same_shop = other.platform and other.platform == orders.platform and other.kind != orders.kind
-        if other.has_money and not is_tied and not is_same_shop:
+        if is_same_shop and not is_tied and other.kind == "orders":
+            _tie_by_event(draft, orders, other)
+        elif other.has_money and not is_tied and not is_same_shop:
             draft.notes.append(f"Sales are those in {orders.table.source}, without {other.table.source}.")
+
+
+def _tie_by_event(draft: Draft, lines: Layout, payments: Layout) -> None:
+    """A refund repeats the id of its payment, so a line points at the row with its id and its type."""
+    keys = [[ref(c) for slot in ("order", "type") if (c := at.get(slot))] for at in (lines, payments)]
+    if all(len(key) == 2 for key in keys):
+        many, one = (f"concat_ws(' ', {', '.join(key)})" for key in keys)
+        draft.line_keys = [
+            Value(lines.table.name, many, "text"),
+            Value(payments.table.name, once(one), "text"),
+        ]
