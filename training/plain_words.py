@@ -10,7 +10,7 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
-from training.lessons import good_examples
+from training import bank
 from workers.link.words import stems
 
 TARGET = Path(__file__).parents[1] / "workers" / "link" / "plain_words.txt"
@@ -20,7 +20,7 @@ _READ_WORD_BY_WORD = ("show", "list", "share", "why", "themes", "restock", "over
 
 def main() -> None:
     rng, said, unquoted = Random(0), Counter[str](), Counter[str]()
-    for example in (each.filled(rng) for each in good_examples(held_out=False)):
+    for example in (each.filled(rng) for each in bank.read() if each.message):
         if all(step.startswith(_READ_WORD_BY_WORD) for step in example.steps.split(" ; ")):
             words = {word for word in stems(example.message) if word.isalpha()}
             said.update(words)
