@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, field, replace
 
 from data.errors import ShopError
@@ -106,7 +106,7 @@ class _Judge:
         coverage = Coverage()
         if not is_exact:
             if all(request.verb in _LINKED for request in read):
-                coverage = coverage_of(self.message, read, lexicon_of(self.crew.shop))
+                coverage = coverage_of(self.message, read, " ".join(meanings), lexicon_of(self.crew.shop))
             weight *= PART_LEFT_OUT ** len(coverage.left_out) * STATUS_LEFT_OUT**coverage.names_a_status
             weight *= MADE_UP ** made_up(self.message, self.previous, read)
             if probability < SURE and written(read) == "docs":
@@ -159,7 +159,7 @@ def _decided(found: list[_Candidate], unseen: float, crew: Crew) -> Reading:
     ]
     if words := left_out or (strange if best.weight < SURE_OF_STRANGE_WORDS else ()):
         question = f"I'm not sure what to do with “{listed(words[:3])}”. Do you mean:"
-        return _asked(question, [*_with_the_value(best.requests, words[0], crew), *readings], crew)
+        return _asked(question, [*_with_the_words(best.requests, words[0], crew), *readings], crew)
     if share >= ENOUGH:
         return Reading(best.requests)
     return _asked("I'm not sure that I understood. Do you mean:", readings, crew)
@@ -176,15 +176,15 @@ def _merged(found: list[_Candidate]) -> list[_Candidate]:
     return sorted(merged.values(), key=lambda each: -each.weight)
 
 
-def _with_the_value(requests: list[Request], words: str, crew: Crew) -> list[list[Request]]:
-    """The reading with the words that it left out as one more filter, if they link."""
+def _with_the_words(requests: list[Request], words: str, crew: Crew) -> list[list[Request]]:
+    """The reading with the words that it left out, as one more filter or as its figure, if they link."""
     first, *rest = requests
-    request = first.but(where=(*first.where, Filter(op="is", term=Term(words=words))))
-    try:
-        link(request, crew.shop)
-    except ShopError:
-        return []
-    return [[request, *rest]]
+    term = Term(words=words)
+    for request in (first.but(where=(*first.where, Filter(op="is", term=term))), first.but(terms=(term,))):
+        with suppress(ShopError):
+            link(request, crew.shop)
+            return [[request, *rest]] if request.verb in QUERIES or request.terms == first.terms else []
+    return []
 
 
 def _asked(question: str, readings: Sequence[list[Request]], crew: Crew) -> Reading:

@@ -122,7 +122,7 @@ class Columns:
             at_home = [(fit, c) for fit, c in found if c.table == self.home != role.table and fit > GOOD_FIT]
             return (
                 role
-                if name in ("product", "customer", "order")
+                if name in ("product", "customer", "order") or self.by_measure
                 else self._best(Term(name=name), at_home) or role
             )
         return self._best(Term(name=name), [(fit, column) for fit, column in found if fit >= WEAKEST_FIT])

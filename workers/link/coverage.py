@@ -28,7 +28,7 @@ _NAMING = ("product", "category", "vendor", "customer", "country", "region", "ci
 
 @dataclass(frozen=True)
 class Coverage:
-    left_out: Sequence[str] = ()  # ids, numbers, months and the shop's values that no request uses
+    left_out: Sequence[str] = ()  # ids, numbers, months, values and figures that no request uses
     names_a_status: bool = False  # and does not use it, as may be right: "not counting failed orders"
     strange: Sequence[str] = ()  # words that the reader passed over, and has never learnt to
 
@@ -40,17 +40,24 @@ def _learnt() -> tuple[frozenset[str], frozenset[str]]:
     return frozenset(text.partition("\n\n")[0].split()), frozenset(text.split())
 
 
-def coverage_of(message: str, requests: Sequence[Request], lexicon: Lexicon) -> Coverage:
+def coverage_of(message: str, requests: Sequence[Request], sql: str, lexicon: Lexicon) -> Coverage:
+    """`sql` is what the requests were linked to."""
     text, rest = written(requests), message
     for words in sorted(re.findall(r'"([^"]+)"', text), key=len, reverse=True):
         rest = re.sub(rf"(?i)(?<!\w){re.escape(words)}(?!\w)", " | ", rest)
     used = _numbers(text)
-    used |= {n + step for n in used for step in (-2000, -12, -1, 1)} | {0, 1, 2}
+    steps = (-2000, -12, -1, 1) if re.search("[<>]|skip", text) else (-2000, -12)  # "over 2" may be >= 3
+    used |= {n + step for n in used for step in steps} | {0, 1, 2}
+    rest = re.sub(r"(?<![\w-])(\d\d?)-(\d\d?)(?![\w-])", r"\1 to \2", rest)
     numbers = [found[0].strip(", ") for found in _NUMBER.finditer(rest) if _value(found) not in used]
     values = list(_values(rest, text, lexicon))
     telling = [words for column, words in values if "status" not in name_stems(column.name)]
     strange = _strange(rest, text, lexicon) if len(message.split()) <= SHORT_MESSAGE else []
-    left_out = dict.fromkeys([*telling, *_CODE.findall(rest), *numbers, *_months(rest, text)])
+    explained = _learnt()[1] | set(name_stems(f"{text} {sql}"))
+    columns = [
+        w for w in re.findall(r"[A-Za-z]{4,}", rest) if stems(w)[0] in lexicon.figure_words - explained
+    ]
+    left_out = dict.fromkeys([*telling, *columns, *_CODE.findall(rest), *numbers, *_months(rest, text)])
     return Coverage(list(left_out), len(values) > len(telling), strange)
 
 

@@ -20,6 +20,10 @@ class Fields(Columns):
             return self._time_field(term.name)
         if term.of or term.name == "rows":
             raise Unlinked("I can't group by that. Name a product, a customer, a place or a period.")
+        if (
+            name := "_".join(map(singular, term.words.lower().split()))
+        ) in FIELDS and name in self.lexicon.roles:
+            return self.field(Term(name=name))
         if term.words and self.home and set(name_stems(term.words)) <= {"name", "full"}:
             table = self.lexicon.schema.tables[self.home]
             if len(table.label) > 1:

@@ -123,6 +123,13 @@ class Lexicon:
         """The stems in the names of tables and columns."""
         return frozenset(word for c in self.schema.columns for word in name_stems(f"{c.table} {c.name}"))
 
+    @cached_property
+    def figure_words(self) -> frozenset[str]:
+        """Those of the columns that hold figures."""
+        return frozenset(
+            word for c in self.schema.columns if c.role == "measure" for word in name_stems(c.name)
+        )
+
     def stored_as(self, column: Column, words: str) -> tuple[str, ...]:
         """The column's values that are these words but for case, leading zeros or a "#"."""
         text = f"CAST({reference(column)} AS VARCHAR)"

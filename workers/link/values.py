@@ -39,6 +39,8 @@ class Values:
     def condition(self, test: Filter, words: str, within: Field | None = None) -> Condition:
         """`within` is the field that the request says the words are a value of."""
         found = self._in_field(test, words, within) if within else self._anywhere(test, words)
+        if not found and (alias := vocabulary().aliases.get(" ".join(stems(words)))):
+            found = self._anywhere(test, alias)
         if found := found or (None if within and within.column else self._in_two_parts(test, words)):
             return found
         what = f"no {within.label}" if within else "nothing called"

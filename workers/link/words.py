@@ -70,6 +70,7 @@ class Vocabulary:
     fields: dict[str, list[str]]
     measures: dict[str, list[str]]
     places: dict[str, list[list[str]]]
+    aliases: dict[str, str]
 
     def other_names(self, kind: str, place: str) -> Iterable[str]:
         """A place goes by several: Netherlands, Holland, Dutch, NL."""
@@ -85,4 +86,6 @@ def vocabulary() -> Vocabulary:
             synonyms[word].update(group)
     fields, measures = ({name: text.split() for name, text in raw[k].items()} for k in ("fields", "measures"))
     places = {kind: [p.strip().split("=") for p in text.split(",")] for kind, text in raw["places"].items()}
-    return Vocabulary(frozenset(stems(raw["optional"])), dict(synonyms), fields, measures, places)
+    return Vocabulary(
+        frozenset(stems(raw["optional"])), dict(synonyms), fields, measures, places, raw["aliases"]
+    )
