@@ -64,10 +64,9 @@ class Lexicon:
         said = name_stems(words)
         for table in self.tables:
             for column in table.columns:
-                if fit := max(
-                    _fit(said, name_stems(n), name_stems(table.title))
-                    for n in (column.name, *column.synonyms)
-                ):
+                title, role = name_stems(table.title), self.role_of(column)
+                fit = max(_fit(said, name_stems(name), title) for name in (column.name, *column.synonyms))
+                if fit := max(fit, _fit(said, name_stems(role), ()) - SYNONYM if role else 0):
                     yield fit, column
 
     def table_named(self, words: str) -> tuple[float, Table | None]:
@@ -89,7 +88,8 @@ class Lexicon:
     def measure_named(self, words: str) -> str:
         said = name_stems(words)
         for name, measure in self.measures.items():
-            if said in map(name_stems, (name, measure.label, *measure.synonyms)):
+            others = vocabulary().measure_names.get(name, ())
+            if said in map(name_stems, (name, measure.label, *measure.synonyms, *others)):
                 return name
         return ""
 

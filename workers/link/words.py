@@ -71,6 +71,7 @@ class Vocabulary:
     measures: dict[str, list[str]]
     places: dict[str, list[list[str]]]
     aliases: dict[str, str]
+    measure_names: dict[str, list[str]]
 
     def other_names(self, kind: str, place: str) -> Iterable[str]:
         """A place goes by several: Netherlands, Holland, Dutch, NL."""
