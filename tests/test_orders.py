@@ -201,6 +201,14 @@ def test_returns_are_found_where_no_join_reaches_the_order(tmp_path):
     assert ask(shop, 'order "A-2" ask refund').evidence[0].text.startswith("No return is recorded")
 
 
+def test_abbreviated_columns_and_values_are_found_by_the_words_said(tmp_path):
+    rows = "Inv No,Inv Dt,Pd Dt,Finish,Total\nI-1,2026-03-01,2026-03-20,Gold,5\nI-2,2026-03-02,,Silver,6\n"
+    shop = make_shop(tmp_path, {"invoices.csv": rows})
+    paid = ask(shop, 'order "I-1" ask date', "when was I-1 paid").evidence[0].text
+    assert paid.startswith("The paid date for order I-1 is 20 March 2026.")
+    assert ask(shop, 'order "I-2" ask "gold or silver"').evidence[0].text.endswith("is Silver.")
+
+
 def test_namesakes_are_asked_about(tmp_path):
     customers = FILES["customers.csv"].replace("Bo Reed", "Ada Lane")
     report = ask(make_shop(tmp_path, FILES | {"customers.csv": customers}), 'order latest where "Ada Lane"')

@@ -80,7 +80,7 @@ def rewritten(tmp_path_factory):
 def test_rules_are_read_however_they_are_worded(rewritten, text, expected):
     rewritten.write(text)
     found = [rule for rule in rules_of(rewritten.shop, rewritten.library) if "quoted" not in str(rule)]
-    assert list(dict.fromkeys(map(str, found))) == expected
+    assert set(map(str, found)) == set(expected)
 
 
 @pytest.mark.parametrize(

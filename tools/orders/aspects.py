@@ -19,6 +19,7 @@ _ADDRESS = ("address street", "city town", "state province region county", "zip 
 _TO = Vocabulary("ship shipping delivery recipient")
 _NOT_A_PLACE = Vocabulary("email mail ip id status order")
 _TRACKING = Vocabulary("tracking waybill awb consignment", "운송장 sendungs")
+_TENDER = Vocabulary("card tender")
 _CARRIER = Vocabulary("carrier courier shipper")
 
 
@@ -55,6 +56,8 @@ def progress(order: Order, it: str) -> str:
     match order.stage:
         case "cancelled":
             text = f"was cancelled{on(order.day(order.layout.head.slots.get('cancelled')))}"
+            own = (m for m, means in order.marks.items() if means == "cancelled" and "cancel" not in m)
+            text += "".join(f" (marked as {mark})" for mark in own)
         case "delivered":
             text = f"was delivered{on(delivered)}"
             earlier += [f"shipped{on(shipped)}"] * bool(shipped)
@@ -115,7 +118,13 @@ def status(order: Order, it: str) -> str:
 def refund(order: Order, it: str) -> str:
     returned = came_back(order, it)
     if money := money_back(order, it):
-        return _joined(money, came_back(order, "It"))
+        reasons = (
+            []
+            if "return_reason" in order.roles
+            else [part.slots.get("return_reason") for part in order.layout.parts]
+        )
+        why = (f"The reason given is “{order.text(column)}”." for column in reasons if order.values(column))
+        return _joined(money, *why, came_back(order, "It"))
     if "refund" in order.roles:
         return _joined(
             returned, f"No refund is recorded for {'it' if returned else it}.", _if_cancelled(order)
@@ -243,6 +252,11 @@ def address(order: Order, it: str) -> str:
             and order.values(column)
         ]
         to = [(rank, column) for rank, column in found if _TO.within(column.name)]
+        if to:  # a street may go without the prefix that its town has
+            plain = [
+                (rank, c) for rank, c in found if rank not in dict(to) and "billing" not in words(c.name)
+            ]
+            to = sorted([*to, *plain], key=lambda entry: entry[0])
         parts = list(dict.fromkeys(worded(order, c, order.values(c)[0]) for _, c in to or found))
         if text := ", ".join(
             p for p in parts if not any(p != other and other.startswith(f"{p},") for other in parts)
@@ -287,7 +301,9 @@ def rows_of(order: Order, part: Part, personal: bool = False) -> list[str]:
 def payment(order: Order, it: str) -> str:
     ledgers = (part for part in order.layout.related if part.slots.kind == "payments")
     entries = [text for part in ledgers for text in rows_of(order, part)]
-    method = spelled_out(order.text("payment_method"))
+    tenders: list[Column | str] = ["payment_method"]
+    tenders += [column for column in _named(order, _TENDER) if words(column.name)[-1] in ("brand", "type")]
+    method = spelled_out(next(filter(None, map(order.text, tenders)), ""))
     marks = [mark for mark in order.marks if re.search("paid|refund|pending|authori|void", mark)]
     if not (method or entries or marks):
         raise Lacking(f"The data does not say how {it} was paid.")
@@ -354,6 +370,23 @@ def of_table(order: Order, it: str, table: str) -> str:
     return f"The {noun} for {it}: {'; '.join(rows[:6])}." if rows else f"No {noun} is recorded for {it}."
 
 
+def of_words(order: Order, it: str, said: str) -> str:
+    """Words that name no column may be a value: "was it gold or silver"."""
+    options = [set(found) for part in re.split(r",|/| or ", said) if (found := words(part))]
+
+    def is_named(text: object) -> bool:
+        return any(option <= set(words(str(text))) for option in options)
+
+    if any(is_named(item.name) for item in order.items):
+        return items(order, it, said)
+    texts = (
+        c for part in order.layout.parts for c in stored(part.table) if c.kind == "text" and not c.personal
+    )
+    if column := next((c for c in texts if any(map(is_named, order.values(c)))), None):
+        return of_column(order, it, column)
+    raise Lacking(f"The data on {it} has nothing called “{said}”.")
+
+
 Aspect = Callable[[Order, str], str]
 ASPECTS: dict[str, Aspect] = {"date": placed} | {
     aspect.__name__: aspect
@@ -367,7 +400,7 @@ ASPECTS: dict[str, Aspect] = {"date": placed} | {
 def card(order: Order, it: str) -> list[str]:
     """Where it is, whose it is, what it cost and what is in it."""
     told: list[str] = []
-    if buyer(order) and "@" not in buyer(order):
+    if buyer(order) and "@" not in buyer(order) and (order.text("customer") or buyer(order)) not in it:
         it = f"{it}, for {buyer(order)},"
     for aspect in (status, total, items) if order.paid else (status, items):
         with suppress(Lacking):

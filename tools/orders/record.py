@@ -143,7 +143,7 @@ class Order:
         if (shipped and shipped <= today) or "fulfilled" in marks.values():
             return "shipped"
         # A status such as "processed" may mean either, so it counts only beside an empty shipping date.
-        says_so = any(re.match("un|not|pending|await", mark) for mark in marks)
+        says_so = any(re.match("un|not|pending|await|processing|preparing|on.hold", mark) for mark in marks)
         return "unshipped" if waiting == [True] and (says_so or "shipped_date" in self.roles) else ""
 
     @property

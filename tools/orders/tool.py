@@ -12,7 +12,7 @@ from tools.evidence import MAX_EVIDENCE_ROWS, MAX_SUBJECTS, Evidence, Receipt, S
 from tools.formats import capitalised
 from tools.orders import aspects as say
 from tools.orders.aspects import ASPECTS, Lacking
-from tools.orders.columns import line_columns, own_columns
+from tools.orders.columns import label, line_columns, own_columns
 from tools.orders.record import Order, look_up_order
 from tools.query import clause_evidence
 from tools.sql.receipt import definition
@@ -87,8 +87,13 @@ def _answer(order: Order, aspect: str, it: str, question: str = "") -> Answer:
     return Answer(text, _for_customer(order, aspect), clause_evidence([column] if column else []))
 
 
+def aspect_for(column: Column, name: str = "") -> str:
+    """`name` is what to call it, where its own is abbreviated."""
+    return f"{column.table}.{column.name}" + f"\t{name}" * (name not in ("", label(column.name)))
+
+
 def _column(order: Order, aspect: str) -> Column | None:
-    named = (c for c in order.layout.schema.columns if aspect == f"{c.table}.{c.name}")
+    named = (c for c in order.layout.schema.columns if aspect.partition("\t")[0] == aspect_for(c))
     return None if aspect in ASPECTS else order.roles.get(aspect) or next(named, None)
 
 
@@ -102,16 +107,16 @@ def _sentence(order: Order, it: str, aspect: str, question: str) -> str:
     if aspect in ASPECTS:
         return ASPECTS[aspect](order, it)
     if column := _column(order, aspect):
-        return say.of_column(order, it, column, aspect.replace("_", " ") if aspect in order.roles else "")
+        return say.of_column(
+            order, it, column, label(aspect) if aspect in order.roles else aspect.partition("\t")[2]
+        )
     if aspect in order.layout.schema.tables:
         return say.of_table(order, it, aspect)
-    if any(aspect.strip('"').lower() in item.name.lower() for item in order.items):
-        return say.items(order, it, aspect)
-    raise Lacking(f"The data on {it} has nothing called “{aspect.strip(chr(34))}”.")
+    return say.of_words(order, it, aspect.strip('"'))
 
 
 def _for_customer(order: Order, aspect: str) -> str:
-    """Built-in aspects only: any other column may be a cost, a risk score or a note about the customer."""
+    """Built-in aspects and dates only: another column may be a cost, a risk score or a staff note."""
     it = f"your order {order.id}"
     if aspect in ("status", "shipped", "delivered", "refund", CARD, WHOLE):
         nothing = (
@@ -120,6 +125,8 @@ def _for_customer(order: Order, aspect: str) -> str:
             else ""
         )
         return f"{say.progress(order, it)} {say.money_back(order, 'It') or nothing}".strip()
+    if (column := _column(order, aspect)) and column.role == "date" and order.layout.distance(column) == 0:
+        return _sentence(order, it, aspect, "")
     is_told = aspect in ASPECTS and aspect not in _FOR_STAFF
     return ASPECTS[aspect](order, it).partition(" The data ")[0] if is_told else ""
 
@@ -128,7 +135,9 @@ def _joined(texts: Sequence[str], it: str) -> str:
     """Several aspects may each mention how far the order has got."""
     sentences: dict[str, str] = {}
     for sentence in (
-        part for text in texts for part in re.split(r"(?<=\.) (?=It |The |For |This |No )", capitalised(text))
+        part
+        for text in texts
+        for part in re.split(r"(?<=\.) (?=It |The |For |This |No |Order |Your )", capitalised(text))
     ):
         sentences.setdefault(
             re.sub(f"(?i)\\b(it|the order|{re.escape(it)})\\b|^(yes|no), ", "", sentence).lower(), sentence

@@ -13,17 +13,20 @@ from index.library import Library
 from tools.rules.extract import rules_in
 from tools.rules.quantities import LENGTH, length_of
 from tools.rules.rule import STARTS, Length, Rule
+from tools.rules.wording import says
 
 _FILE = "rules.json"
 _writing = threading.Lock()
 
 
 def rules_of(shop: Shop, library: Library) -> list[Rule]:
-    """In reading order, those that are switched off too."""
+    """Those that are switched off too."""
     corrections = _corrections(shop)
     found = (rule for passage in library.passages() for rule in rules_in(passage))
     once = {(rule.id, rule.headings[-1:], rule.scopes): rule for rule in found}
-    rules = [_corrected(rule, corrections.get(rule.id, {})) for rule in once.values()]
+    # Of two clauses that agree, the one in the document on that subject is cited.
+    ranked = sorted(once.values(), key=lambda rule: not says(f"about {rule.topic}", rule.source))
+    rules = [_corrected(rule, corrections.get(rule.id, {})) for rule in ranked]
     general = [rule for rule in reversed(rules) if rule.start and not (rule.scopes or rule.off)]
     starts = {rule.topic: rule.start for rule in general}
     # "14 days for electronics" runs from the same day as the shop's usual window.

@@ -34,7 +34,7 @@ def can_cancel(case: Case) -> Verdict:
             :MOST_OTHERS
         ]:
             verdict.answer = "Probably" if answer == "Yes" else answer
-            verdict.add(f"this may not apply to {case.scope(other)}.", None, other)
+            verdict.add(f"the policy makes an exception for {case.scope(other)}.", None, other)
     return verdict
 
 

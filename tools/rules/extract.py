@@ -29,7 +29,6 @@ class _Clause:
     text: str
     label: str  # what stands before a colon, or in a row's first cell
     above: tuple[str, ...]  # the lead, the question, the headings and the file's name, nearest first
-    is_listed: bool
 
     def topic(self, part: str = "") -> Topic | None:
         for place in (part, self.text, self.label, *self.above):
@@ -57,8 +56,8 @@ def _rules_in(passage: Passage, headings: tuple[str, ...]) -> tuple[Rule, ...]:
     is_manual = says("manual", passage.file, title) and not says("policy", passage.file, title)
     inherited = heading_scopes(headings[-1]) if headings else ()
     question = subject = ""
-    for sentence in passage.sentences:
-        text = pattern("noise").sub("", sentence.text).replace("’", "'")
+    for sentence, said in ((s, part) for s in passage.sentences for part in pattern("run on").split(s.text)):
+        text = pattern("noise").sub("", said).replace("’", "'")
         if text.endswith("?"):
             question = text
             continue
@@ -66,16 +65,13 @@ def _rules_in(passage: Passage, headings: tuple[str, ...]) -> tuple[Rule, ...]:
         parts = [(subject, text)] if goes_on else _labelled(text)
         subject = subject if goes_on else subject_of(text)
         above = tuple(filter(None, [sentence.lead, question, *reversed(headings), passage.file]))
-        clauses = (
-            _Clause(pattern("unless faulty").sub("", part), label, above, bool(sentence.depth))
-            for label, part in parts
-        )
+        clauses = (_Clause(pattern("unless faulty").sub("", part), label, above) for label, part in parts)
         for place, rule in enumerate(rule for clause in clauses for rule in _read(clause)):
             scopes = dict.fromkeys(
                 s for s in (*rule.scopes, *inherited) if (rule.topic, s) != ("warranty", FAULTY)
             )
             rule = replace(rule, scopes=tuple(scopes), headings=headings, manual=title if is_manual else "")
-            clause = f"{sentence.lead} {sentence.text}".strip()
+            clause = f"{sentence.lead} {said}".strip()
             rules.append(replace(rule, source=passage.source, clause=clause, place=place))
     return tuple(rules)
 
@@ -233,7 +229,7 @@ def _excluded(clause: _Clause, topic: Topic) -> tuple[str, ...]:
     if says("excludes all", text):
         return scopes_of("", clause.label)
     if not (found := says(f"excludes {topic}", text)):
-        is_named = clause.is_listed and says(f"excludes {topic}", clause.above[0]) and not subject
+        is_named = says(f"excludes {topic}", clause.above[0]) and not (subject or says("no scope", text))
         return (tidy(text),) if is_named and telling(text) else ()
     if listing := says("listing", text):
         return (tidy(listing[1]),) if telling(listing[1]) else ()

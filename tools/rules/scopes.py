@@ -12,19 +12,20 @@ LONGEST_SUBJECT = 18  # words
 # Words that narrow nothing down. A new and unused state is what every window assumes.
 _GENERAL = frozenset(
     words(
-        """a an the all any every each most other everything anything something else our your their its this
-        these those that which who it they them you we i my of in on at to for from with by as and or if is
-        are be been has have was were also only however please note but so then just still simply both
-        item product good merchandise order purchase purchased bought sold made placed piece thing article
-        customer buyer shopper client consumer user online website site store shop directly here
-        return returned returnable refund refundable exchange cancellation cancel warranty guarantee policy
-        window period time limit deadline length term cover coverage covered day month year full money back
-        standard regular normal general default usual eligible qualifying delivered received limited free
-        unused unworn unopened unwashed undamaged sealed new unwanted original condition packaging tag
-        attached intact resalable resaleable price priced reason change mind manufacturer following
-        fee charge cost restocking label postage shipping prepaid benefit manual guide faq rule exception
-        non not no brand fully working category type hassle easy within up about remaining rest same
-        flat request several some certain kind one small claim everyone everybody anyone contract possible"""
+        """a an the all any every each most other everything anything something else our your their its
+        this these those that which who it they them you we i my of in on at to for from with by as and
+        or if is are be been has have was were also only however please note but so then just still
+        simply both item product good merchandise order purchase purchased bought sold made placed piece
+        thing article customer buyer shopper client consumer user online website site store shop
+        directly here return returned returnable refund refundable exchange cancellation cancel warranty
+        guarantee policy window period time limit deadline length term cover coverage covered day month
+        year full money back standard regular normal general default usual eligible qualifying delivered
+        received limited free unused unworn unopened unwashed undamaged sealed new unwanted original
+        condition packaging tag attached intact resalable resaleable price priced reason change mind
+        manufacturer following fee charge cost restocking label postage shipping prepaid benefit manual
+        guide faq rule exception non not no brand fully working category type hassle easy within up
+        about remaining rest same pair flat request several some certain kind one small claim everyone
+        everybody anyone contract possible"""
     )
 )
 

@@ -201,12 +201,16 @@ def _if_it_applies(case: Case, rule: Rule) -> str:
     ends, scope = closing(rule, case.order), case.scope(rule)
     if rule.kind == "exclusion":
         return (
-            f"this does not apply to {scope}." if rule.scopes else "another clause rules it out altogether."
+            f"the policy makes an exception for {scope}."
+            if rule.scopes
+            else "another clause rules it out altogether."
         )
     if ends.is_exact and ends.earliest and date.min < ends.earliest < date.max:
         return (
             f"for {scope}, the last day {'is' if ends.is_open(case.today) else 'was'} {day(ends.earliest)}."
         )
+    if ends.is_open(case.today) and ends.earliest and ends.earliest < date.max:
+        return f"for {scope}, the policy gives {rule.span}, so until at least {day(ends.earliest)}."
     return (
         f"for {scope}, the policy gives {rule.span}."
         if rule.span

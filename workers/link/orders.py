@@ -1,11 +1,15 @@
 """Links a request about an order: which one is the latest, and which columns its words name."""
 
+import re
+
 from data.schema import Column
 from data.shop import Shop
 from tools.analysis.query import reference
 from tools.formats import listed
+from tools.orders.aspects import ASPECTS
+from tools.orders.columns import label
 from tools.orders.layout import layout_of
-from tools.orders.tool import CARD, WHOLE
+from tools.orders.tool import CARD, WHOLE, aspect_for
 from tools.sql.file_caveats import missing_order
 from tools.sql.run import run_query
 from workers.link.errors import Unlinked
@@ -16,6 +20,8 @@ from workers.requests.request import Request
 
 LEAST_FIT, LEAST_TABLE_FIT, PER_JOIN, PER_WORD_SAID = 0.6, 0.8, 0.03, 0.05
 MOST_LISTED = 8
+_SETTLED_BY_WORDS = {"total": "measure"} | dict.fromkeys(("date", "shipped", "delivered", "payment"), "date")
+_TOLD_ANYWAY = ("order_date", "shipped_date", "delivered_date", "order_total", "sales", "quantity", "tax")
 _OF_ROLE = {
     **dict.fromkeys(("refund", "returned", "return_reason", "return_note", "return_date"), "refund"),
     **{"discount": "discount", "discount_code": "discount", "order_total": "total", "quantity": "items"},
@@ -49,78 +55,64 @@ def aspects_of(request: Request | None, said: str, shop: Shop) -> list[str]:
     """As the orders tool names them. Words that link to nothing stay in quotes."""
     roles = shop.schema.catalogue.roles
     if request is None:  # the card leaves out contact details and clauses, unless the task names them
-        named = [c for c in _named_in(said, shop, loosely=True) if c.personal or c.clause]
-        return [*(_name(c) for c in named if c != roles.get("customer")), WHOLE]
-    aspects = []
+        named = _named_in(said, shop, loosely=True)
+        return [*(named[c] for c in named if (c.personal or c.clause) and c != roles.get("customer")), WHOLE]
+    plain, aspects = [roles.get(role) for role in _TOLD_ANYWAY], []
+    own = layout_of(shop).head.table.name
     for term in request.aspects:
         # "When was it due" and "what was the freight" may be read as the plain date and total.
-        kind = {"date": "date", "shipped": "date", "delivered": "date", "total": "measure"}.get(term.name)
-        plain = [
-            roles.get(role)
-            for role in ("order_date", "shipped_date", "delivered_date", "order_total", "sales", "quantity")
+        named = _named_in(said, shop) if term.name in _SETTLED_BY_WORDS else {}
+        others = [
+            named[c]
+            for c in named
+            if c.role == _SETTLED_BY_WORDS[term.name] and c not in plain and c.table == own
         ]
-        others = [c for c in _named_in(said, shop) if c.role == kind and c not in plain] if kind else []
-        aspects += [*map(_name, others[:1]), term.name or _linked(term.words, said, shop)]
+        aspects += [*others[:1], term.name or _linked(term.words, said, shop)]
     return list(dict.fromkeys(aspects)) or [CARD]
 
 
-def _name(column: Column) -> str:
-    return f"{column.table}.{column.name}"
-
-
-def _named_in(said: str, shop: Shop, loosely: bool = False) -> list[Column]:
+def _named_in(said: str, shop: Shop, loosely: bool = False) -> dict[Column, str]:
     """The order's columns whose telling words were all said. Loosely, a contact detail needs its last."""
     layout, heard, known = layout_of(shop), set(stems(said)), vocabulary()
-    heard |= {other for word in heard for other in known.synonyms.get(word, ())} if not loosely else set()
+    heard |= set() if loosely else {other for word in heard for other in known.synonyms.get(word, ())}
+    # A home-made sheet drops its vowels: Pd Dt.
+    short = {w[0] + re.sub("[aeiou]", "", w[1:]): w for w in (*re.findall("[a-z]{4,}", said.lower()), "date")}
     people = shop.schema.catalogue.roles.get("customer_id")
     tables = {*(part.table.name for part in layout.parts), *([people.table] if people and loosely else [])}
-
-    def is_named(column: Column) -> bool:
-        telling = [
-            w for w in name_stems(column.name) if w not in known.optional and w not in ("date", "order")
-        ]
+    found = {}
+    for column in (c for c in shop.schema.columns if c.table in tables and layout.distance(c) is not None):
+        name = " ".join(short.get(word, word) for word in label(column.name).split())
+        telling = [word for word in stems(name) if word not in known.optional | {"date", "order"}]
         telling = telling[-1:] if loosely and column.personal else telling
-        return bool(telling and heard.issuperset(telling)) or any(
-            holds(stems(said), stems(s)) for s in column.synonyms
-        )
-
-    columns = (c for c in shop.schema.columns if c.table in tables and layout.distance(c) is not None)
-    return list(filter(is_named, columns))
+        is_synonym = any(holds(stems(said), stems(synonym)) for synonym in column.synonyms)
+        if is_synonym or (telling and heard.issuperset(telling)):
+            found[column] = aspect_for(column, name)
+    return found
 
 
 def _linked(words: str, said: str, shop: Shop) -> str:
+    """A table, one of the order's own columns, a role, or a column of what the order points at."""
     lexicon, layout, heard = lexicon_of(shop), layout_of(shop), set(stems(said))
-    scored = [
-        (
-            fit
-            - PER_JOIN * distance
-            + PER_WORD_SAID * len(heard & set(name_stems(c.name)))
-            + 0.01 * bool(c.distinct),
-            fit,
-            c,
-        )
-        for fit, c in lexicon.columns_named(words)
-        if fit >= LEAST_FIT and (distance := layout.distance(c)) is not None
+    roles = lexicon.roles
+
+    def score(match: tuple[float, Column]) -> float:
+        fit, column = match
+        echoed = len(heard.intersection(name_stems(column.name))) + bool(column.distinct) / 5
+        return fit - PER_JOIN * (layout.distance(column) or 0) + PER_WORD_SAID * echoed
+
+    matches = [
+        m for m in lexicon.columns_named(words) if m[0] >= LEAST_FIT and layout.distance(m[1]) is not None
     ]
-    _, fit, column = max(scored, key=lambda entry: entry[0], default=(0, 0, None))
-    called = (name for name, others in vocabulary().measures.items() if words.lower() in others)
-    measure = lexicon.measure_named(words) or next(called, "")
-    role = _OF_MEASURE.get(measure, measure) or next(
-        (r for r in lexicon.roles if name_stems(r) == stems(words)), ""
-    )
+    fit, column = max(matches, key=score) if matches else (0.0, None)
+    called = [name for name, others in vocabulary().measures.items() if words.lower() in others]
+    called += [role for role in roles if name_stems(role) == stems(words)]
+    measure = lexicon.measure_named(words) or next(iter(called), "")
+    role = _OF_MEASURE.get(measure, measure)
+    if role not in ASPECTS and (role not in roles or layout.distance(roles[role]) is None):
+        role = ""
     table_fit, table = lexicon.table_named(words)
-    if (
-        table
-        and table_fit > max(fit, LEAST_TABLE_FIT)
-        and not role
-        and any(table.name in p.paths for p in layout.parts)
-    ):
-        is_returns = any(lexicon.roles[r].table == table.name for r in ("returned",) if r in lexicon.roles)
-        return "refund" if is_returns else table.name
-    if column and ((fit == 1 and layout.distance(column) == 0) or not role):
-        return _OF_ROLE.get(lexicon.role_of(column), _name(column))
-    if role in ("total", "refund", "discount") or (
-        role in lexicon.roles and layout.distance(lexicon.roles[role]) is not None
-    ):
-        return _OF_ROLE.get(role, role)
-    return _name(column) if column else f'"{words}"'
+    if table and not role and table_fit > max(fit, LEAST_TABLE_FIT) and layout.distance(table.columns[0]):
+        return "refund" if "returned" in roles and roles["returned"].table == table.name else table.name
+    if column and (not role or (fit == 1 and layout.distance(column) == 0)):
+        return _OF_ROLE.get(lexicon.role_of(column), aspect_for(column))
+    return _OF_ROLE.get(role, role) or next(iter(_named_in(words, shop).values()), f'"{words}"')
