@@ -162,6 +162,8 @@ def _decided(found: list[_Candidate], unseen: float, crew: Crew) -> Reading:
         return _asked(question, [*_with_the_words(best.requests, words[0], crew), *readings], crew)
     if share >= ENOUGH:
         return Reading(best.requests)
+    if order := _all_that_was_asked(readings):
+        return Reading([order])
     return _asked("I'm not sure that I understood. Do you mean:", readings, crew)
 
 
@@ -174,6 +176,15 @@ def _merged(found: list[_Candidate]) -> list[_Candidate]:
             replace(same, weight=same.weight + candidate.weight) if same else candidate
         )
     return sorted(merged.values(), key=lambda each: -each.weight)
+
+
+def _all_that_was_asked(readings: list[list[Request]]) -> Request | None:
+    """Where the order is certain and only the aspect is not, it is quicker to give each than to ask."""
+    orders = [first for first, *_ in readings if first.verb == "order" and first.terms]
+    if len({order.terms for order in orders}) != 1 or 2 * len(orders) < len(readings):
+        return None
+    aspects = dict.fromkeys(aspect for order in orders for aspect in order.aspects)
+    return orders[0].but(aspects=tuple(aspects)[:MOST_OPTIONS])
 
 
 def _with_the_words(requests: list[Request], words: str, crew: Crew) -> list[list[Request]]:

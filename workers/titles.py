@@ -38,7 +38,7 @@ _ASPECTS = {"can_return": "can it be returned", "can_cancel": "can it be cancell
 def title_of(request: Request, shop: Shop) -> str:
     request = request.step or request
     about = [term.words or spoken(str(term)) for term in request.terms]
-    scope = " ".join(spoken(str(test)) for test in request.where)
+    scope = " ".join("for that" if test.op == "that" else f"({test})" for test in request.where)
     if request.verb in QUERIES or request.where or request.period or request.verb == "why":
         with suppress(ShopError):
             query = link(request, shop)

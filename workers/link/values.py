@@ -106,7 +106,8 @@ class Values:
         """Words that name a yes-or-no column, such as "discontinued", or a date that is set: "paid"."""
         for fit, column in sorted(self.terms.lexicon.columns_named(words), key=lambda pair: -pair[0]):
             is_flag = column.kind == "boolean" or column.role == "flag"
-            if fit >= 0.6 and (is_flag or (column.distinct <= 2 and self._yes_in(column))):
+            is_meant = fit >= GOOD_FIT or (fit >= 0.6 and stems(words)[-1:] == name_stems(column.name)[-1:])
+            if is_meant and (is_flag or (column.distinct <= 2 and self._yes_in(column))):
                 return self._is_set(column)
             if fit >= GOOD_FIT and column.role == "date" and column.nulls:
                 return Condition(f"{reference(column)} IS NOT NULL", f"marked {words.lower()}", words)

@@ -88,5 +88,11 @@ def vocabulary() -> Vocabulary:
     fields, measures = ({name: text.split() for name, text in raw[k].items()} for k in ("fields", "measures"))
     places = {kind: [p.strip().split("=") for p in text.split(",")] for kind, text in raw["places"].items()}
     return Vocabulary(
-        frozenset(stems(raw["optional"])), dict(synonyms), fields, measures, places, raw["aliases"]
+        frozenset(stems(raw["optional"])),
+        dict(synonyms),
+        fields,
+        measures,
+        places,
+        raw["aliases"],
+        raw["measure_names"],
     )
