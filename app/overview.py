@@ -67,9 +67,13 @@ def _sales(shop: Shop) -> dict[str, Any]:
     ((orders, first, last),) = rows(
         f"SELECT {counted}, CAST(min({day}) AS DATE), CAST(max({day}) AS DATE) FROM shop WHERE {counts}"
     )
+    sold = {roles[name].table for name in ("counts", "sales") if name in roles}
+    credit = (
+        role("sale_refund", "0") if "sale_refund" in roles and roles["sale_refund"].table in sold else "0"
+    )
     reason = (
         f"CASE WHEN bool_or({role('cancelled', 'false')}) THEN 'cancelled' "
-        f"WHEN max({role('sale_refund', '0')}) > 0 THEN 'returns or credit notes' "
+        f"WHEN max({credit}) > 0 THEN 'returns or credit notes' "
         f"ELSE min(lower({role('status', 'NULL')}::TEXT)) END"
     )
     if order:  # it is left out only if none of its rows counts

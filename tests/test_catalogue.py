@@ -342,3 +342,9 @@ def test_bare_codes_join_their_lists_and_credited_goods_are_returns(folder):
     assert dict(folder.rows("SELECT by.customer, measure.net_sales FROM shop")) == {"Anchor": 30, "Bell": 35}
     assert dict(folder.rows("SELECT Reps.Name, measure.sales FROM shop")) == {"Dave": 50, "Sue": 20}
     assert figures(folder, "returns") == [2]
+
+
+def test_check_adds_up_orders_beside_refunds_that_name_none(folder):
+    fill(folder, {"orders.csv": ORDERS, "refunds.csv": "Date,Amount\n2026-01-20,3\n"})
+
+    assert folder.report()["sales"]["totals"] == [{"sales": 19, "refunds": 3, "currency": None}]
