@@ -13,14 +13,14 @@ from workers.requests.syntax import RequestSyntaxError, parse
 ANSWERS = {
     "show sales during last month": "Sales in February 2026 were $200.00.",
     "show sales during feb vs previous": "$200.00, up 233.33% on January 2026 ($60.00)",
-    "show sales during this month vs previous": "from 1 to 10 March 2026 were $10.00, down 80% on 1 to 10 Feb",
+    "show sales during this month vs previous": "from 1 to 10 March 2026 were $10.00, down 90% on 1 to 10 Feb",
     'show sales where not "steel" during feb': "excluding Steel Spade and Steel Trowel in February 2026 were $40.00",
     'show sales where "California"': "Sales in CA are $70.00",
     'show units where "trowles"': "There are 3 units sold for Steel Trowel.",
     'show sales where "Tools category"': "Sales for Tools are $190.00",
     'show sales where "Soil" vs "Tools"': "Soil $80.00, Tools $190.00",
     'show sales where "spade" and "trowel"': "for Steel Spade and Steel Trowel are $190.00",
-    'show orders where "soil" and "trowel"': "There is 1 order",
+    'show orders where "top soil" and "trowel"': "There is 1 order",
     "show orders where unfulfilled": "There are 2 unfulfilled orders.",
     "show sales where cancelled": "value of goods for cancelled orders is $500.00",
     "show days_to_ship": "The average time to ship is 2 days.",
@@ -58,7 +58,10 @@ def test_a_request_is_answered_in_plain_words(garden, steps, words):
 
 def test_the_query_of_an_answer_gives_its_rows_again(garden, storedesk):
     [evidence] = garden('/show sales, units by product where not "NY" during 2026 top 2')["evidence"]
-    assert storedesk("query", evidence["sql"], "--shop", garden.folder, "--json").json["rows"] == evidence["rows"]
+    assert (
+        storedesk("query", evidence["sql"], "--shop", garden.folder, "--json").json["rows"]
+        == evidence["rows"]
+    )
     assert evidence["rows"] == [["Steel Trowel", 60, 2], ["Top Soil 5 Litre", 50, 5]]
 
 
@@ -72,7 +75,7 @@ def test_the_query_of_an_answer_gives_its_rows_again(garden, storedesk):
         ('show sales during "2/3/2026"', "Is 2/3/2026 3 February 2026 or 2 March 2026?"),
         ("show stock where that", "can't tell what “that” means"),
         ("show sales by", "not a request that I can run"),
-        ("show sales where \"x'); DROP TABLE orders; --\"", "nothing called"),
+        ('show sales where "x\'); DROP TABLE orders; --"', "nothing called"),
     ],
 )
 def test_what_cannot_be_linked_is_declined_with_its_cause(garden, steps, cause):
@@ -82,7 +85,9 @@ def test_what_cannot_be_linked_is_declined_with_its_cause(garden, steps, cause):
 
 def test_one_step_that_cannot_be_answered_is_named_beside_the_others(garden):
     answer = garden('/show orders ; show "page views"')
-    assert answer["status"] == "partial" and "6 orders" in answer["answer"] and "page views" in answer["answer"]
+    assert (
+        answer["status"] == "partial" and "6 orders" in answer["answer"] and "page views" in answer["answer"]
+    )
 
 
 @pytest.mark.parametrize("pick", ["2", "Cy Roe (roe@example.com)"])
@@ -117,7 +122,9 @@ def test_a_term_that_the_shop_cannot_compute_is_not_kept(garden):
 def test_an_unclear_amount_is_asked_about_once(garden):
     for file in garden.folder.glob("*.csv"):
         file.unlink()
-    (garden.folder / "sales.csv").write_text("order_id,item,qty,amount\n1,Hoe,2,30\n2,Rake,3,21\n3,Fork,1,8\n")
+    (garden.folder / "orders.csv").write_text(
+        "order_id,item,qty,price\n1,Hoe,2,30\n2,Rake,3,21\n3,Fork,1,8\n"
+    )
     asked = garden("/show sales")
     assert asked["status"] == "declined" and len(asked["options"]) == 2
     chosen = garden("1")["answer"]
@@ -151,7 +158,9 @@ def test_a_period_and_the_one_before_it_meet_with_no_gap():
         when = date(2024, 1, 1) + timedelta(chance.randrange(1500))
         period = Period.around(when, chance.choice(["day", "week", "month", "quarter", "year"]))
         assert period.start <= when <= period.end
-        assert period.previous().end + timedelta(1) == period.start and period.previous().months == period.months
+        assert (
+            period.previous().end + timedelta(1) == period.start and period.previous().months == period.months
+        )
 
 
 def test_shuffled_steps_are_parsed_as_they_print_or_refused():

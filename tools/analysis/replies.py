@@ -16,6 +16,7 @@ MAX_WORDS = 130
 MAX_LINES = 31
 MOST_TIED = 8
 NOT_GIVEN = "(not given)"
+_AGGREGATES = ("average", "highest", "lowest", "median", "earliest", "latest")
 _PLACES = ("", "second ", "third ", "fourth ", "fifth ")
 
 
@@ -148,7 +149,7 @@ def _totals(query: Query, row: Row) -> str:
 
 def _is_plural(figure: Figure) -> bool:
     head = figure.label.partition(" per ")[0].partition(" of ")[0].split()
-    return any(singular(word) != word for word in (head[0], head[-1]))
+    return head[0] not in _AGGREGATES and any(singular(word) != word for word in (head[0], head[-1]))
 
 
 def _noun(figure: Figure) -> str:
@@ -184,7 +185,8 @@ def _winner(query: Query, rows: list[Row], total: int) -> str:
     names = [_names(rest, row) for row in kept[:MOST_TIED]]
     if total == 1:
         also = f" ({_figures(query, rows[0], named=True)})" if isinstance(by, Field) and query.figures else ""
-        return capitalised(f"{names[0]} {'had' if query.period else 'has'} {claim}: {value}{also}.")
+        sentence = f"{names[0]} {'had' if query.period else 'has'} {claim}: {value}{also}."
+        return sentence if "@" in names[0] else capitalised(sentence)
     names += [f"{total - len(names):,} more"] if total > len(names) else []
     return f"{listed(names)} tie for {claim}: {value}."
 

@@ -215,37 +215,19 @@ class Values:
         kind = role if role in ("sku", "variant") else kind
         names = self._names(test, words, match, kind) or [show(value) for value in values]
         thing = self.terms.label(column) if kind not in _ALSO_NAMED_BY else kind
-        if len(names) <= MOST_NAMED and sum(map(len, names)) < 120:
-            name = listed(names)
-        else:
-            name = f"the {len(names):,} {plural(thing)} matching “{words}”"
-        if kind in _PLACES:
+        is_short = len(names) <= MOST_NAMED and sum(map(len, names)) < 120
+        name = listed(names) if is_short else f"the {len(names):,} {plural(thing)} matching “{words}”"
+        places = {word for place in _PLACES for word in vocabulary().fields[place]}
+        if is_short and (kind in _PLACES or thing.split()[-1] in places):
             label = f"in {name}"
-        elif kind in ("product", "customer", "category", "vendor", "variant") or name.startswith("the "):
+        elif kind in ("product", "customer", "category", "vendor", "variant") or not is_short:
             label = f"for {name}"
         else:
             label = f"{'for' if role == 'order' else 'with'} {thing} {name}"
-        if len(values) > MOST_LISTED:
-            sql = " AND ".join(
-                f"contains(lower({reference(column)}), {literal(w.rstrip('i'))})" for w in stems(words)
-            )
-        else:
-            sql = (
-                f"{reference(column)} {'=' if len(values) == 1 else 'IN'} ({', '.join(map(literal, values))})"
-            )
-            sql = f"{reference(column)} = {literal(values[0])}" if len(values) == 1 else sql
-        subjects = tuple(
-            Subject(
-                table=column.table,
-                column=column.name,
-                value=value,
-                label=names[0] if len(values) == 1 and names[0] != value else "",
-                field=kind,
-                among=len(values),
-            )
-            for value in values[:MAX_SUBJECTS]
-        )
-        return Condition(sql, label, name, subjects, column)
+        subject = Subject(table=column.table, column=column.name, value="", field=kind, among=len(values))
+        subject.label = names[0] if len(values) == 1 and names[0] != values[0] else ""
+        subjects = tuple(subject.model_copy(update={"value": value}) for value in values[:MAX_SUBJECTS])
+        return Condition(_holding(match, words), label, name, subjects, column)
 
     def _names(self, test: Filter, words: str, match: Match, kind: str) -> list[str]:
         """The names of the customers or products that some values stand for. A name must be one person's."""
@@ -271,6 +253,19 @@ class Values:
             ]
             raise Ambiguous(f"Several customers fit “{words}”. Which do you mean?", test, choices[:5])
         return []
+
+
+def _holding(match: Match, words: str) -> str:
+    column, values = reference(match.column), match.values
+    if len(values) > MOST_LISTED:
+        return " AND ".join(
+            f"contains(lower({column}), {literal(word.rstrip('i'))})" for word in stems(words)
+        )
+    return (
+        f"{column} IN ({', '.join(map(literal, values))})"
+        if values[1:]
+        else f"{column} = {literal(values[0])}"
+    )
 
 
 def _exactly(column: Column, words: str) -> Filter:

@@ -44,7 +44,7 @@ def name_stems(name: str) -> Stems:
 
 def spoken(name: str) -> str:
     """A column's or a table's name as it would be said: "units in stock"."""
-    parts = re.split(r"[\s_]+", CASE_CHANGE.sub(" ", name).strip("_ "))
+    parts = re.split(r"[\s_]+|(?<!^sub)(?<!^Sub)-", CASE_CHANGE.sub(" ", name).strip("_ "))
     shouts = name.isupper() and len(name) > 4
     return " ".join(
         p if p.isupper() and len(p) > 1 and not shouts and p != "ID" else p.lower() for p in parts
