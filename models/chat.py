@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncGenerator, Awaitable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -77,7 +77,7 @@ class Chat:
         """Raises BadReplyError if the reply was cut off: half a query or sentence can mislead."""
         return await self._reply(prompt, {})
 
-    async def candidates(self, model_input: str, grammar: str) -> AsyncIterator[Candidate]:
+    async def candidates(self, model_input: str, grammar: str) -> AsyncGenerator[Candidate, None]:
         """Distinct readings, each found when asked for: the greedy one, then by falling probability."""
         if self._reader is None:
             raise UnusableModelError(f"{self.name} is not the trained reader. Unset STOREDESK_MODEL.")

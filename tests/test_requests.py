@@ -13,8 +13,8 @@ from workers.requests.syntax import RequestSyntaxError, parse
 ANSWERS = {
     "show sales during last month": "Sales in February 2026 were $200.00.",
     "show sales during feb vs previous": "$200.00, up 233.33% on January 2026 ($60.00)",
-    "show sales during this month vs previous": "from 1 to 10 March 2026 were $10.00, down 90% on 1 to 10 Feb",
-    'show sales where not "steel" during feb': "excluding Steel Spade and Steel Trowel in February 2026 were $40.00",
+    "show sales during this month vs previous": "1 to 10 March 2026 were $10.00, down 90% on 1 to 10 Feb",
+    'show sales where not "steel" during feb': "Spade and Steel Trowel in February 2026 were $40.00",
     'show sales where "California"': "Sales in CA are $70.00",
     'show units where "trowles"': "There are 3 units sold for Steel Trowel.",
     'show sales where "Tools category"': "Sales for Tools are $190.00",

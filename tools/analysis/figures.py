@@ -43,7 +43,7 @@ def run(shop: Shop, query: Query) -> tuple[Query, Result]:
     schema = shop.schema
     tables = [figure.table for figure in query.figures if figure.unit == "currency" and figure.table]
     column = next(filter(None, (mixed_currency(schema, table) for table in tables)), None)
-    if column and column not in [part.column for part in (*query.fields, *query.conditions)]:
+    if column and column not in [part.column for part in query.parts]:
         currency = Field(reference(column), "currency", "currency", column, column.table)
         ranking = query.ranking and replace(query.ranking, each=True)
         query = replace(query, fields=(currency, *query.fields), ranking=ranking)
@@ -102,7 +102,7 @@ def _remarks(shop: Shop, query: Query, result: Result) -> Iterator[str]:
         elif names == ["margin"] and not query.period:
             yield from _listed_margin(shop, query)
     picks_status = any(
-        "status" in part.sql or "cancel" in part.sql for part in (*query.fields, *query.conditions)
+        "status" in part.sql or "cancel" in part.sql for part in query.parts
     )
     if schema.catalogue.left_out and set(names) & set(_OF_SALES) and not picks_status:
         yield schema.catalogue.left_out

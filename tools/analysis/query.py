@@ -88,6 +88,10 @@ class Query:
     notes: tuple[str, ...] = ()  # how the words were taken, where that is not plain from the labels
 
     @property
+    def parts(self) -> tuple[Field | Condition, ...]:
+        return (*self.fields, *self.conditions)
+
+    @property
     def where(self) -> str:
         """The conditions and the period, as SQL."""
         tests = [condition.sql for condition in self.conditions]

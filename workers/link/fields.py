@@ -25,9 +25,9 @@ class Fields(Columns):
         ) in FIELDS and name in self.lexicon.roles:
             return self.field(Term(name=name))
         if term.words and self.home and set(name_stems(term.words)) <= {"name", "full"}:
-            table = self.lexicon.schema.tables[self.home]
-            if len(table.label) > 1:
-                return replace(self.thing(table), label="name")
+            home = self.lexicon.schema.tables[self.home]
+            if len(home.label) > 1:
+                return replace(self.thing(home), label="name")
         if term.words and (table := self.table(term)):
             return self.thing(table)
         if (

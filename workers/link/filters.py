@@ -262,11 +262,11 @@ class Filters:
         )
 
     def _kind_of_row(self, term: Term) -> Figure | None:
-        terms = self.terms
-        if term.words:
-            table = terms.table(term)
-            return table and Figure((f"count({quote(table.name)}.*)",), spoken(table.title), table=table.name)
-        return terms.figure(Term(name=_KINDS_OF_ROW.get(term.name, term.name)))
+        if not term.words:
+            return self.terms.figure(Term(name=_KINDS_OF_ROW.get(term.name, term.name)))
+        if table := self.terms.table(term):
+            return Figure((f"count({quote(table.name)}.*)",), spoken(table.title), table=table.name)
+        return None
 
     def _date_of(self, kind: Figure) -> str:
         if not (column := self.terms.date_of(kind.table)):

@@ -88,8 +88,8 @@ class Calendar:
             case [name] if name in WEEKDAYS:
                 return Period.around(today - timedelta((today.weekday() - WEEKDAYS.index(name)) % 7), "day")
         if year := _YEAR.search(text):
-            number = int(year[1]) if year[1].isdigit() else today.year - (year[1] == "last year")
-            return _in_year(text[: year.start()], number)
+            meant = int(year[1]) if year[1].isdigit() else today.year - (year[1] == "last year")
+            return _in_year(text[: year.start()], meant)
         found = _in_year(text, self.latest.year)
         return found if found.start <= self.latest else _in_year(text, self.latest.year - 1)
 
