@@ -111,6 +111,10 @@ class _DatabaseTable:
         try:
             self._engine = self._engine or self._create_engine(password)
             with self._engine.connect() as connection:
+                if connection.dialect.name == "postgresql":
+                    # For this transaction alone: a pooler refuses startup options, and shares its sessions.
+                    connection.exec_driver_sql("SET TRANSACTION READ ONLY")
+                    connection.exec_driver_sql(f"SET LOCAL statement_timeout = '{READ_SECONDS}s'")
                 yield connection
         except ImportError as error:
             extra = "storedesk[postgres]" if "psycopg" in str(error) else error.name
@@ -140,7 +144,7 @@ class _DatabaseTable:
         limits = {
             "connect_timeout": CONNECT_SECONDS,
             "tcp_user_timeout": READ_SECONDS * 1000,
-            "options": f"-c default_transaction_read_only=on -c statement_timeout={READ_SECONDS}s",
+            "prepare_threshold": None,  # a prepared statement would belong to one of a pooler's sessions
         }
         return create_engine(
             url.set(drivername="postgresql+psycopg"), connect_args=limits, pool_pre_ping=True

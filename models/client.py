@@ -13,10 +13,18 @@ from langchain_core.messages import AIMessage
 from langchain_openai import ChatOpenAI
 
 from models.errors import ModelError, UnusableModelError
-from models.failures import PassingError, RejectedError, brief, failure_behind, failure_of, status_in
+from models.failures import (
+    OutOfRoomError,
+    PassingError,
+    RejectedError,
+    brief,
+    failure_behind,
+    failure_of,
+    status_in,
+)
 from models.messages import Message, estimate_tokens, messages_of
 from models.prompt import Completion, Prompt
-from models.sources import OPENAI_URL, is_loopback
+from models.sources import OPENAI_URL, is_loopback, split_query
 
 T = TypeVar("T")
 
@@ -64,6 +72,9 @@ class Client:
                 body["temperature"] = prompt.temperature
             try:
                 return await self._retrying(prompt, body, deadline)
+            except OutOfRoomError:
+                spent = estimate_tokens(*(message["content"] for message in messages_of(prompt)))
+                return Completion("", True, spent, prompt.max_tokens)
             except RejectedError as error:
                 rejection = error
             if "temperature" in body and "temperature" in str(rejection).lower():
@@ -141,9 +152,11 @@ def _connect(model: str, base_url: str, api_key: str | None) -> ChatOpenAI:
         return api_key or "none"
 
     timeout = httpx2.Timeout(None, connect=_CONNECT_SECONDS)
+    address, query = split_query(base_url)
     return ChatOpenAI(
         model=model,
-        base_url=base_url,
+        base_url=address,
+        default_query=query,
         api_key=key,
         timeout=timeout,
         max_retries=0,
@@ -162,11 +175,13 @@ def _completion_of(answer: AIMessage, messages: list[Message]) -> Completion:
     calls = [json.dumps({"name": call["name"], "arguments": call["args"]}) for call in answer.tool_calls]
     text = "\n".join(filter(None, [answer.text, *calls]))
     usage: Any = answer.usage_metadata or {}
+    # Gemini counts its thinking only in the total.
+    unprompted = usage["total_tokens"] - usage["input_tokens"] if usage.get("input_tokens") else 0
     return Completion(
         text=text.encode(errors="replace").decode(),  # a server may cut an emoji in half
         cut_off=answer.response_metadata.get("finish_reason") == "length",
         prompt_tokens=usage.get("input_tokens") or estimate_tokens(*(m["content"] for m in messages)),
-        completion_tokens=usage.get("output_tokens") or estimate_tokens(text),
+        completion_tokens=max(usage.get("output_tokens") or 0, unprompted) or estimate_tokens(text),
         cached_tokens=usage.get("input_token_details", {}).get("cache_read") or 0,
     )
 

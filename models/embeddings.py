@@ -8,7 +8,7 @@ from langchain_core.embeddings import Embeddings
 
 from models.encoder import ONNX_FILES, Encoder
 from models.errors import ModelError, UnusableModelError
-from models.sources import OPENAI_URL, Endpoint, is_loopback
+from models.sources import OPENAI_URL, Endpoint, is_loopback, split_query
 
 if TYPE_CHECKING:
     import numpy as np
@@ -79,7 +79,8 @@ class EndpointEmbedder(Embedder):
 
         return OpenAIEmbeddings(
             model=self._endpoint.name,
-            base_url=self._endpoint.base_url,
+            base_url=split_query(self._endpoint.base_url)[0],
+            default_query=split_query(self._endpoint.base_url)[1],
             api_key=SecretStr(self._endpoint.api_key or "none"),  # the client insists on one
             check_embedding_ctx_length=False,  # send text, not OpenAI's token ids
             chunk_size=TEXTS_PER_REQUEST,

@@ -21,6 +21,9 @@ _LIMIT = re.compile(
 _UNKNOWN_MODEL = re.compile(
     r"(unknown|invalid|no such) model|model_not_found|model( \S+)? (does |is )?not (exist|found)", re.I
 )
+_BAD_KEY = re.compile(
+    r"API_KEY_INVALID|API key (not valid|expired)|pass a valid API key", re.I
+)  # Gemini's 400
 _ABOUT_FORMAT = re.compile(r"response_format|json_schema|json_object", re.I)
 _MINIMAX_STATUS = {  # its other codes are faults that pass
     **dict.fromkeys([1026, 1027, 1042, 2013], 400),
@@ -44,6 +47,10 @@ class RejectedError(ModelError):
     """The endpoint will not take this request; it may take a simpler one."""
 
 
+class OutOfRoomError(ModelError):
+    """The token limit went on reasoning, which OpenAI may report as a 400 in place of a `length` finish."""
+
+
 class TooLongError(ModelError):
     """The prompt does not fit the model's context."""
 
@@ -59,7 +66,7 @@ class TooLongError(ModelError):
 def failure_of(status: int, said: str, headers: Mapping[str, str], where: str, model: str) -> ModelError:
     """`said` is the endpoint's error text, with the key already removed."""
     quoted = f"HTTP {status}: {brief(said)}"
-    if status in (401, 403):
+    if status in (401, 403) or (status == 400 and _BAD_KEY.search(said)):
         return UnusableModelError(f"{where} refused the key (HTTP {status}). Check OPENAI_API_KEY.")
     if status == 402 or "insufficient_quota" in said:
         return UnusableModelError(
@@ -70,6 +77,8 @@ def failure_of(status: int, said: str, headers: Mapping[str, str], where: str, m
             f"{where} has no model '{model}' ({quoted}). Check the name in STOREDESK_MODEL, "
             "and OPENAI_BASE_URL, which usually ends in /v1."
         )
+    if status == 400 and "model output limit was reached" in said:
+        return OutOfRoomError(quoted)
     if status == 413 or (status != 429 and _OVERFLOW.search(said)):
         limit = _LIMIT.search(said)
         return TooLongError(int(limit[1]) if limit else None)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from models.errors import UnusableModelError
 from models.prompt import Prompt
@@ -88,6 +88,12 @@ class Embedded:
     async def ready_for(self, prompt: Prompt) -> AsyncIterator["Client"]:
         async with self._server.ready_for(prompt) as client:
             yield client
+
+
+def split_query(url: str) -> tuple[str, dict[str, str]]:
+    """A route goes after the path and before the query, such as Azure's `?api-version=`."""
+    address, _, query = url.partition("?")
+    return address.rstrip("/").removesuffix("/chat/completions"), dict(parse_qsl(query))
 
 
 def is_loopback(url: str) -> bool:

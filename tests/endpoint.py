@@ -5,7 +5,8 @@
         assert "Hi" in endpoint.requests[0].user
 
 The script is a list of replies, taken in order, or a function from a Request to a reply. A reply
-is text, a dict or Pydantic model (sent as JSON text), a Say or a Fault.
+is text, a dict or Pydantic model (sent as JSON text), a Say or a Fault. The receipts check's calls go to
+`checker` and are kept in `checks`; unless a test sets one, it finds no fault.
 """
 
 import json
@@ -62,6 +63,7 @@ class Say:
     broken: bool = False  # the connection drops halfway through the body
     chunk: int = 0  # the body is sent in chunks of so many bytes
     reasoning: str = ""  # sent beside the text, as DeepSeek does
+    thinking_tokens: int = 0  # counted in the total alone, as Gemini does
 
 
 @dataclass
@@ -80,11 +82,22 @@ def count_tokens(text):
     return len(text) // 4 + 1
 
 
+def faulting(*words):
+    """A checker that faults each statement which holds one of these."""
+
+    def checker(request):
+        listed = re.findall(r'^\{"n":.*', request.user, re.MULTILINE)
+        return {"faults": ["unsupported" * any(word in line for word in words) for line in listed]}
+
+    return checker
+
+
 class Endpoint:
     def __init__(self, script=(), delay=0.0):
         self.script = script if callable(script) else list(script)
         self.delay = delay  # added to every chat reply
         self.requests = []
+        self.checker, self.checks = faulting(), []
         self.embedding_requests = []
         self.embedding_fault = None  # a Fault, to give in place of vectors
         self.most_at_once = 0
@@ -118,6 +131,9 @@ class Endpoint:
 
     def answer(self, request):
         """The script's reply, once its delay has passed."""
+        if self.checker and request.system.startswith("Check numbered statements"):
+            self.checks.append(request)
+            return _as_reply(self.checker(request))
         with self._lock:
             self.requests.append(request)
             self._active += 1
@@ -156,7 +172,7 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
         if self.path == "/v1/embeddings":
             self._embed(request)
-        elif self.path != "/v1/chat/completions":
+        elif self.path.partition("?")[0] != "/v1/chat/completions":
             self._fail(Fault(404, "no such route"))
         elif isinstance(reply := self.server.endpoint.answer(request), Fault):
             self._fail(reply)
@@ -229,7 +245,7 @@ def _completion(request, say):
         "created": 0,
         "model": request.body["model"],
         "choices": [choice],
-        "usage": {**usage, "total_tokens": sum(usage.values())},
+        "usage": {**usage, "total_tokens": sum(usage.values()) + say.thinking_tokens},
     }
 
 

@@ -93,3 +93,13 @@ def test_a_missing_database_spares_the_files_and_is_not_created(folder):
     assert folder.rows("SELECT name FROM products") == [["Cup"]]
     assert "[tables.orders]" in folder.refusal("SELECT * FROM orders")
     assert not (folder.path / "gone.db").exists()
+
+
+def test_limits_are_set_for_the_transaction_so_that_a_pooler_takes_them(folder, postgresql):
+    postgresql.execute(
+        "CREATE OR REPLACE VIEW limits AS SELECT name, source FROM pg_settings "
+        "WHERE name = 'statement_timeout' OR (source = 'client' AND name LIKE 'default%')"
+    )
+    folder.write("shop.toml", f'[tables.limits]\nurl = "{postgresql.url}"\npassword_env = "SHOP_PASSWORD"')
+    trust(folder)
+    assert folder.rows("SELECT * FROM limits") == [["statement_timeout", "session"]]

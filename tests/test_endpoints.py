@@ -234,3 +234,34 @@ def test_whatever_the_model_writes_a_turn_ends_in_an_answer_that_can_be_stored(s
     shop.script(lambda request: fields if "response_format" in request.body else words)
     answer = shop.ask("Well?", "--mode", mode, "--thread", "t")
     assert answer["answer"] and "Error:" not in answer["answer"]
+
+
+OUT_OF_ROOM = Fault(400, "Could not finish the message because max_tokens or model output limit was reached.")
+
+
+@pytest.mark.parametrize(
+    "spent",
+    [OUT_OF_ROOM, Say('{"tasks":', finish_reason="length", thinking_tokens=1190)],
+    ids=["OpenAI", "Gemini"],
+)
+def test_a_limit_spent_on_hidden_thinking_is_raised(shop, spent):
+    assert shop.script(spent, PENDING).ask()["status"] == "answered"
+    first, second = (request.body["max_tokens"] for request in shop.requests)
+    assert second > first + 1000
+
+
+def test_check_passes_a_model_that_thinks_past_its_limit(shop):
+    assert "(answers)" in shop.script(OUT_OF_ROOM).run("check").stdout
+
+
+def test_a_bad_key_that_comes_as_a_400_is_sent_once_and_named(shop):
+    error = {"code": 400, "message": "API key not valid. Please pass a valid API key."}
+    run = shop.script(lambda _: Fault(400, body=[{"error": error}])).run("ask", "Hi")
+    assert (run.code, len(shop.requests)) == (1, 1) and "OPENAI_API_KEY" in run.stderr
+
+
+@pytest.mark.parametrize("route", ["", "/", "/chat/completions"])
+def test_a_query_in_the_address_stays_a_query(shop, route):
+    os.environ["OPENAI_BASE_URL"] = f"{shop.endpoint.url}{route}?api-version=2024-10-21"
+    assert shop.script(PENDING).ask()["status"] == "answered"
+    assert shop.requests[0].path == "/v1/chat/completions?api-version=2024-10-21"

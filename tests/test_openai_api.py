@@ -1,5 +1,7 @@
 """Storedesk as a model, through the `openai` package."""
 
+import json
+
 import openai
 import pytest
 from hypothesis import given, settings
@@ -89,3 +91,11 @@ def test_no_text_renders_as_html_an_image_or_a_link(text):
     tokens = MarkdownIt().parse(prose(text))
     kinds = {part.type for token in tokens for part in (token, *(token.children or ()))}
     assert not kinds & {"html_block", "html_inline", "image", "link_open"}
+
+
+def test_a_front_ends_request_for_a_title_or_tags_runs_nothing(desk, client):
+    shop = desk()
+    history = "USER: Where is order 1001?\nASSISTANT: " + "Long. " * 1000
+    asked = f"### Task:\nGenerate a title.\n### Chat History:\n<chat_history>\n{history}\n</chat_history>"
+    done = json.loads(ask(client(shop), asked).choices[0].message.content)
+    assert (done["title"], done["follow_ups"], shop.endpoint.requests) == ("Where is order 1001", [], [])

@@ -11,6 +11,8 @@ from data.errors import ShopError
 if TYPE_CHECKING:
     import httpx2
 
+# A request that is sent as it was built has none of these, and SearXNG's limiter asks for each.
+HEADERS = {"User-Agent": "Storedesk", "Accept": "*/*", "Accept-Encoding": "gzip", "Accept-Language": "*"}
 MAX_REPLY_BYTES = 2_000_000
 ATTEMPTS = 2
 RETRY_SECONDS = 1.0  # Brave counts requests by the second
@@ -49,6 +51,8 @@ async def _attempt(
 ) -> Shape:
     import httpx2
 
+    for name, value in HEADERS.items():
+        request.headers.setdefault(name, value)
     try:
         # The caller sets one deadline for the whole search. A redirect would carry the key elsewhere.
         async with httpx2.AsyncClient(timeout=None, follow_redirects=False) as client:

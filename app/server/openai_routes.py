@@ -1,6 +1,7 @@
 """Storedesk as a model named `storedesk`, for OpenAI clients and chat front ends."""
 
 import json
+import re
 from collections.abc import AsyncIterator, Sequence
 from itertools import pairwise
 from time import time
@@ -20,7 +21,7 @@ from app.server.services import Served
 from app.server.turns import event_stream
 from app.team import answer_of
 from graph.conversation import Turn
-from graph.events import Answer, Event
+from graph.events import Answer, Event, Finished
 from graph.report.markdown import prose
 from graph.synthesis import KEPT_TURNS
 
@@ -29,6 +30,8 @@ routes = APIRouter(prefix="/v1", tags=["openai"])
 MODEL = "storedesk"
 
 _CARD = {"id": MODEL, "object": "model", "created": 0, "owned_by": MODEL}
+# How Open WebUI asks a chat's own model for a title, tags, follow-ups or search queries.
+_CHORE = re.compile(r"### Task:.*?<chat_history>\s*(?:USER: )?([^\n]*)", re.DOTALL)
 
 
 class Part(BaseModel):
@@ -75,8 +78,11 @@ async def read_model(name: str) -> Json:
 async def complete(asked: Completion, request: Request, services: Served) -> Response:
     """The last message is the question, and those before it are the conversation. No thread is kept."""
     _check_model(asked.model)
-    question, history = _question(asked.messages[-1]), _history(asked.messages[:-1], services.recall)
-    events = await services.turns.start(request, None, services.team.stream(question, history=history))
+    if chore := _CHORE.match(asked.messages[-1].text):
+        events = _chore_done(chore[1])
+    else:
+        question, history = _question(asked.messages[-1]), _history(asked.messages[:-1], services.recall)
+        events = await services.turns.start(request, None, services.team.stream(question, history=history))
     head = {"id": f"chatcmpl-{uuid4().hex}", "created": int(time()), "model": MODEL}
     if asked.stream:
         chunks = _chunks(events, services.recall, asked.stream_options or StreamOptions())
@@ -89,6 +95,13 @@ async def complete(asked: Completion, request: Request, services: Served) -> Res
 def _check_model(name: str) -> None:
     if name != MODEL:
         raise RefusedError(404, f"There is no such model here. Ask for {MODEL!r}.")
+
+
+async def _chore_done(first_line: str) -> AsyncIterator[Event]:
+    """It is no question about the shop, so no model or worker hears of it."""
+    title = " ".join(re.findall(r"[^\W_]+", first_line)[:8])[:60]
+    done = {"title": title or "Storedesk", "tags": [], "follow_ups": [], "queries": []}
+    yield Finished(answer=Answer(status="answered", answer=json.dumps(done, ensure_ascii=False)))
 
 
 def _question(last: Message) -> str:
