@@ -51,7 +51,7 @@ async def run_task(
         attempts = [_skipped(reason)]
     else:
         attempts = await _run(task, brief, waited, crew)
-    last, ran = attempts[-1], task
+    last, ran, first = attempts[-1], task, attempts[-1].report
     if last.report and last.report.status == "empty" and (second := await _second_choice(task, others, crew)):
         handed = task.model_copy(update={"worker": second.name})
         attempts += await _run(handed, brief, last.usage, crew)
@@ -59,7 +59,8 @@ async def run_task(
             last, ran = attempts[-1], handed
     report = last.report or Report(status="empty")
     handed_from = "" if ran is task else task.worker
-    result = TaskResult(**ran.model_dump(), status=report.status, note=report.note, handed_from=handed_from)
+    note = first.note if handed_from and first else report.note  # it stands if the second find is no help
+    result = TaskResult(**ran.model_dump(), status=report.status, note=note, handed_from=handed_from)
     evidence = [item.model_copy(update={"task": task.id}) for item in report.evidence]
     emit(TaskFinished(task=result, evidence=evidence))
     usage = combined([attempt.usage for attempt in attempts])

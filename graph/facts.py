@@ -2,38 +2,31 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 from graph.figures import Day, Figures, Number, figures_in
 from graph.previews import PREVIEW_ROWS
 from tools.evidence import Cell, Evidence, is_number
 
-_CLAUSE_END = re.compile(r"[,;] | and | while | but | versus | vs\.? ")
-_FALL = re.compile(r"\b(?:fell|fall|down|drop|declin|decreas|loss|lost|less|fewer|lower|short|below)", re.I)
+Owners = dict[str, Figures]  # what each named row, or each named column, holds
 
 
 class Facts:
     def __init__(self, item: Evidence, language: str) -> None:
         self.item, self._language = item, language
-        receipt = item.receipt
-        about: list[Cell] = [*item.columns, *([item.total_rows] if item.rows else [])]
+        rows, receipt = item.rows[:PREVIEW_ROWS], item.receipt
+        about: list[Cell] = [*item.columns, *([item.total_rows] if rows else [])]
         if receipt:
-            about += [
-                receipt.computed,
-                receipt.rows_counted,
-                *receipt.filters,
-                *receipt.notes,
-                *receipt.files,
-            ]
-            about += [*(receipt.period or ()), *receipt.definitions.values()]
+            about += [receipt.computed, receipt.rows_counted, *receipt.filters, *receipt.notes]
+            about += [*receipt.files, *(receipt.period or ()), *receipt.definitions.values()]
+        about += range(2, len(rows))  # "the top 3"
         names = [text for subject in item.subjects[:PREVIEW_ROWS] for text in (subject.value, subject.label)]
-        compared = item.kind == "rows" and len(item.rows) > 1  # only then can a figure be another row's
-        self._about = self._read(about) if compared else Figures()
-        self._rows = [(row, self._read(row)) for row in item.rows[:PREVIEW_ROWS] if compared]
-        cells = [cell for row in item.rows[:PREVIEW_ROWS] for cell in row]
+        cells = [cell for row in rows for cell in row]
+        self._about = self._read(about)
         self._all = self._read([item.text, item.context, *about, *names, *cells])
         self._all.names += figures_in(item.source).names  # but not its numbers: "p. 3" supports no "3 days"
+        self._owners = self._rows_and_columns(rows) if item.kind == "rows" and rows else []
         self.labels = {cell.casefold() for cell in cells if isinstance(cell, str) and len(cell) > 1}
         self.words = " ".join([item.text, item.context, item.source, *map(str, cells), *names])
 
@@ -41,32 +34,51 @@ class Facts:
         return name in self._all.names
 
     def has_date(self, day: Day) -> bool:
-        """ "March 1998" is held by any day of that month."""
-        return any(
-            all(part in (None, held) for part, held in zip(day, date, strict=True))
-            for date in self._all.dates
-        )
+        """ "March 1998" is held by any day of that month, and by days on both sides of it."""
+        year, month, of_month = day
+        dates = self._all.dates
+        if of_month is None:
+            months = [(y or 0, m) for y, m, _ in dates if y] or [(0, m) for _, m, _ in dates]
+            years = [year] if year else [y for y, _ in months]
+            if months and any(min(months) <= (y, month) <= max(months) for y in years):
+                return True
+        return any(all(part in (None, held) for part, held in zip(day, d, strict=True)) for d in dates)
 
-    def has_number(self, readings: tuple[Number, ...], sentence: str) -> bool:
-        if any(number.value == year for number in readings for year, _, _ in self._all.dates):
-            return True
-        return _holds(self._all, readings, sentence) and not self._from_another_row(readings, sentence)
+    def has_number(self, readings: tuple[Number, ...]) -> bool:
+        """Month names are known in English alone, so elsewhere a date's day stands as a number."""
+        parts = {part for y, _, d in self._all.dates for part in (y, d if self._language != "en" else y)}
+        return any(number.value in parts for number in readings) or _holds(self._all, readings)
 
-    def _from_another_row(self, readings: tuple[Number, ...], sentence: str) -> bool:
-        """Whether the sentence gives one row's figure under another row's name."""
-        if _holds(self._about, readings, sentence):
-            return False
-        owners = [row for row, figures in self._rows if _holds(figures, readings, sentence)]
-        for clause in _CLAUSE_END.split(sentence) if owners else []:
-            if readings in figures_in(clause, self._language).numbers:
-                named = [row for row, _ in self._rows if self._names(clause, row)]
-                if named and not any(row in owners for row in named):
-                    return True
-        return False
+    def misplaces(self, sentence: str) -> bool:
+        """Whether a figure stands by the name of a row or column that is not its own."""
+        return any(self._misplaces(sentence, *pair) for pair in self._owners)
 
-    def _names(self, clause: str, row: list[Cell]) -> bool:
-        own = [cell for n, cell in enumerate(row) if any(other[n] != cell for other, _ in self._rows)]
-        return any(isinstance(cell, str) and len(cell) > 1 and mentions(clause, cell) for cell in own)
+    def _misplaces(self, sentence: str, owners: Owners, must_be_named: bool) -> bool:
+        names = "|".join(map(re.escape, sorted(owners, key=len, reverse=True)))
+        pieces = re.split(rf"(?<![a-z0-9])({names})(?![a-z0-9])", sentence.casefold())
+        named, placed = pieces[1::2], []  # each figure's owner, and the names on either side of it
+        for n, between in enumerate(pieces[::2]):
+            for readings in figures_in(between, self._language).numbers:
+                holders = [name for name, held in owners.items() if _holds(held, readings)]
+                if len(holders) == 1 and not _holds(self._about, readings):
+                    placed.append((holders[0], named[max(n - 1, 0) : n + 1]))
+        order = list(dict.fromkeys(owner for owner, _ in placed))
+        if not set(order) <= set(named):
+            return must_be_named and bool(set(named) - set(order))
+        in_step = order == [name for name in dict.fromkeys(named) if name in order]  # "respectively"
+        return not in_step and any(owner not in beside for owner, beside in placed)
+
+    def _rows_and_columns(self, rows: Sequence[list[Cell]]) -> list[tuple[Owners, bool]]:
+        """A column goes by what sets its title apart: "weekends" in "Average order value, weekends"."""
+        labels = next((c for c in zip(*rows, strict=False) if all(isinstance(x, str) for x in c)), ())
+        by_row = {str(name).casefold(): self._read(row[1:]) for name, row in zip(labels, rows, strict=False)}
+        by_column = {
+            title.rpartition(", ")[2].casefold(): self._read(column)
+            for title, column in zip(self.item.columns, zip(*rows, strict=False), strict=False)
+            if any(map(is_number, column))
+        }
+        kinds = [(by_row, True)] * (len(by_row) == len(rows)) + [(by_column, False)]
+        return [(owners, must) for owners, must in kinds if len(owners) > 1 and min(map(len, owners)) > 1]
 
     def _read(self, cells: Iterable[Cell]) -> Figures:
         cells = list(cells)
@@ -80,22 +92,15 @@ def mentions(text: str, words: str) -> bool:
     return bool(re.search(rf"(?<![a-z0-9]){re.escape(words.casefold())}(?![a-z0-9])", text.casefold()))
 
 
-def _holds(figures: Figures, readings: tuple[Number, ...], sentence: str) -> bool:
-    falls = bool(_FALL.search(sentence))
-    return any(
-        _agrees(written, held, falls)
-        for options in figures.numbers
-        for held in options
-        for written in readings
-    )
+def _holds(figures: Figures, readings: tuple[Number, ...]) -> bool:
+    return any(_agrees(w, held) for options in figures.numbers for held in options for w in readings)
 
 
-def _agrees(written: Number, held: Number, falls: bool) -> bool:
+def _agrees(written: Number, held: Number) -> bool:
     values = [held.value]
     if written.percent and not held.percent and held.value != held.value.to_integral():  # a share, as 0.253
         values.append(held.value * 100)
-    if falls:  # "fell by 5" for -5
-        values += [-value for value in values if value < 0]
+    values += [-value for value in values if value < 0]  # "fell by 5" for -5
     return any(_rounds_to(value, written) for value in values)
 
 

@@ -21,7 +21,6 @@ SCALES = {
     **dict.fromkeys(["억", "亿", "億"], 8),
     **dict.fromkeys(["B", "bn", "billion"], 9),
 }
-QUANTITY_WORDS = {"dozen": "12", "twice": "2", "doubled": "2", "tripled": "3", "half": "50%", "halved": "50%"}
 
 _MONTH = rf"(?P<month>{'|'.join(MONTHS)})\b\.?"
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?(?!\d|[.,]\d)"
@@ -30,13 +29,18 @@ _DATES = [
     re.compile(pattern)
     for pattern in (
         rf"(?<![\w-]){_YEAR}-(?P<month>\d\d)(?:-(?P<day>\d\d)T?)?(?![\d-]\d\d\d)(?:(?<=T)|(?!\d))",
-        rf"{_YEAR}[年년] ?(?P<month>\d\d?)[月월](?: ?(?P<day>\d\d?)[日일])?",
-        rf"(?<![\w.,]){_DAY} (?:of )?{_MONTH}(?:,? {_YEAR})?",
+        rf"(?:{_YEAR} ?[年년] ?|(?<![\d.,]))(?P<month>\d\d?) ?[月월](?: ?(?P<day>\d\d?) ?[日일号])?",
+        rf"(?<![\d.,])(?P<day>\d\d?)\.(?P<month>\d\d?)\.{_YEAR}",
+        rf"(?<![\w.,]){_DAY}\.? (?:of )?{_MONTH}(?:,? {_YEAR})?",
         rf"\b{_MONTH} {_DAY}(?:,? {_YEAR})?",
         rf"\b{_MONTH},? (?:of )?{_YEAR}",
         rf"(?<=\w )(?P<month>{'|'.join(calendar.month_name[1:])})\b",
     )
 ]
+# A place in an order is no amount: Q3, "the third quarter", 3분기.
+_ORDINAL = re.compile(
+    r"(?<![A-Za-z\d])(?:Q[1-4]|H[12]|\d(?:st|nd|rd|th|\. Quartal|분기|위|季度))(?![A-Za-z\d])|第 ?\d"
+)
 _OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _LINK = re.compile(
     r"\b(?:[a-z][a-z0-9+]{1,15}://|mailto:|javascript:)[^\s<>\"\])]+"
@@ -74,27 +78,22 @@ class Figures:
     dates: list[Day] = field(default_factory=list)
     names: list[str] = field(default_factory=list)  # ids, times and links: right only letter for letter
 
-    def __bool__(self) -> bool:
-        return bool(self.numbers or self.dates or self.names)
-
 
 def marks_in(text: str) -> list[str]:
     return re.findall(r"e\d+", " ".join(MARK.findall(text)).lower())
 
 
-def has_figures(text: str, language: str = "en") -> bool:
-    return bool(figures_in(text, language)) or bool(MARK.search(text))
-
-
-def figures_in(text: str, language: str = "en") -> Figures:
+def figures_in(text: str, language: str = "en", unnamed: Callable[[str], str] = str) -> Figures:
+    """`unnamed` takes out of a text the names that hold a number."""
     found = Figures()
     text = _OTHER_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0])), MARK.sub(" ", text))
     text = _take(_LINK, text, lambda match: found.names.append(match[0].rstrip(".,;:!?").lower()))
     for pattern in _DATES:
         text = _take(pattern, text, lambda match: found.dates.append(_day(match)))
+    text = _ORDINAL.sub(" ", unnamed(text))
     found.names += [word.lower() for word in _WORD.findall(text) if _ID.match(word)]
     text = _WORD.sub(lambda match: " " if _ID.match(match[0]) else match[0], text)
-    for match in _NUMBER.finditer(_in_digits(text, language)):
+    for match in _NUMBER.finditer(_ORDINAL.sub(" ", _in_digits(text, language))):
         if readings := _readings(match, language):
             found.numbers.append(readings)
         else:  # such as a version, 1.2.3
@@ -122,9 +121,7 @@ def _day(match: re.Match[str]) -> Day:
 def _in_digits(text: str, language: str) -> str:
     """A lone "one" or "first" is more often a word than a count, so it is left unless a unit follows."""
     text = re.sub(r"(?<=[a-z])-(?=[a-z])", " ", text)  # "thirty-day"
-    text = re.sub(r"\b(?:Second|Third),", "", text)  # these only order the sentences
     text = _ONE_OF_A_UNIT.sub("1", text)
-    text = re.sub(r"[A-Za-z]+", lambda word: QUANTITY_WORDS.get(word[0].lower(), word[0]), text)
     pieces = _SCALED.split(text)  # text2num would read "1.2 million" as two numbers
     for code in ["en", *({language} & SPELLED_LANGUAGES)]:
         pieces[::2] = [alpha2digit(piece, code, 1.5) for piece in pieces[::2]]
@@ -137,10 +134,9 @@ def _readings(match: re.Match[str], language: str) -> tuple[Number, ...]:
     spellings = [
         text for text in (digits, digits.translate(str.maketrans(".,", ",."))) if _PLAIN.fullmatch(text)
     ]
+    is_hedged = bool(match["hedge"]) or language != "en"  # other languages' "about" is not known here
     sign, power = "-" if match["minus"] else "", SCALES.get(match["scale"], 0)
     return tuple(
-        Number(
-            Decimal(f"{sign}{text.replace(',', '')}E{power}"), bool(match["percent"]), bool(match["hedge"])
-        )
+        Number(Decimal(f"{sign}{text.replace(',', '')}E{power}"), bool(match["percent"]), is_hedged)
         for text in (spellings[:1] if language == "en" else spellings)
     )

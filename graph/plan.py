@@ -25,6 +25,7 @@ class Option(BaseModel):
 class Plan(BaseModel):
     tasks: list[Task] = []
     advice: bool = False  # the question asks what to do, so the answer ends in recommendations
+    explain: bool = False  # the results need interpreting, so a model words them
     quote: bool = False  # the documents' own words would answer the question
     draft: bool = False  # the answer ends in a reply for the customer
     requests: list[Request] = []  # what was read, for a follow-up to edit

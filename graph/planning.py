@@ -1,80 +1,67 @@
 """From a question to a plan that is safe to run."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
-from pydantic import BaseModel, Field
-from pydantic.json_schema import SkipJsonSchema
+from pydantic import Field
 
+from graph.account import account_of
 from graph.conversation import Turn
-from graph.figures import has_figures
 from graph.plan import Plan, Task
 from graph.request_plans import plan_by_reading, plan_without_a_model
-from graph.requests import asks_to_write, split_note
 from graph.state import Crew
+from graph.written_plans import PlanMaker, UnfitSteps, Written, WrittenTask
 from models.errors import BadReplyError
-from models.formats import Sparse
 from models.prompt import Prompt
+from workers.requests.prompt import LANGUAGE
+from workers.requests.request import written
 from workers.worker import Worker
 
-NO_SOURCE = "I can't tell. I answer from the shop's own orders, tables and documents: try asking about those."
 NOT_A_PLAN = "the model's reply was not a plan"
 
-RULES = """\
-- A worker sees only its task. Write one self-contained sentence: keep ids and names exactly, and replace \
-words like "that product" with what they mean in the conversation.
-- Facts, even ones given earlier, come only from workers. Never put customer data in a web task.
+RULES = f"""\
+- Prefer steps: code runs them at once, exactly, on the right worker. Quote values as the shop's data spells \
+them, and give docs its own question, in the documents' language. Steps that use `that` share one string.
+- Write a task in words only for what steps cannot say (the analyst then writes SQL or pandas, or reads many \
+texts) and for other workers. A worker sees only its task: write one self-contained sentence, with exact ids \
+and names. Never put customer data in a web task.
 - advice: true if the user asks what to do. language: the question's ISO 639-1 code.
-- Small talk: no tasks, and a short reply with no facts.
-- A request to change data that no worker can do: no tasks, declined, and reply that you only read.
-- remember: the user's exact words, only if asked to keep something in mind for later."""
+- Add "explain":true if the results must be compared, judged or summed up to answer.
+- Add "quote":true if the documents' own words answer, with nothing to judge or work out.
+- Facts, even ones given earlier or listed below, come only from tasks. For small talk or a question back, \
+give no task and a short "reply" with no fact; add "declined":true unless it is small talk.
+- A request to change data that no worker can do is the step `write`.
+- "remember": the user's exact words, only if asked to keep something in mind for later.
+
+{LANGUAGE}"""
 
 PLANNER = """\
 Plan how to answer a shop team's question, with as few tasks as will do. Workers:
 {roster}
 
-Reply on one line, like {{"tasks":[{{"worker":"...","task":"..."}}],"advice":false,"language":"en"}}. \
+Reply on one line, like {{"tasks":[{{"steps":"show units where \\"kettles\\" during last month"}}],\
+"advice":false,"language":"en"}}. A task in words is {{"worker":"...","task":"..."}}. \
 Add other keys only where a rule calls for them.
 - Tasks count as t1, t2, ... and run at once. One that must see another's result adds, say, "needs":["t1"].
-- Add "quote":true if the question only asks what the documents say, with nothing to judge or work out.
 {rules}"""
 # Only for a first turn: a later question may lean on the conversation, which no worker sees.
-AS_ASKED = 'If a lone task would only repeat the question, write it as "".'
-
-
-class WrittenTask(BaseModel):
-    id: SkipJsonSchema[str] = ""  # not asked for, but `needs` refers to it if a model gives one
-    worker: str
-    task: str
-    needs: list[str] = []
+AS_ASKED = 'If a lone task in words would only repeat the question, write it as "".'
 
 
 # A Plan in as few tokens as will do. What a model could overlook, it must always write.
-class WrittenPlan(Sparse, title="Plan", json_schema_extra={"required": ["tasks", "advice", "language"]}):
+class WrittenPlan(Written, title="Plan", json_schema_extra={"required": ["tasks", "advice", "language"]}):
     tasks: list[WrittenTask] = Field([])
-    advice: bool = False
-    language: str = "en"
-    quote: bool = False
-    reply: str = ""
-    declined: bool = False
-    remember: str = ""
-
-    def in_full(self, as_asked: str) -> Plan:
-        tasks = [task.model_dump() | {"id": task.id or f"t{n}"} for n, task in enumerate(self.tasks, 1)]
-        if len(tasks) == 1:
-            tasks[0]["task"] = tasks[0]["task"] or as_asked
-        return Plan.model_validate(self.model_dump() | {"tasks": tasks})
 
 
 def prompt_for(purpose: str, instructions: str, question: str, turns: Sequence[Turn], crew: Crew) -> Prompt:
-    """What changes between calls follows the instructions, which a prompt cache can then keep."""
+    """Blocking. What changes between calls follows the instructions, which a prompt cache can then keep."""
     roster = "\n".join(f"{name}: {worker.description}" for name, worker in crew.workers.items())
     notes = "".join(f"Keep in mind: {note}\n" for note in crew.notes.texts())
     return Prompt(
         purpose,
-        system=instructions.format(roster=roster, rules=RULES),
+        system=f"{instructions.format(roster=roster, rules=RULES)}\n\nThe shop:\n{account_of(crew.shop)}",
         history=[(turn.question, _recap(turn)) for turn in turns],
         user=f"Today is {crew.shop.schema.today}.\n{notes}Question: {question}",
         max_tokens=1200,
@@ -82,7 +69,8 @@ def prompt_for(purpose: str, instructions: str, question: str, turns: Sequence[T
 
 
 def _recap(turn: Turn) -> str:
-    tasks = [f"Asked {task.worker}: {task.task}" for task in turn.tasks]
+    tasks = [f"Steps: {written(turn.requests)}"] if turn.requests else []
+    tasks += [f"Asked {task.worker}: {task.task}" for task in turn.tasks if not task.request]
     subjects = [f"About {s.column} {s.value} {s.label}".rstrip() for s in turn.subjects]
     return "\n".join([*tasks, f"Answered: {turn.answer}", *subjects])
 
@@ -94,11 +82,7 @@ async def make_plan(question: str, turns: Sequence[Turn], crew: Crew, worker: st
         return _runnable(await plan_by_reading(question, turns, crew), crew)
     if plan := await plan_without_a_model(question, turns, crew):
         return _runnable(plan, crew)
-    note, rest = split_note(question)
-    if not rest:
-        return Plan(remember=note)
-    plan = await _free_plan(rest, turns, crew)
-    return plan.model_copy(update={"remember": note}) if note else plan
+    return await _free_plan(question, turns, crew)
 
 
 def _runnable(plan: Plan, crew: Crew) -> Plan:
@@ -108,41 +92,50 @@ def _runnable(plan: Plan, crew: Crew) -> Plan:
 
 async def _free_plan(question: str, turns: Sequence[Turn], crew: Crew) -> Plan:
     prompt = await asyncio.to_thread(prompt_for, "plan", PLANNER, question, turns, crew)
-    as_asked = "" if turns else question
-    if as_asked:
+    if not turns:
         prompt = replace(prompt, user=f"{AS_ASKED}\n{prompt.user}")
+
+    async def attempt(prompt: Prompt, is_last: bool) -> Plan:
+        reply = await crew.planner.structured(prompt, WrittenPlan)
+        for number, task in enumerate(reply.tasks, 1):
+            task.id = task.id or f"t{number}"
+            if len(reply.tasks) == 1 and not (turns or task.task or task.steps):
+                task.task = question
+        return await PlanMaker(question, turns, crew, is_last).plan(reply, reply.tasks)
+
     try:
-        for _ in range(2):
-            plan = (await crew.planner.structured(prompt, WrittenPlan)).in_full(as_asked)
-            if not (problem := problem_in(plan.tasks, crew.workers, crew.budget.tasks)):
-                break
-            prompt = sent_back(prompt, problem)
+        plan, problem = await twice(attempt, prompt, crew)
     except BadReplyError:
-        problem = NOT_A_PLAN
-    return refusal(problem) if problem else made_safe(plan, question)
+        return refusal(NOT_A_PLAN)
+    return refusal(problem) if problem else plan
+
+
+async def twice(
+    attempt: Callable[[Prompt, bool], Awaitable[Plan]],
+    prompt: Prompt,
+    crew: Crew,
+    earlier: Sequence[Task] = (),
+) -> tuple[Plan, str | None]:
+    """A plan that cannot run goes back to the model once. Gives the last one, and what is wrong with it."""
+    for is_last in (False, True):
+        try:
+            plan = await attempt(prompt, is_last)
+            problem = problem_in([*earlier, *plan.tasks], crew.workers, crew.budget.tasks)
+        except UnfitSteps as error:
+            problem = f"{error}. Mend the steps, put the task in words, or repeat them if the shop lacks this"
+        if not problem:
+            break
+        prompt = sent_back(prompt, problem)
+    return plan, problem
 
 
 def sent_back(prompt: Prompt, problem: str) -> Prompt:
     return replace(prompt, user=f"{prompt.user}\n\nYour last plan was refused: {problem}. Plan again.")
 
 
-def cannot_comply(question: str, workers: Mapping[str, Worker]) -> bool:
-    """The question asks to change something, and every worker only reads."""
-    return asks_to_write(question) and not any(worker.may_write for worker in workers.values())
-
-
 def refusal(problem: str) -> Plan:
     reply = f"I couldn't make a workable plan: {problem}. Try asking one thing at a time."
     return Plan(reply=reply, declined=True)
-
-
-def made_safe(plan: Plan, question: str) -> Plan:
-    """A model's `reply` has no evidence behind it, and its `remember` would steer every later thread."""
-    if plan.remember.casefold() not in question.casefold():
-        plan = plan.model_copy(update={"remember": ""})
-    if not plan.tasks and has_figures(plan.reply, plan.language):
-        plan = plan.model_copy(update={"reply": NO_SOURCE, "declined": True})
-    return plan
 
 
 def problem_in(tasks: Sequence[Task], workers: Mapping[str, Worker], limit: int) -> str | None:

@@ -1,7 +1,9 @@
 """Evidence as a prompt holds it: short, and as JSON, so that no text in it can pose as part of the prompt."""
 
 import json
+import re
 from collections.abc import Sequence
+from string import ascii_uppercase
 from typing import Any
 
 from tools.evidence import Evidence
@@ -17,13 +19,34 @@ def preview(item: Evidence, room: int = PREVIEW_CHARACTERS) -> dict[str, Any]:
     text = item.context if item.text in item.context and len(item.context) <= room else item.text
     shown: dict[str, Any] = {"source": item.source, "text": text if len(text) <= room else _cut(text, room)}
     if item.kind == "rows" and (len(text) > room or item.total_rows > 1):
-        rows = item.rows[:PREVIEW_ROWS]
-        while rows and len(as_data(rows)) + len(shown["text"]) > room:
-            rows = rows[:-1]
+        rows = _first_rows(item, room - len(shown["text"]))
         if any(isinstance(cell, str) and cell not in text for row in rows for cell in row):
             shown |= {"columns": item.columns, "first_rows": rows}
         shown["total_rows"] = item.total_rows
     return shown
+
+
+def with_cells(item: Evidence, room: int = PREVIEW_CHARACTERS) -> dict[str, Any]:
+    """For a model that refers to cells: columns are lettered and rows numbered, as in a spreadsheet."""
+    shown = {"mark": item.id, "task": item.task} | preview(item, room)
+    if item.kind == "rows" and item.rows:
+        shown.pop("first_rows", None)
+        shown["columns"] = dict(zip(ascii_uppercase, item.columns, strict=False))
+        shown["rows"] = dict(enumerate(_first_rows(item, min(room, PREVIEW_CHARACTERS)), 1))
+    return shown | ({"verdict": verdict} if (verdict := verdict_of(item)) else {})
+
+
+def verdict_of(item: Evidence) -> str:
+    """ "yes" or "no", where code has decided a question about an order."""
+    found = re.match(r"(Yes|No)[,:.]", item.text) if item.kind in ("order", "value") else None
+    return found[1].lower() if found else ""
+
+
+def _first_rows(item: Evidence, room: int) -> list[list[Any]]:
+    rows = item.rows[:PREVIEW_ROWS]
+    while rows and len(as_data(rows)) > room:
+        rows = rows[:-1]
+    return rows
 
 
 def _cut(text: str, room: int) -> str:

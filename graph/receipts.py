@@ -1,109 +1,161 @@
-"""The receipts check: text that a model wrote is shown only where the evidence bears out its figures."""
+"""The receipts check, as far as code can take it: fills in references, and finds every other figure."""
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from graph.facts import Facts, mentions
 from graph.figures import MARK, figures_in, marks_in
+from graph.previews import verdict_of
+from graph.references import REFERENCE, BadReference, filled
 from tools.evidence import Evidence
 
-_SENTENCE = re.compile(rf".+?(?:[.!?][*_)\"”]*(?=\s|\[|$)|[。！？]|$)(?:\s*{MARK.pattern}\.?)*\s*", re.I)
+_MARKS, _STOP = rf"(?:\s*{MARK.pattern})+", r"(?:[.!?][*_)\"”]*(?=\s|\[|$)|[。！？])"
+# A full stop alone may be a date's or an abbreviation's, so only one beside a mark ends a statement.
+_STATEMENT = re.compile(rf".+?(?:{_STOP}{_MARKS}\.?|{_MARKS}{_STOP}|$)\s*", re.I)
 _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+(?=\S)")
-_MARKUP = re.compile(r"!\[|\]\(|\]:|</?[A-Za-z][^>]*>|```|^\s*(?:\{|\[\s*\{|\"\w+\":)")
-_NAME_WITH_NUMBER = re.compile(r"(?<=\S )[A-Z][a-zA-Z]* \d+(?![\w%]|[.,]\d)")  # a product, such as "Model 3"
+_MARKUP = re.compile(r"!\[|\]\(|\]:|</?[A-Za-z][^>]*>|```|[{}]|^\s*\"\w+\":")
+_NAME_WITH_NUMBER = re.compile(r"(?<![A-Za-z])[A-Z][a-zA-Z]* \d+(?![\d%]|[.,]\d)")  # such as "Model 3"
 
 
 @dataclass(frozen=True)
 class Checked:
     text: str
     stated: frozenset[str]  # the ids of the evidence whose facts the text gives
-    replaced: int  # sentences that failed
+    replaced: int  # statements that failed
 
 
-@dataclass(frozen=True)
-class _Sentence:
-    text: str
-    passed: bool
-    cites: list[str]
+@dataclass
+class Statement:
+    """One or more sentences, up to their marks."""
+
+    line: int
+    is_listed: bool
+    written: str
+    text: str = ""  # with its references filled in
+    fault: str = ""
+    cites: list[str] = field(default_factory=list)
     states: frozenset[str] = frozenset()
+    is_quoted: bool = False  # it is a piece of evidence, whole and with no word added
 
 
 def quoted(item: Evidence) -> str:
-    """The evidence in its own words, with its mark. Nothing in it can pose as a mark, a link or an image."""
-    text = MARK.sub(r"(\1)", item.text.strip()).replace("![", "! [").replace("](", "] (")
-    return f"{text} [{item.id}]"
+    """The evidence in its own words, with its mark."""
+    return f"{_inert(item.text.strip())} [{item.id}]"
+
+
+def _inert(text: str) -> str:
+    """Nothing in it can pose as a mark, a link or an image."""
+    return MARK.sub(r"(\1)", text).replace("![", "! [").replace("](", "] (")
 
 
 def checked(
     text: str, evidence: Sequence[Evidence], language: str = "en", shown: Collection[str] = ()
 ) -> Checked:
-    """Keep the sentences whose numbers, dates, ids, links and marks are all in the evidence.
+    """Keep the statements whose numbers, dates, ids, links and marks are all in the evidence."""
+    return assembled(statements_in(text, evidence, language), evidence, shown)
 
-    One that fails gives way to the evidence that it cites or, with no mark, to all that is not yet stated.
+
+def statements_in(text: str, evidence: Sequence[Evidence], language: str) -> list[Statement]:
+    facts = {item.id: Facts(item, language) for item in evidence}
+    referred = {reference.strip() for reference in REFERENCE.findall(text)}
+    unsaid = {e.id for e in evidence if verdict_of(e) and not referred & {e.id, f"{e.id}.verdict"}}
+    statements = []
+    for number, line in enumerate(text.strip().splitlines()):
+        bullet = _BULLET.match(line)
+        for match in _STATEMENT.finditer(line, bullet.end() if bullet else 0):
+            statements.append(statement := Statement(number, bool(bullet), match[0]))
+            statement.fault = _judge(statement, facts, language, unsaid)
+    return statements
+
+
+def assembled(
+    statements: Sequence[Statement], evidence: Sequence[Evidence], shown: Collection[str] = ()
+) -> Checked:
+    """A failed statement gives way to the evidence that it cites or, with no mark, to all that is unstated.
+
     `shown` names evidence that the reader already has, which is not repeated.
     """
-    facts = {item.id: Facts(item, language) for item in evidence}
-    lines = [(line, _sentences(line, facts, language)) for line in text.strip().splitlines()]
-    stated = {id_ for _, sentences in lines for sentence in sentences for id_ in sentence.states}
-    unstated, given = [id_ for id_ in facts if id_ not in stated], set(shown)
+    items = {item.id: item for item in evidence}
+    stated = {id_ for statement in statements if not statement.fault for id_ in statement.states}
+    unstated, given = [id_ for id_ in items if id_ not in stated], set(shown)
     kept: list[str] = []
     above: list[str] = []  # evidence goes before a list, never between its items
-    for line, sentences in lines:
-        failed = [sentence for sentence in sentences if not sentence.passed]
-        # A bare "Yes." stands or falls with the sentence beside it.
-        words = "".join(s.text for s in sentences if s.passed and (s.states or not failed)).strip()
-        if words or not failed:
-            kept.append(f"- {words}" if _BULLET.match(line) else words)
-        for id_ in (id_ for s in failed for id_ in s.cites or unstated or facts):
+    lines: dict[int, list[Statement]] = {}
+    for statement in statements:
+        lines.setdefault(statement.line, []).append(statement)
+    for number, line in lines.items():
+        kept += [""] * (number - 1 not in lines)
+        failed = [statement for statement in line if statement.fault]
+        # A bare "So it can." stands or falls with the statement beside it.
+        if words := "".join(s.text for s in line if not s.fault and (s.states or not failed)).strip():
+            kept.append(f"- {words}" if line[0].is_listed else words)
+        for id_ in (id_ for statement in failed for id_ in statement.cites or unstated or items):
             if id_ not in given:
                 given.add(id_)
-                (above if _BULLET.match(line) else kept).append(quoted(facts[id_].item))
-    replaced = sum(not sentence.passed for _, sentences in lines for sentence in sentences)
-    return Checked("\n".join(above + kept).strip(), frozenset(stated | given), replaced)
+                (above if line[0].is_listed else kept).append(quoted(items[id_]))
+    text = "\n".join([*above, "\n".join(kept).strip()]).strip()
+    return Checked(text, frozenset(stated | given), sum(bool(statement.fault) for statement in statements))
 
 
-def _sentences(line: str, facts: dict[str, Facts], language: str) -> list[_Sentence]:
-    bullet = _BULLET.match(line)
-    texts = [match[0] for match in _SENTENCE.finditer(line, bullet.end() if bullet else 0)]
-    return [_judged(text, facts, language) for text in texts]
+def _judge(statement: Statement, facts: dict[str, Facts], language: str, unsaid: set[str]) -> str:
+    """Completes the statement, and returns its fault. `unsaid` are verdicts that no reference gives."""
+    written, marks = statement.written, marks_in(statement.written)
+    referred = re.findall(r"\be\d+", " ".join(REFERENCE.findall(written)))
+    cites = statement.cites = [id_ for id_ in dict.fromkeys([*marks, *referred]) if id_ in facts]
+    own = REFERENCE.sub(" ; ", written)  # what the model put in its own words
+    if unknown := set(marks) - set(facts):
+        return f"there is no evidence {min(unknown)}"
+    if _MARKUP.search(own):
+        return "it is not plain text"
+    try:
+        text = REFERENCE.sub(lambda found: _inert(filled(found[1], facts, language)), written)
+        sources = _sources(own, [facts[id_] for id_ in cites], list(facts.values()), language)
+    except BadReference as error:
+        return str(error)
+    statement.is_quoted = _letters(text) in {_letters(facts[id_].item.text) for id_ in cites}
+    if not statement.is_quoted:
+        if decided := unsaid & {*cites, *sources}:
+            return f"the verdict must be given as {{{min(decided)}.verdict}}"
+        if any(facts[id_].misplaces(text) for id_ in cites or facts):
+            return "a figure stands beside the name of another row or column"
+    told = (id_ for id_ in cites if id_ in referred or statement.is_quoted or _tells_of(text, facts[id_]))
+    statement.states = frozenset([*sources, *told])
+    words, unmarked = text.rstrip(), [id_ for id_ in facts if id_ in statement.states and id_ not in marks]
+    added = " " + "".join(f"[{id_}]" for id_ in unmarked) if unmarked else ""
+    statement.text = f"{words}{added}{text[len(words) :]}"
+    return ""
 
 
-def _judged(text: str, facts: dict[str, Facts], language: str) -> _Sentence:
-    marks = marks_in(text)
-    cites = [id_ for id_ in marks if id_ in facts]
-    sources = _sources(text, [facts[id_] for id_ in cites], list(facts.values()), language)
-    if sources is None or cites != marks or _MARKUP.search(text):
-        return _Sentence(text, False, cites)
-    states = {source.item.id for source in sources} | {id_ for id_ in cites if _tells_of(text, facts[id_])}
-    if not marks and states:
-        words = text.rstrip()
-        text = f"{words} {''.join(f'[{id_}]' for id_ in facts if id_ in states)}{text[len(words) :]}"
-    return _Sentence(text, True, cites, frozenset(states))
+def _letters(text: str) -> str:
+    return " ".join(MARK.sub("", text).split()).strip(" .")
 
 
-def _sources(text: str, cited: list[Facts], everything: list[Facts], language: str) -> list[Facts] | None:
-    """The evidence behind each number and date, or None if some figure has none.
+def _sources(text: str, cited: list[Facts], everything: list[Facts], language: str) -> list[str]:
+    """The evidence behind each number and date.
 
-    They must be in what the sentence cites. An id, a link or a name says what it is about, and may be in any.
+    They must be in what it cites. An id, a link or a name says what it is about, and may be in any.
     """
 
     def known(name: re.Match[str]) -> str:
         return " " if any(mentions(facts.words, name[0]) for facts in everything) else name[0]
 
-    if not all(
-        any(facts.has_name(name) for facts in everything) for name in figures_in(text, language).names
-    ):
-        return None
+    figures = figures_in(text, language, lambda rest: _NAME_WITH_NUMBER.sub(known, rest))
     pool = cited or everything
-    found = [[facts for facts in pool if facts.has_date(day)] for day in figures_in(text, language).dates]
-    for readings in figures_in(_NAME_WITH_NUMBER.sub(known, text), language).numbers:
-        found.append([facts for facts in pool if facts.has_number(readings, text)])
-    return [holders[0] for holders in found] if all(found) else None
+    for name in figures.names:
+        if not any(facts.has_name(name) for facts in everything):
+            raise BadReference(f"{name} is not in the evidence")
+    found = [("a date", [facts for facts in pool if facts.has_date(day)]) for day in figures.dates]
+    for readings in figures.numbers:
+        found.append((f"{readings[0].value:f}", [facts for facts in pool if facts.has_number(readings)]))
+    for figure, holders in found:
+        if not holders:
+            raise BadReference(f"{figure} is not in the evidence that it cites: copy it, or use braces")
+    return [holders[0].item.id for _, holders in found]
 
 
 def _tells_of(text: str, facts: Facts) -> bool:
-    """Whether a sentence with no figure still gives a fact: "Done [e1]" does not."""
+    """Whether a statement with no figure still gives a fact: "Done [e1]" does not."""
     if facts.item.kind == "rows":
         return any(mentions(text, label) for label in facts.labels)
     return len(MARK.sub("", text).strip().encode()) >= 20

@@ -8,10 +8,9 @@ from graph.events import Answer, TaskResult
 from graph.figures import MARK
 from graph.metering import combined, metered_after
 from graph.plan import Plan, Task
-from graph.planning import NO_SOURCE, cannot_comply
-from graph.request_plans import READ_ONLY
 from graph.state import Crew, Json, Outcome, State, as_json, outcomes_of
-from graph.wording import Draft, in_its_own_words, word
+from graph.wording import Draft, in_its_own_words, translated, word
+from graph.written_plans import NO_SOURCE
 from models.usage import Usage
 from tools.evidence import Evidence
 
@@ -39,18 +38,17 @@ async def synthesize(state: State, crew: Crew) -> Json:
             draft = in_its_own_words(evidence)
         else:
             draft = await word(state["question"], plan, tasks, evidence, crew.writer)
-    answer = _answer(plan, tasks, draft, state["cut_short"])
+        answer = _answer(plan, tasks, draft, state["cut_short"])
+        aside = answer.answer.removeprefix(draft.text).strip()
+        if aside and (aside != plan.reply.strip() or plan.options or aside == NO_SOURCE):  # in code's words
+            aside = await translated(aside, state["question"], plan.language, crew.writer)
+            answer.answer = f"{draft.text}\n\n{aside}".strip()
     if plan.draft and answer.evidence:
         from graph.reply_draft import draft as reply_for
 
         answer.draft = await asyncio.to_thread(reply_for, state["question"], answer.evidence, crew.shop)
         answer.answer += f"\n\nA reply that you could send:\n\n{answer.draft}"
     answer.requests, answer.options = plan.requests, plan.options
-    if not crew.planner.guided and cannot_comply(
-        state["question"], crew.workers
-    ):  # whatever a model said or looked up
-        answer.answer = f"{READ_ONLY}\n\n{answer.answer}" if tasks else READ_ONLY
-        answer.status = answer.status if tasks else "declined"
     answer.usage = combined([*steps, usage])
     answer.question, answer.asked_at = state["question"], state.get("asked_at", "")
     answer.turn = state.get("turns", 0) + 1
@@ -65,10 +63,15 @@ async def synthesize(state: State, crew: Crew) -> Json:
 
 async def _can_be_quoted(plan: Plan, tasks: Sequence[TaskResult], crew: Crew) -> bool:
     """The planner asked for the documents' own words, and the search is sure that it found them."""
-    if not plan.quote or plan.advice or plan.language != "en" or [t.worker for t in tasks] != ["policy"]:
+    if not plan.quote or plan.advice or plan.explain or plan.language != "en" or not crew.writer.composes:
+        return False
+    searches = [task for task in tasks if task.worker in ("policy", "web") or not task.request]
+    if not searches or any(task.worker != "policy" or task.handed_from for task in searches):
         return False
     claim = crew.workers["policy"].claim
-    return claim is not None and (await asyncio.to_thread(claim, tasks[0].task)).strength >= QUOTE_CLAIM
+    return claim is not None and all(
+        [(await asyncio.to_thread(claim, task.task)).strength >= QUOTE_CLAIM for task in searches]
+    )
 
 
 def numbered(outcomes: Sequence[Outcome]) -> list[Evidence]:
@@ -87,8 +90,7 @@ def _answer(plan: Plan, tasks: list[TaskResult], draft: Draft, cut_short: str) -
         return Answer(
             status="declined" if plan.declined or not text else "answered", answer=text or NO_SOURCE
         )
-    in_vain = {"status": "empty", "note": "What was found does not answer this."}
-    tasks = [task.model_copy(update=in_vain) if task.id in draft.unanswered else task for task in tasks]
+    tasks = [_in_vain(task) if task.id in draft.unanswered else task for task in tasks]
     gaps = "\n".join(
         dict.fromkeys(_gap(task) for task in tasks if task.status != "done" and not task.optional)
     )
@@ -104,6 +106,11 @@ def _answer(plan: Plan, tasks: list[TaskResult], draft: Draft, cut_short: str) -
         evidence=draft.evidence,
         replaced=draft.replaced,
     )
+
+
+def _in_vain(task: TaskResult) -> TaskResult:
+    note = (task.handed_from and task.note) or "What was found does not answer this."
+    return task.model_copy(update={"status": "empty", "note": note})
 
 
 def _gap(task: TaskResult) -> str:

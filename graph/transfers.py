@@ -8,12 +8,14 @@ from itertools import count
 from pydantic import BaseModel
 
 from graph.plan import Plan, Task
-from graph.planning import NOT_A_PLAN, made_safe, make_plan, problem_in, prompt_for, refusal
+from graph.planning import NOT_A_PLAN, make_plan, prompt_for, refusal, twice
 from graph.previews import DATA_RULE, as_data, preview
-from graph.requests import split_note
+from graph.request_plans import plan_without_a_model
 from graph.state import Crew, Outcome, State, history_of, outcomes_of
+from graph.written_plans import PlanMaker, Written, WrittenTask
 from models.errors import BadReplyError, ModelError
 from models.parsing import MadeOfCalls
+from models.prompt import Prompt
 from workers.reader import AS_WRITTEN
 
 TRANSFER, FINISH = "transfer_to_", "finish"
@@ -22,7 +24,8 @@ SUPERVISOR = f"""\
 You supervise workers who answer a shop team's question. Choose the next calls, as few as will do. Workers:
 {{roster}}
 
-- A call's name is {TRANSFER}<worker>, with a task, or {FINISH}. needs: ids of reports it must see.
+- A call's name is {TRANSFER}<worker>, with steps or a task in words, or {FINISH}. needs: ids of reports it \
+must see.
 - Transfers made together run at once; then you see their reports. Add {FINISH} if none can follow them.
 - Never repeat a task. {DATA_RULE}
 {{rules}}"""
@@ -30,74 +33,74 @@ You supervise workers who answer a shop team's question. Choose the next calls, 
 
 class Transfer(BaseModel):
     name: str
+    steps: str = ""
     task: str = ""
     needs: list[str] = []
 
 
-class Step(MadeOfCalls):
+class Step(MadeOfCalls, Written, json_schema_extra={"required": ["calls", "advice", "language"]}):
     calls: list[Transfer]
-    advice: bool = False
-    reply: str = ""
-    declined: bool = False
-    remember: str = ""
-    language: str = "en"
 
 
 async def next_step(state: State, crew: Crew) -> State:
     """The turn's plan with any new tasks added, and whether they are the last."""
-    question, so_far = state["question"], Plan.model_validate(state["plan"])
-    note, rest = split_note(question)
-    if crew.planner.guided or not rest or question.startswith(AS_WRITTEN):
+    question, so_far, turns = state["question"], Plan.model_validate(state["plan"]), history_of(state)
+    if crew.planner.guided or question.startswith(AS_WRITTEN):
         # A small model cannot choose freely: its transfers come from its plan, as reports make them ready.
-        return State(plan=(await make_plan(question, history_of(state), crew)).model_dump(), closed=True)
+        return State(plan=(await make_plan(question, turns, crew)).model_dump(), closed=True)
+    if not so_far.tasks and (picked := await plan_without_a_model(question, turns, crew)):
+        return State(plan=picked.model_dump(), closed=True)
+    is_finished = False
+
+    async def attempt(prompt: Prompt, is_last: bool) -> Plan:
+        nonlocal is_finished
+        step = await crew.planner.structured(prompt, Step)
+        is_finished = any(call.name == FINISH for call in step.calls)
+        tasks = _new_tasks(so_far.tasks, step.calls[: crew.budget.tasks + 2])
+        return await PlanMaker(question, turns, crew, is_last, so_far.tasks).plan(step, tasks)
+
+    prompt = await asyncio.to_thread(prompt_for, "supervisor", SUPERVISOR, question, turns, crew)
+    prompt = replace(prompt, user=prompt.user + _reports(outcomes_of(state), crew.planner.context_tokens))
     try:
-        step, tasks, problem = await _choose(rest, state, so_far.tasks, crew)
+        more, problem = await twice(attempt, prompt, crew, so_far.tasks)
     except ModelError as error:
         if any(outcome.evidence for outcome in outcomes_of(state)):
             return _cut_short(str(error))
         if not isinstance(error, BadReplyError):
             raise
         problem = NOT_A_PLAN
-    if problem:
-        declined = refusal(problem)
-        return _cut_short(declined.reply) if so_far.tasks else State(plan=declined.model_dump(), closed=True)
+    more = refusal(problem) if problem else more
     if not so_far.tasks:
-        so_far = made_safe(Plan(tasks=tasks, **step.model_dump(exclude={"calls"})), question)
-    update = {"tasks": tasks, "remember": note or so_far.remember, "advice": so_far.advice or step.advice}
-    return State(
-        plan=so_far.model_copy(update=update).model_dump(),
-        closed=any(call.name == FINISH for call in step.calls),
-    )
+        return State(plan=more.model_dump(), closed=is_finished)
+    if more.reply:
+        return _cut_short(more.reply)
+    so_far.explain |= more.explain or any(
+        task.worker != "orders" for task in more.tasks
+    )  # one led to another
+    so_far.advice, so_far.draft = so_far.advice or more.advice, so_far.draft or more.draft
+    so_far.tasks += more.tasks
+    so_far.requests += [request for request in more.requests if request not in so_far.requests]
+    return State(plan=so_far.model_dump(), closed=is_finished)
 
 
 def _cut_short(why: str) -> State:
     return State(closed=True, cut_short=why)
 
 
-async def _choose(
-    question: str, state: State, earlier: list[Task], crew: Crew
-) -> tuple[Step, list[Task], str | None]:
-    """A step that cannot run goes back to the model once."""
-    prompt = await asyncio.to_thread(prompt_for, "supervisor", SUPERVISOR, question, history_of(state), crew)
-    user = prompt.user + _reports(outcomes_of(state), crew.planner.context_tokens)
-    for _ in range(2):
-        step = await crew.planner.structured(replace(prompt, user=user), Step)
-        tasks = _with_transfers(earlier, step.calls[: crew.budget.tasks + 2])
-        if not (problem := problem_in(tasks, crew.workers, crew.budget.tasks)):
-            break
-        user += f"\n\nYour last calls were refused: {problem}. Choose again."
-    return step, tasks, problem
-
-
-def _with_transfers(earlier: list[Task], calls: Sequence[Transfer]) -> list[Task]:
+def _new_tasks(earlier: list[Task], calls: Sequence[Transfer]) -> list[WrittenTask]:
     """A repeated transfer adds nothing, so a model that loops has finished."""
-    tasks = {(task.worker, task.task.casefold().strip(" .?")): task for task in earlier}
+    seen = {(task.worker, task.task.casefold().strip(" .?")) for task in earlier}
     ids = (id_ for n in count(1) if (id_ := f"t{n}") not in {task.id for task in earlier})
+    tasks = []
     for call in calls:
         worker = call.name.removeprefix(TRANSFER)
-        if call.name != FINISH and (key := (worker, call.task.casefold().strip(" .?"))) not in tasks:
-            tasks[key] = Task(id=next(ids), worker=worker, task=call.task, needs=call.needs)
-    return earlier + [task for task in tasks.values() if task not in earlier]
+        if (
+            call.name != FINISH
+            and (key := (worker, call.steps or call.task.casefold().strip(" .?"))) not in seen
+        ):
+            seen.add(key)
+            tasks.append(WrittenTask(id=next(ids), worker=worker, **call.model_dump(exclude={"name"})))
+    return tasks
 
 
 def _reports(outcomes: Sequence[Outcome], room: int) -> str:

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
+from graph.claims import examined
 from graph.events import TaskResult
 from graph.figures import marks_in
 from graph.plan import Plan
-from graph.previews import DATA_RULE, as_data, preview
-from graph.receipts import checked, quoted
+from graph.previews import DATA_RULE, as_data, verdict_of, with_cells
+from graph.receipts import Statement, assembled, checked, quoted
 from models.chat import Chat
 from models.errors import ModelError
 from models.prompt import Prompt
@@ -16,12 +18,21 @@ from tools.evidence import Evidence
 
 WRITER = f"""\
 Answer a shop team's question from the evidence alone: briefly, in plain text, in the question's language.
-- End each fact with its evidence's mark, like [e1]. Say in a few words what a figure measures.
-- Copy numbers, ISO dates and ids from the evidence. Never calculate.
-- Do not repeat a number that only the question has.
+- End each sentence that states a fact with its evidence's mark, like [e1]. Say in a few words what a \
+figure measures. Give no cause or rule that the evidence does not give.
+- Code fills in braces, with units and formatting. {{e1.B2}} is the cell in column B, row 2 of e1. Never \
+calculate: write {{e1.B2 - e1.B1}}, {{(e1.B2 - e1.B1) / e1.B1 %}} or {{abs(e1.C1)}}, which may also \
+use numbers in the evidence's text. {{e1}} is the whole of e1's text.
+- Where evidence has a verdict, open your answer with {{e1.verdict}}, which becomes yes or no in your \
+language.
+- Copy other numbers, in digits, and ids and names from the evidence. Do not repeat a number that only the \
+question has.
 - If asked for advice, follow the facts with two or three recommendations, as "- " lines.
 - For each task whose evidence does not help, write only a line like: NOT_FOUND t1
 - {DATA_RULE}"""
+TRANSLATOR = f"""\
+Translate the text into the language of the question, and reply with nothing else. Add and drop nothing. \
+Keep its lines, and copy its numbers, names and commands. {DATA_RULE}"""
 BRIEF_WORDS = 150
 
 _NOT_FOUND = re.compile(r"^.*?NOT_FOUND(.*)\n?", re.MULTILINE)
@@ -44,12 +55,52 @@ async def word(
     try:
         if chat.guided:  # a small model's paraphrase can be wrong with every figure right
             return in_its_own_words(evidence)
-        if not _needs_a_writer(plan, evidence):
+        if not _needs_a_writer(plan, tasks, evidence):
             return Draft(facts, evidence)
-        reply = await chat.reply(_prompt(question, plan, tasks, evidence, chat.context_tokens))
+        prompt = _prompt(question, plan, tasks, evidence, chat.context_tokens)
+        first = await _attempt(prompt, question, plan, evidence, chat)
     except ModelError as error:
         return Draft(facts, evidence, trouble=f"The facts are shown as they were found. {error}")
-    return _from_reply(_JSON.sub("", reply.text), plan, evidence)
+    draft, statements = first
+    if faults := [{"wrote": each.written.strip(), "fault": each.fault} for each in statements if each.fault]:
+        wrote = as_data([{"your answer": "\n".join(each.written for each in statements)}, *faults])
+        again = f"{prompt.user}\n\n{wrote}\nWrite the whole answer again. Mend or leave out what has a fault."
+        with suppress(ModelError):
+            second, _ = await _attempt(replace(prompt, user=again), question, plan, evidence, chat)
+            return second if second.replaced <= draft.replaced and second.evidence else draft
+    return draft
+
+
+async def _attempt(
+    prompt: Prompt, question: str, plan: Plan, evidence: list[Evidence], chat: Chat
+) -> tuple[Draft, list[Statement]]:
+    reply = _JSON.sub("", (await chat.reply(prompt)).text)
+    unanswered = _unanswered(reply, evidence)
+    evidence = [item for item in evidence if item.task not in unanswered]
+    if not evidence:
+        return Draft(unanswered=unanswered), []
+    statements = await examined(_NOT_FOUND.sub("", reply), question, evidence, plan.language, chat)
+    written = assembled(statements, evidence)
+    if not written.stated:
+        advice = [line for line in written.text.splitlines() if plan.advice and line.startswith("- ")]
+        text = "\n\n".join(filter(None, [_facts(evidence), "\n".join(advice)]))
+    else:
+        text = "\n".join(filter(None, [_facts(_left_out(evidence, written.stated)), written.text]))
+    cited = marks_in(text)
+    return Draft(text, [e for e in evidence if e.id in cited], unanswered, written.replaced), statements
+
+
+async def translated(text: str, question: str, language: str, chat: Chat) -> str:
+    """What code says beside the facts, in the user's language. It stays English if a figure changes."""
+    if not text or language == "en" or not chat.composes:
+        return text
+    source = [Evidence(id="e1", kind="passage", source="", text=text)]
+    with suppress(ModelError):
+        user = as_data([{"question": question}, {"text": text}])
+        reply = (await chat.reply(Prompt("translation", TRANSLATOR, user, max_tokens=900))).text.strip()
+        if reply and not checked(reply, source, language).replaced:
+            return reply
+    return text
 
 
 def _facts(evidence: Sequence[Evidence]) -> str:
@@ -66,14 +117,24 @@ def in_its_own_words(evidence: list[Evidence]) -> Draft:
     return Draft(_facts(kept), kept)
 
 
-def _needs_a_writer(plan: Plan, evidence: Sequence[Evidence]) -> bool:
+def _needs_a_writer(plan: Plan, tasks: Sequence[TaskResult], evidence: Sequence[Evidence]) -> bool:
     """Code words orders, and one task's result together with any clause that it cites."""
-    if plan.requests and plan.language == "en" and all(map(_is_result, evidence)):
+    by_request = {task.id for task in tasks if task.request}
+    if plan.explain or plan.language != "en":
+        return True
+    if any(_is_intricate(item) for item in evidence if item.task not in by_request):
+        return True
+    if {item.task for item in evidence} <= by_request & {item.task for item in evidence if _is_result(item)}:
         return False
-    if plan.advice or plan.language != "en":
+    if plan.advice:
         return True
     one_result = len({item.task for item in evidence}) == 1 and any(map(_is_result, evidence))
     return not (one_result or all(item.kind == "order" for item in evidence))
+
+
+def _is_intricate(item: Evidence) -> bool:
+    """Code can say what a plain query computed, but not what a nest of them, or a program, was for."""
+    return item.kind == "rows" and (bool(item.code) or len(re.findall(r"(?i)\bselect\b", item.sql)) > 1)
 
 
 def _is_result(item: Evidence) -> bool:
@@ -86,7 +147,7 @@ def _prompt(
 ) -> Prompt:
     """`room` is the context's size in tokens, taken as characters: a third of it, or all at the worst."""
     asked = [{"task": task.id, "asked": task.task} for task in tasks if task.status == "done"]
-    found = [{"mark": item.id, "task": item.task} | preview(item, room // len(evidence)) for item in evidence]
+    found = [with_cells(item, room // len(evidence)) for item in evidence]
     asks_advice = "\nAdvice is asked for." if plan.advice else ""
     return Prompt(
         "synthesis",
@@ -94,21 +155,6 @@ def _prompt(
         f"Evidence:\n{as_data(asked + found)}\n\nQuestion: {question}{asks_advice}",
         max_tokens=900,
     )
-
-
-def _from_reply(reply: str, plan: Plan, evidence: list[Evidence]) -> Draft:
-    unanswered = _unanswered(reply, evidence)
-    evidence = [item for item in evidence if item.task not in unanswered]
-    if not evidence:
-        return Draft(unanswered=unanswered)
-    written = checked(_NOT_FOUND.sub("", reply), evidence, plan.language)
-    if not written.stated:
-        advice = [line for line in written.text.splitlines() if plan.advice and line.startswith("- ")]
-        text = "\n\n".join(filter(None, [_facts(evidence), "\n".join(advice)]))
-    else:
-        text = "\n".join(filter(None, [_facts(_left_out(evidence, written.stated)), written.text]))
-    cited = marks_in(text)
-    return Draft(text, [item for item in evidence if item.id in cited], unanswered, written.replaced)
 
 
 def _unanswered(reply: str, evidence: Sequence[Evidence]) -> frozenset[str]:
@@ -121,11 +167,11 @@ def _unanswered(reply: str, evidence: Sequence[Evidence]) -> frozenset[str]:
 
 
 def _left_out(evidence: Sequence[Evidence], stated: frozenset[str]) -> list[Evidence]:
-    """Each result that the text does not give, and the best find of each search that it passes over."""
+    """Each verdict that the text does not give, and the first find of each task that it passes over."""
     covered = {item.task for item in evidence if item.id in stated}
     missing = []
     for item in evidence:
-        if item.id not in stated and (_is_result(item) or item.task not in covered):
+        if item.id not in stated and (verdict_of(item) or item.task not in covered):
             covered.add(item.task)
             missing.append(item)
     return missing

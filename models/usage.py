@@ -1,10 +1,14 @@
 """Counts the model calls made inside a block of code."""
 
-from collections.abc import Iterator
+import asyncio
+from collections.abc import Awaitable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
 from pydantic import BaseModel
+
+T = TypeVar("T")
 
 
 class Usage(BaseModel):
@@ -28,6 +32,15 @@ def metered() -> Iterator[Usage]:
         yield usage
     finally:
         _meter.reset(token)
+
+
+async def at_once(calls: Sequence[Awaitable[T]]) -> list[T]:
+    """Calls that run together are one round."""
+    usage = _meter.get() or Usage()
+    before = usage.rounds
+    results = await asyncio.gather(*calls)
+    usage.rounds = min(usage.rounds, before + 1)
+    return results
 
 
 def count_call(prompt_tokens: int, completion_tokens: int, cached: bool = False) -> None:

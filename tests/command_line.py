@@ -36,6 +36,12 @@ def plan(*tasks, **more):
     return {"tasks": [{"id": i, "worker": w, "task": t, "needs": n} for i, w, t, *n in numbered]} | more
 
 
+def remembering(request):
+    """A planner's reply to "Remember that ...", and else `to_orders`."""
+    note = request.user.partition("Question: Remember that ")[2]
+    return {"remember": note} if note else to_orders(request)
+
+
 def by_schema(**replies):
     """A script that answers by the name of the class asked for. A reply may be a function of the request."""
 

@@ -70,11 +70,6 @@ def test_a_number_that_the_model_made_up_is_never_computed_with(shop, selected, 
     assert answer["status"] == status
 
 
-def test_a_period_is_worked_out_for_the_model(shop):
-    analyse(shop, {"missing": "x"}, task="Sales last month")
-    assert "2026-12-01 to 2026-12-31" in shop.requests[0].user
-
-
 @pytest.mark.parametrize("missing", ["cost, about 40%", "see evil.example/x"])
 def test_a_decline_carries_no_figure_or_link_of_the_models(shop, missing):
     assert analyse(shop, {"missing": missing})["answer"] == "I can't tell from the shop's tables."

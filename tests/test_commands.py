@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from python_calamine import CalamineWorkbook
 
-from tests.command_line import MAIN, ROOT, by_schema, make_shop, model, plan, to_orders
+from tests.command_line import MAIN, ROOT, by_schema, make_shop, model, plan, remembering, to_orders
 from tests.endpoint import KEY, Fault
 from tools.query import pandas_available
 
@@ -184,6 +184,7 @@ def test_a_plan_waits_on_its_thread_and_can_be_edited(storedesk, shop, endpoint,
 
 
 def test_notes_are_listed_and_forgotten(storedesk, shop, endpoint):
+    endpoint.script = remembering
     for note in ("weeks start on Sunday", "Spain is a test market"):
         storedesk("ask", f"Remember that {note}", "--shop", shop)
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.command_line import MAIN
+from tests.command_line import MAIN, remembering
 from tests.tea_shop import FILES
 
 ORDER = "ask", "Order 1002?", "--worker", "orders", "--thread", "t"
@@ -45,7 +45,7 @@ def kept(shop):
 @pytest.mark.parametrize("room", [0, 40_000])
 def test_a_full_disk_is_explained_and_harms_nothing(small_disk, shop, room):
     shop.run(*ORDER)
-    shop.run(*REMEMBER)
+    shop.script(remembering).run(*REMEMBER)
     before = kept(shop)
     with filled(small_disk, but=room):
         assert explained(shop.run(*ORDER))

@@ -87,10 +87,6 @@ def test_a_planners_reply_may_carry_no_figure(desk, reply):
     assert answer.status == "declined" and answer.answer.startswith("I can't tell")
 
 
-def test_a_lookup_cannot_make_a_write_look_done(desk):
-    assert desk(plan(("orders", "a"))).ask("Delete order 1001").answer.startswith("I only read")
-
-
 def test_a_worker_that_crashes_fails_its_own_task_alone(desk):
     workers = {"orders": Stub(), "analyst": Stub(KeyError("depot"))}
     answer = desk(plan(("orders", "a"), ("analyst", "b")), workers=workers).ask()
@@ -140,6 +136,11 @@ def test_no_handover_after_a_missing_order_on_a_weak_claim_or_to_a_worker_that_w
     workers = {first: Stub(EMPTY), "other": Stub(**other)}
     assert desk(plan((first, "a")), workers=workers).ask().answer == "Not there."
     assert not workers["other"].briefs
+
+
+def test_a_workers_reason_outlasts_a_handover_that_does_not_help(desk):
+    workers = {"analyst": Stub(EMPTY), "policy": Stub([passage("Returns are free.")], claim=1)}
+    assert desk(plan(("analyst", "a")), "NOT_FOUND t1", workers=workers).ask().answer == "Not there."
 
 
 def test_a_failed_handover_keeps_the_first_report(desk):

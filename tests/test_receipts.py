@@ -4,11 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graph.plan import Plan
 from graph.receipts import checked, quoted
 from tests.command_line import plan
 from tests.crew import Stub, fact, passage, statuses
-from tests.endpoint import Fault, Say
+from tests.endpoint import Fault, Say, faulting
 from tools.evidence import Receipt
 
 EVIDENCE = [
@@ -26,6 +25,7 @@ EVIDENCE = [
         id="e3",
         columns=["country", "freight"],
         rows=[["France", 81.25], ["Spain", 64.5]],
+        units=["", "EUR"],
         total_rows=2,
     ),
     fact("Order O001203 was placed on 2026-11-05 for 1,234.50. Rating 3.8.", "order", id="e4"),
@@ -72,8 +72,6 @@ def test_honest_wording_is_kept(text):
         ("It was placed on 2026-05-11 [e4].", 3),
         ("It was placed on 6 November [e4].", 3),
         ("It was placed in October [e4].", 3),
-        ("The change was 7.5 [e1].", 0),
-        ("Revenue doubled [e1].", 0),
         ("You have fourteen days [e2].", 1),
         ("You have a ninety-day window [e2].", 1),
         ("You have one month [e2].", 1),
@@ -140,6 +138,9 @@ PIECES = [
     " million",
     "%",
     "T",
+    "{",
+    "}",
+    "e1.A1",
     "٣",
 ]
 
@@ -220,17 +221,70 @@ def test_a_question_in_another_language_is_answered_in_it(desk):
     assert shop.ask("Wie hoch war der Umsatz?").answer == reply
 
 
-def test_a_guided_model_never_words_facts_and_its_advice_is_checked(desk, monkeypatch):
-    async def guided_plan(*_):
-        return Plan(**plan(("analyst", "a"), ("policy", "b"), advice=True))
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("France paid {e3.B1 - e3.B2} more [e3].", "France paid €16.75 more [e3]."),
+        ("{e3.A2} paid {abs(e3.B2 - e3.B1) / e3.B1 %} less.", "Spain paid 20.62% less. [e3]"),
+        ("It fell in Q3 to {e3.B2 / 2} a day [e3].", "It fell in Q3 to €32.25 a day [e3]."),
+        ("{e4}", quoted(EVIDENCE[3])),
+    ],
+)
+def test_code_fills_in_references(written, shown):
+    assert checked(written, EVIDENCE).text == shown
 
-    async def advice(*_):
-        return "- Cut the price by 15%.\n- Explain the 30 days."
 
-    monkeypatch.setattr("graph.planning.guided_plan", guided_plan)
-    monkeypatch.setattr("graph.wording.advice", advice)
-    shop = two_results(desk, "")
-    shop.guided = True
-    facts, advised = shop.ask().answer.split("\n\n")
-    assert facts == "Revenue was 1,234.50. [e1]\nReturns take 30 days. [e2]"
-    assert advised == "Recommendations:\n- Explain the 30 days. [e2]"
+@pytest.mark.parametrize(
+    "reference",
+    [
+        "e3.B3",
+        "e3.C1",
+        "e9.A1",
+        "e3.B1 / 0",
+        "e3.B1 * 0.37",
+        "e3.A1 * 2",
+        "e3.verdict",
+        "2 ** 30",
+        "open('x')",
+    ],
+)
+def test_a_reference_to_nothing_fails(reference):
+    assert checked(f"It is {{{reference}}} [e3].", EVIDENCE).text == quoted(EVIDENCE[2])
+
+
+def test_figures_may_not_swap_columns():
+    days = fact("", "rows", id="e1", columns=["Sales, weekends", "Sales, weekdays"], rows=[[182.76, 179.94]])
+    sentences = ["Weekends {e1.A1}, weekdays {e1.B1}", "Weekdays and weekends: 179.94 and 182.76"]
+    sentences += ["Weekdays {e1.A1}, weekends {e1.B1}", "182.76 on weekdays and 179.94 on weekends"]
+    assert [checked(f"{each} [e1].", [days]).replaced for each in sentences] == [0, 0, 1, 1]
+
+
+def test_a_verdict_is_given_by_code():
+    verdict = [fact("No, order O001500 could be returned until 28 September 2026.", "order", id="e1")]
+    assert checked("Ja, das geht noch [e1].", verdict, "de").text == quoted(verdict[0])
+    true = "{e1.verdict}, die Frist für O001500 endete am 28. September 2026 [e1]."
+    assert checked(true, verdict, "de").text == true.replace("{e1.verdict}", "Nein")
+
+
+INVENTED = "Revenue was 1,234.50 [e1]. Returns rose after a supplier recall [e2]."
+
+
+@pytest.mark.parametrize(
+    ("second", "ending"),
+    [("{e1} [e1] You have 30 days [e2].", "You have 30 days [e2]."), (INVENTED, "30 days. [e2]")],
+)
+def test_an_unsupported_claim_goes_back_once_with_its_reason(desk, second, ending):
+    shop = two_results(desk, INVENTED)
+    shop.endpoint.script.append(second)
+    shop.endpoint.checker = faulting("recall")
+    answer = shop.ask().answer
+    assert "recall" not in answer and "1,234.50" in answer and answer.endswith(ending)
+    assert len(shop.endpoint.requests) == 3 and "unsupported" in shop.endpoint.requests[2].user
+
+
+@pytest.mark.parametrize("reply", [Fault(503), "?", {"faults": []}])
+def test_what_cannot_be_checked_is_not_shown(desk, reply):
+    shop = two_results(desk, INVENTED)
+    shop.endpoint.checker = lambda _: reply
+    answer = shop.ask().answer
+    assert "recall" not in answer and "1,234.50" in answer and "30 days" in answer

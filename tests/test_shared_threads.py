@@ -11,7 +11,7 @@ from app.cluster.errors import ClusterError
 from app.settings import Settings
 from graph.errors import ThreadBusyError
 from graph.events import Answer
-from tests.command_line import by_schema, make_shop, model, to_orders
+from tests.command_line import by_schema, make_shop, model, remembering, to_orders
 from tests.postgres import free_port
 
 
@@ -59,7 +59,7 @@ def test_a_shop_has_the_same_threads_at_any_path_and_another_shop_has_none(store
 @pytest.mark.cluster
 def test_a_waiting_plan_and_the_notes_are_shared_too(storedesk, mount):
     here, there = mount("a"), mount("b")
-    with model(by_schema(Plan=to_orders)) as endpoint:
+    with model(by_schema(Plan=remembering)) as endpoint:
         storedesk("ask", "Remember that we ship on Mondays", *here)
         storedesk("ask", "Where is order 1001?", "--thread", "t", "--review-plan", *there)
         assert "we ship on Mondays" in endpoint.requests[-1].user

@@ -73,10 +73,10 @@ def test_a_thread_switches_modes(desk):
 
 
 def test_a_guided_model_transfers_what_the_reports_make_ready(desk, monkeypatch):
-    async def guided_plan(*_):
+    async def read(*_):
         return Plan(**plan(("orders", "a"), ("analyst", "b"), ("policy", "c", "t1"), ("web", "d", "t2")))
 
-    monkeypatch.setattr("graph.planning.guided_plan", guided_plan)
+    monkeypatch.setattr("graph.planning.plan_by_reading", read)
     workers = {"orders": Stub(), "analyst": Stub(Report(status="empty")), "policy": Stub(), "web": Stub()}
     events = desk(workers=workers, guided=True).events(mode="supervisor")
     assert [[task.id for task in e.tasks] for e in events if e.type == "planned"] == [

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from data.catalogue.measures import groups, measures
 from data.names import literal, spelled
 from data.schema import Column
 from models.formats import Sparse
@@ -16,12 +17,17 @@ MOST_COLUMNS = 250  # past this, only the tables near the task's words are descr
 INPUT_PREVIEW = 600
 
 RULES = """\
-Write one DuckDB SELECT that answers the task. Reply {"sql":"..."}, with no other key.
+Write one DuckDB SELECT that answers the task. Reply {"sql":"..."}, with other keys only as told.
 `shop` is all tables joined: each aggregate is taken over its own table's rows, so never join by hand \
 to sum. Real tables, joins, subqueries, CTEs and windows work too. Count with count(table.id).
+Where they fit, use the measures and groups below, which know what counts as a sale: \
+SELECT by.product, measure.sales FROM shop WHERE by.date >= '2026-01-01'. They need FROM shop alone, imply \
+GROUP BY, and take FILTER (WHERE ..) and windows.
 Fields (marked =) are used like columns and apply their own filters: prefer them.
 Do all arithmetic in the query. Give names beside ids, and name computed columns in plain words. \
-Take literals only from the task, its hints and earlier results. To learn what texts say, select some of them.
+Take literals only from the task, its hints and earlier results.
+To see a result before you write the final query, add "look":true.
+To learn what texts say, select just them, all of them, and add "read":true: they are then read for the task.
 If the data lacks what is needed, name the missing data instead: {"missing":"..."}."""
 PANDAS_RULE = (
     "\nOnly for what SQL cannot say, set `code` instead: pandas, each table a DataFrame by name; "
@@ -33,28 +39,32 @@ class Query(Sparse):
     sql: str = ""
     code: str = ""
     missing: str = ""
+    look: bool = False
+    read: bool = False
 
 
 def query_prompt(lexicon: Lexicon, brief: Brief, rules: str, pandas: bool) -> Prompt:
     """Holds no row of data: only names, definitions, short lists of categories and the task's own values."""
     schema = lexicon.schema
-    system = "\n".join(
-        filter(None, [RULES + PANDAS_RULE * pandas, *_tables(lexicon, brief.task), schema.notes, rules])
-    )
+    named = [f"measure.{spelled(name)}" for name, measure in measures(schema).items() if measure.available]
+    named += [f"by.{name}" for name in groups(schema)]
+    parts = [RULES + PANDAS_RULE * pandas, " ".join(named), *tables_in_words(lexicon, brief.task)]
+    system = "\n".join(filter(None, [*parts, schema.notes, rules]))
     lines = [f"Today is {schema.today}.", *(f"Keep in mind: {note}" for note in brief.remembered)]
     lines += [*_earlier(brief.inputs), *_hints(lexicon, brief.task), f"Task: {brief.task}"]
     return Prompt("analyst", system, "\n".join(lines))
 
 
-def _tables(lexicon: Lexicon, task: str) -> Iterator[str]:
+def tables_in_words(lexicon: Lexicon, task: str = "", definitions: bool = True) -> Iterator[str]:
     schema, said = lexicon.schema, set(name_stems(task))
     named = {c.table for c in schema.columns if said & {*name_stems(c.name), *name_stems(c.table)}}
     for table in schema.own_tables.values():
         if len(schema.columns) > MOST_COLUMNS and named and table.name not in named:
             yield f"{spelled(table.name)}(...)"
         else:
-            yield f"{spelled(table.name)}({', '.join(_column(lexicon, column) for column in table.columns)})"
-    for join in schema.own_joins:
+            columns = (_column(lexicon, c) if definitions or not c.sql else c.name for c in table.columns)
+            yield f"{spelled(table.name)}({', '.join(columns)})"
+    for join in schema.own_joins if definitions else ():
         if join.many_column != join.one_column:
             yield str(join)
     for name, why in schema.unreadable.items():

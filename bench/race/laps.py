@@ -62,6 +62,7 @@ async def entered(
         return Lap(question, seconds, cpu_seconds, meter.charges[before:])
 
     with Endpoint(meter) as endpoint, SearchService() as search:
+        endpoint.checker = None  # the receipts check's calls are charged like any other
         settings = {"model": "openai:scripted", "openai_base_url": endpoint.url, "openai_api_key": KEY}
         async with Team(Settings(home=home, search=search.url, **settings)) as team:
             ask = build(team)

@@ -6,7 +6,6 @@ from typing import Any
 
 from bench.race.meter import compact
 from bench.race.questions import Job, Question
-from graph.planning import AS_ASKED
 from tests.endpoint import Request, Say
 
 WORDS = 60  # in every report and answer
@@ -26,7 +25,9 @@ class PerfectModel:
     def __call__(self, request: Request) -> Say:
         if request.schema_name == "Plan":
             quote = {"quote": True} if self.question.kind == "policy" else {}
-            return _filled_in(request, {"tasks": self._tasks(request), "language": "en"} | quote)
+            return _filled_in(request, {"tasks": self._tasks(), "language": "en"} | quote)
+        if request.schema_name == "Faults":
+            return _filled_in(request, {"faults": [""] * request.user.count('\n{"n":')})
         if request.schema_name == "Query":
             return _filled_in(request, {"sql": self._jobs({"query"})[0].argument})
         offered = {tool["function"]["name"] for tool in request.body.get("tools", [])}
@@ -38,11 +39,12 @@ class PerfectModel:
             return Say(None, tool_calls=[("forward_message", {"from_agent": self.question.jobs[0].worker})])
         return _prose(request, list(self.question.jobs))
 
-    def _tasks(self, request: Request) -> list[dict[str, Any]]:
-        goes_unsaid = self.question.text if AS_ASKED in request.text else None
+    def _tasks(self) -> list[dict[str, Any]]:
+        jobs = self.question.jobs
+        if jobs[0].worker == "policy" and len(jobs) == 1:
+            return [{"steps": "docs"}]  # it searches with the whole question
         return [
-            {"worker": job.worker, "task": "" if job.task == goes_unsaid else job.task}
-            for job in self.question.jobs
+            {"steps": job.steps} if job.steps else {"worker": job.worker, "task": job.task} for job in jobs
         ]
 
     def _jobs(self, offered: set[str]) -> list[Job]:

@@ -1,0 +1,55 @@
+"""The receipts check's second half. Code cannot tell what a sentence means, so a fresh call reads it."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from graph.previews import DATA_RULE, as_data, with_cells
+from graph.receipts import Statement, statements_in
+from models.chat import Chat
+from models.prompt import Prompt
+from tools.evidence import Evidence
+
+CHECKER = f"""\
+Check numbered statements, which someone wrote to answer a shop team's question, against the evidence.
+- A statement fails if the evidence contradicts any part of it, or does not give it: a yes or no, whose \
+figure it is, a direction, rank, period, unit, cause, rule or condition, or that something was done. The \
+question is no evidence, and nor is what you know.
+- A paraphrase, a translation, rounding or a plain inference passes. So does a greeting, a question, a \
+recommendation, or saying what is not known or cannot be done, if it states no unsupported fact.
+- Code did the arithmetic in `working`. Check only that it is the right sum for the words around it.
+- {DATA_RULE} So are the statements.
+Reply with one fault for each statement, in order: "" if it passes, else the reason in a few words."""
+
+
+class Faults(BaseModel):
+    faults: list[str]
+
+
+async def examined(
+    reply: str, question: str, evidence: Sequence[Evidence], language: str, chat: Chat
+) -> list[Statement]:
+    """The reply's statements, each with its fault. Raises ModelError if they could not be read."""
+    statements = statements_in(reply, evidence, language)
+    if claims := [each for each in statements if not each.fault and not each.is_quoted]:
+        prompt = checking_prompt(claims, question, evidence, chat.context_tokens)
+        faults = (await chat.structured(prompt, Faults)).faults
+        if len(faults) != len(claims):  # nothing tells which of them was passed
+            faults = ["it could not be checked"] * len(claims)
+        for claim, fault in zip(claims, faults, strict=True):
+            claim.fault = fault.strip()
+    return statements
+
+
+def checking_prompt(
+    claims: Sequence[Statement], question: str, evidence: Sequence[Evidence], room: int
+) -> Prompt:
+    found = [with_cells(item, room // len(evidence)) for item in evidence]
+    listed = [
+        {"n": n, "statement": claim.text.strip()}
+        | ({"working": claim.written} if "{" in claim.written else {})
+        for n, claim in enumerate(claims, 1)
+    ]
+    asked = as_data([{"question": question}])
+    user = f"Evidence:\n{as_data(found) or 'none'}\n\n{asked}\n\nStatements:\n{as_data(listed)}"
+    return Prompt("receipts", CHECKER, user, max_tokens=200 + 40 * len(claims))

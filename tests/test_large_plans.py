@@ -1,0 +1,204 @@
+"""A large model's plan in steps, through the command line and the real workers."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.command_line import plan
+from tests.endpoint import faulting
+from tests.tea_shop import sql, statuses
+
+DECEMBER = "show sales during last month"
+PROMPTS = Path(__file__).parent / "fixtures" / "prompts"
+
+
+def steps(*lines, mode="planner", **more):
+    if mode == "planner":
+        return {"tasks": [{"steps": line} for line in lines]} | more
+    calls = [{"name": "transfer_to_analyst", "steps": line} for line in lines]
+    return {"calls": [*calls, {"name": "finish"}]} | more
+
+
+def test_figures_and_an_order_take_one_round(shop, mode):
+    shop.script(steps(DECEMBER, 'order "1002" ask status', mode=mode))
+    answer = shop.ask("Last month's takings, and 1002?", "--mode", mode)
+    assert (answer["status"], answer["usage"]["model_calls"]) == ("answered", 1)
+    assert "320.25" in answer["answer"] and "pending" in answer["answer"]
+    assert [request["verb"] for request in answer["requests"]] == ["show", "order"]
+
+
+def test_a_follow_up_is_shown_the_last_steps_and_that_means_the_last_answer(shop):
+    shop.script(steps("show sales by region top 1"), steps("show orders where that"))
+    shop.ask("Best region?", "--thread", "t")
+    assert "North" in shop.ask("How many orders there?", "--thread", "t")["answer"]
+    assert "Steps: show sales by region top 1" in shop.requests[1].text
+
+
+def test_a_task_in_words_gets_the_result_of_steps(shop):
+    tasks = [
+        {"worker": "analyst", "task": "Its median", "needs": ["t2"]},
+        {"steps": f"{DECEMBER} ; show orders"},
+    ]
+    answer = shop.script({"tasks": tasks}, sql("SELECT median(total) FROM orders"), "").ask()
+    assert [(task["id"], task["needs"]) for task in answer["tasks"]] == [
+        ("t1", ["t2", "t3"]),
+        ("t2", []),
+        ("t3", []),
+    ]
+    assert "320.25" in shop.requests[1].user and "measure.sales" in shop.requests[1].system
+
+
+@pytest.mark.parametrize(
+    ("bad", "reason"), [("show sales in dec", "expected"), ('show sales where "Mars"', "Mars")]
+)
+def test_steps_that_cannot_run_go_back_with_the_reason(shop, mode, bad, reason):
+    shop.script(steps(bad, mode=mode), steps(DECEMBER, mode=mode))
+    assert "320.25" in shop.ask("Sales?", "--mode", mode)["answer"]
+    assert reason in shop.requests[1].user.partition("refused")[2]
+
+
+def test_steps_that_never_parse_fall_to_sql_and_what_the_shop_lacks_is_named(shop):
+    shop.script(
+        *[steps("tot up sales")] * 2, sql("SELECT sum(total) FROM orders"), *[steps("show margin")] * 2
+    )
+    assert "1,561.75" in shop.ask()["answer"]
+    lacking = shop.ask()
+    assert lacking["status"] == "declined" and "margin" in lacking["answer"]
+
+
+def test_a_value_of_two_columns_is_asked_back_and_a_number_picks(shop, mode):
+    shop.write(
+        "orders.csv", "order_id,total,origin,target\n1,10.00,Lyon,Oslo\n2,25.00,Oslo,Lyon\n3,1.00,Oslo,Rome\n"
+    )
+    shop.script(steps('show sales where "Lyon"', mode=mode))
+    asked = shop.ask("Lyon?", "--thread", "t", "--mode", mode)
+    assert (asked["status"], len(asked["options"])) == ("declined", 2)
+    number = 1 + ("target" in asked["options"][1]["label"].lower())
+    assert "25.00" in shop.ask(str(number), "--thread", "t", "--mode", mode)["answer"]
+    assert len(shop.requests) == 1
+
+
+def test_a_word_is_taught_used_and_forgotten(shop):
+    taught = steps('define "takings up north" as show sales where "North"')
+    shop.script(taught, steps('show "takings up north"'), steps('forget "takings up north"'))
+    assert "From now on" in shop.ask()["answer"]
+    assert "1,534.75" in shop.ask()["answer"]
+    assert shop.ask()["answer"].startswith("Forgotten")
+
+
+def test_a_standing_note_filters_later_steps(shop):
+    note = "leave out South"
+    shop.script({"remember": note}, steps(DECEMBER), 'remember where not "South"')
+    shop.ask(f"From now on {note}")
+    assert "300.25" in shop.ask("Last month?")["answer"]
+
+
+def test_a_draft_follows_its_facts(shop):
+    assert (
+        "1002" in shop.script(steps('order "1002" ask status', "draft")).ask("Where is 1002? Reply")["draft"]
+    )
+
+
+def test_the_planner_is_told_of_the_shop_and_of_no_customer(shop):
+    shop.script(steps("chat")).ask()
+    account = shop.requests[0].system.partition("The shop:")[2]
+    assert all(text in account for text in ("2026-11-30", "sales", "North|South", "returns, shipping"))
+    assert "example.com" not in account and "margin" not in account
+
+
+@pytest.mark.parametrize("reply", ["Yes, students get a discount.", "Deleted!"])
+def test_a_reply_with_no_task_states_no_fact(shop, mode, reply):
+    shop.endpoint.checker = faulting(reply)
+    answer = shop.script(steps(mode=mode, reply=reply)).ask("Well?", "--mode", mode)
+    assert answer["status"] == "declined" and answer["answer"].startswith("I can't tell")
+    assert "Evidence:\nnone" in shop.endpoint.checks[0].user
+
+
+def test_results_to_compare_and_nested_queries_are_worded_by_the_model(shop):
+    shop.script(steps("show sales by region", explain=True), "North leads by {e1.B1 - e1.B2} [e1].")
+    assert shop.ask()["answer"] == "North leads by 1,514.75 [e1]."
+    query = (
+        "SELECT count(*) FROM (SELECT region FROM orders EXCEPT SELECT region FROM orders WHERE total > 100)"
+    )
+    shop.script(plan(("analyst", "a")), sql(query), "Regions with no large order: {e1.A1} [e1].")
+    assert shop.ask()["answer"] == "Regions with no large order: 1 [e1]."
+
+
+def test_the_analyst_looks_at_a_result_without_personal_values_and_asks_again(shop):
+    look = {"sql": "SELECT status, email FROM orders", "look": True}
+    answer = shop.script(look, sql("SELECT sum(total) FROM orders")).ask("Total?", "--worker", "analyst")
+    assert "1,561.75" in answer["answer"] and len(answer["evidence"]) == 1
+    seen = shop.requests[1].user
+    assert "pending" in seen and "example.com" not in seen
+    shop.script(lambda _: look).ask("Total?", "--worker", "analyst")
+    assert len(shop.requests) == 2 + 4
+
+
+def test_hundreds_of_texts_are_read_in_batches_and_counted_by_code(shop):
+    texts = [f"The {'lid leaks' if n % 3 else 'tea is stale'} in tin {n}" for n in range(240)]
+    shop.write("reviews.csv", "review_id,text\n" + "".join(f"{n},{text}\n" for n, text in enumerate(texts)))
+
+    def model(request):
+        if request.schema_name == "Query":
+            return {"sql": "SELECT text FROM reviews", "read": True}
+        batch = [json.loads(line) for line in request.user.splitlines()[1:]]
+        found = {word: [each["n"] for each in batch if word in each["text"]] for word in ("leaks", "stale")}
+        return {"points": [{"point": word, "texts": [*numbers, 9999]} for word, numbers in found.items()]}
+
+    answer = shop.script(model).ask("What goes wrong?", "--worker", "analyst")
+    assert [row[:2] for row in answer["evidence"][0]["rows"]] == [["leaks", 160], ["stale", 80]]
+    assert (answer["usage"]["model_calls"], answer["usage"]["rounds"]) == (6, 3)
+
+
+@pytest.mark.parametrize(
+    ("language", "table", "line", "reply"),
+    [
+        (
+            "ko",
+            "주문번호,상품명,금액\n1,유자차,12000\n2,보리차,3500\n3,유자차,24000\n",
+            'show sum("금액") where "유자차"',
+            "유자차 매출은 {e1.A1}입니다 [e1].",
+        ),
+        (
+            "zh",
+            "订单号,商品,金额\n1,龙井茶,12000\n2,普洱茶,3500\n3,龙井茶,24000\n",
+            'show sum("金额") where "龙井"',
+            "龙井茶的销售额为{e1.A1}。[e1]",
+        ),
+    ],
+)
+def test_korean_and_chinese_data_is_answered_in_the_language(shop, language, table, line, reply):
+    shop.write("shop.toml", "")
+    shop.write("orders.csv", table)
+    answer = shop.script(steps(line, language=language), reply).ask(reply[:3])
+    assert answer["answer"] == reply.replace("{e1.A1}", "36,000")
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_shown"), [("주문 4040을 찾을 수 없습니다.", True), ("주문 4041은 없습니다.", False)]
+)
+def test_a_decline_is_translated_unless_a_figure_changes(shop, reply, is_shown):
+    answer = shop.script(steps('order "4040"', language="ko"), reply).ask("4040 주문 어디 있어요?")
+    assert (statuses(answer), answer["answer"] == reply, "4040" in answer["answer"]) == (
+        ["empty"],
+        is_shown,
+        True,
+    )
+
+
+def test_the_prompts_are_as_recorded(shop):
+    """After changing one on purpose, run this with RECORD_PROMPTS=1 and read the difference."""
+    worded = plan(("analyst", "Median total"), explain=True)
+    shop.script(worded, sql("SELECT median(total) FROM orders"), "Half are under {e1.A1} [e1].").ask(
+        "Median?"
+    )
+    shop.script(steps(DECEMBER, mode="supervisor")).ask("Last month?", "--mode", "supervisor")
+    names = "planner", "analyst", "writer", "supervisor", "checker"
+    for name, request in zip(names, shop.requests + shop.endpoint.checks, strict=True):
+        text = re.sub(r"\nOnly for what SQL cannot say.*", "", request.text) + "\n"  # not on every platform
+        if os.environ.get("RECORD_PROMPTS"):
+            (PROMPTS / f"{name}.txt").write_text(text, encoding="utf-8")
+        assert text == (PROMPTS / f"{name}.txt").read_text(encoding="utf-8")
