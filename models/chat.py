@@ -142,18 +142,14 @@ class Chat:
                 return reply.text
 
     async def _reply(self, prompt: Prompt, extra: dict[str, Any]) -> Reply:
-        if not self.guided:
-            prompt = replace(prompt, prefill="")
-        elif prompt.grammar:
+        if self.guided and prompt.grammar:
             extra = {**extra, "grammar": prompt.grammar}
         completion = await self._with_room_to_reason(prompt, extra)
         if completion.cut_off:
             raise BadReplyError(
                 f"The model's {prompt.purpose} reply was cut off at its length limit. Ask for less at once."
             )
-        text = completion.text if "grammar" in extra else without_reasoning(completion.text)
-        # llama.cpp repeats the prefill in its reply; older builds do not.
-        return Reply(prompt.prefill + text.removeprefix(prompt.prefill))
+        return Reply(completion.text if "grammar" in extra else without_reasoning(completion.text))
 
     async def _with_room_to_reason(self, prompt: Prompt, extra: dict[str, Any]) -> Completion:
         """Reasoning counts against the token limit, so a model seen to reason is given more."""

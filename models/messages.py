@@ -18,8 +18,7 @@ def stable_messages(prompt: Prompt) -> list[Message]:
 
 
 def messages_of(prompt: Prompt) -> list[Message]:
-    prefill = [_message("assistant", prompt.prefill)] if prompt.prefill else []
-    return [*stable_messages(prompt), *_exchanges(prompt.history), _message("user", prompt.user), *prefill]
+    return [*stable_messages(prompt), *_exchanges(prompt.history), _message("user", prompt.user)]
 
 
 def estimate_tokens(*texts: str) -> int:

@@ -15,13 +15,12 @@ class Prompt:
     history: Sequence[tuple[str, str]] = ()  # (user, assistant) pairs; the oldest go first if room is short
     max_tokens: int = 600
     grammar: str | None = None  # GBNF; only a guided model is given one
-    prefill: str = ""  # the reply's first characters, for a guided model; the grammar covers what follows
     temperature: float = 0.0
 
 
 @dataclass(frozen=True)
 class Reply:
-    text: str  # the prefill included, reasoning removed
+    text: str  # reasoning removed
 
 
 @dataclass(frozen=True)

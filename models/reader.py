@@ -70,6 +70,7 @@ class Reader:
 
     async def candidates(self, text: str, grammar: str) -> AsyncIterator[Candidate]:
         """The greedy line, then the best of those that take another token somewhere along an earlier one."""
+        text = text.encode(errors="replace").decode().replace("<|", "< |")  # a control token stays text
         first, *detours = await self._continued(text, _Path(), grammar)
         if first.finished:
             yield _candidate(first)
@@ -93,9 +94,9 @@ class Reader:
     async def _continued(self, text: str, path: _Path, grammar: str) -> list[_Path]:
         """The path taken greedily to its end, then every turning that it passed."""
         request = {
-            "prompt": [START_TOKEN, text.replace("<|", "< |"), *path.tokens],
+            "prompt": [START_TOKEN, text, *path.tokens],
             "grammar": grammar,
-            "max_tokens": _MAX_TOKENS - len(path.tokens),
+            "max_tokens": _MAX_TOKENS,
             "temperature": 0,
             "samplers": ["temperature"],
             "n_probs": _CHOICES,
@@ -123,14 +124,10 @@ def _candidate(path: _Path) -> Candidate:
 
 
 def _record(text: str, path: _Path, reply: dict[str, Any], seconds: float) -> None:
-    call = Call(
-        model=DEFAULT_MODEL, purpose="read", messages=[{"role": "user", "content": text}], seconds=seconds
-    )
-    call.reply, call.cached_tokens = _candidate(path).text, reply["timings"]["cache_n"]
-    call.prompt_tokens, call.completion_tokens = (
-        reply["usage"]["prompt_tokens"],
-        reply["usage"]["completion_tokens"],
-    )
+    call = Call(model=DEFAULT_MODEL, purpose="read", messages=[{"role": "user", "content": text}])
+    call.reply, call.seconds, usage = _candidate(path).text, seconds, reply["usage"]
+    call.prompt_tokens, call.completion_tokens = usage["prompt_tokens"], usage["completion_tokens"]
+    call.cached_tokens = reply["timings"]["cache_n"]
     count_call(call.prompt_tokens, call.completion_tokens)
     announce(call)
 

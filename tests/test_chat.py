@@ -43,9 +43,7 @@ def formats(endpoint):
 
 
 def test_history_is_plain_text_in_order_and_no_tools_are_offered():
-    prompt = replace(
-        PROMPT, examples=[("e?", "e.")], history=[("h?", "h.")], grammar="root ::= x", prefill="A"
-    )
+    prompt = replace(PROMPT, examples=[("e?", "e.")], history=[("h?", "h.")], grammar="root ::= x")
     with Endpoint(["Three."]) as endpoint:
         assert reply(endpoint.chat(), prompt) == "Three."
     [request] = endpoint.requests
@@ -61,14 +59,12 @@ def test_history_is_plain_text_in_order_and_no_tools_are_offered():
     assert request.body.keys() == {"model", "messages", "stream", "max_tokens", "temperature"}
 
 
-@pytest.mark.parametrize("text", ["It is 3", " 3"])
-def test_a_guided_endpoint_gets_the_grammar_and_prefill(text):
-    prompt = replace(PROMPT, grammar='root ::= " 3"', prefill="It is")
-    with Endpoint([text]) as endpoint:
+def test_a_guided_endpoint_gets_the_grammar():
+    prompt = replace(PROMPT, grammar='root ::= "It is 3"')
+    with Endpoint(["It is 3"]) as endpoint:
         answer = asyncio.run(endpoint.chat(guided=True).reply(prompt))
     assert answer.text == "It is 3"
     assert endpoint.requests[0].body["grammar"] == prompt.grammar
-    assert endpoint.requests[0].messages[-1] == {"role": "assistant", "content": "It is"}
 
 
 def test_an_outage_does_not_cost_the_strict_mode():

@@ -34,8 +34,7 @@ CAPITAL = Prompt(
     "You name capitals.",
     "What is the capital of France?",
     examples=[("What is the capital of Spain?", "The capital is Madrid")],
-    prefill="The capital is",
-    grammar='root ::= " " ("Oslo" | "Paris" | "Lima")',
+    grammar='root ::= "The capital is" " " ("Oslo" | "Paris" | "Lima")',
 )
 OTHER = replace(CAPITAL, purpose="other", system="Be brief.")
 
@@ -78,7 +77,7 @@ def saved(folder):
 def test_the_converted_model_knows_a_fact_and_keeps_to_a_grammar_or_schema(chat):
     reply = asyncio.run(chat.reply(CAPITAL))
     assert reply.text == "The capital is Paris"
-    forced = asyncio.run(chat.reply(replace(CAPITAL, grammar='root ::= " Oslo"')))
+    forced = asyncio.run(chat.reply(replace(CAPITAL, grammar='root ::= "The capital is Oslo"')))
     assert forced.text == "The capital is Oslo"
     assert asyncio.run(chat.structured(Prompt("json", "Reply in JSON.", CAPITAL.user), Capital)).city
 

@@ -86,6 +86,10 @@ def test_a_reading_that_the_grammar_forces_stays_improbable():
     assert probability < 0.01
 
 
+def test_other_scripts_are_copied_whole_and_broken_characters_do_no_harm():
+    assert '緑茶セット"' in read("how many 緑茶セット did we sell \udcff")[0].text
+
+
 def test_too_long_an_input_is_refused_and_the_next_is_read():
     with pytest.raises(ModelError, match="shorter"):
         read("🫖" * 1300, rules=r'root ::= " chat\n"')
