@@ -40,7 +40,7 @@ def analyse(shop: Shop, embedder: Embedder, request: Request) -> list[Evidence]:
         case "together":  # the linker makes one condition of "tents and stoves"
             return together(inquiry, among=len(inquiry.query.conditions) < len(request.where))
         case "overview" | "advise":
-            return _review(inquiry, embedder, request.verb == "advise")
+            return _review(inquiry, embedder, request.verb == "advise", request.format == "report")
         case "why" if inquiry.query.figures[0].measure not in ("stock", "days_of_stock"):
             return _within_room(_why(inquiry, embedder))
     return restock(inquiry)
@@ -89,11 +89,11 @@ def _within_room(parts: Iterable[Evidence]) -> list[Evidence]:
     return kept
 
 
-def _review(inquiry: Inquiry, embedder: Embedder, advises: bool) -> list[Evidence]:
+def _review(inquiry: Inquiry, embedder: Embedder, advises: bool, in_full: bool) -> list[Evidence]:
     [opening] = standing(inquiry.shop, inquiry.query)
     found = findings(inquiry.shop, inquiry.query, embedder)
     lines = [f"- {finding.advice if advises else finding.text}" for finding in found]
-    lines = fitting(lines, MAX_WORDS - count_words(opening.text) - len(found) - 4)
+    lines = lines if in_full else fitting(lines, MAX_WORDS - count_words(opening.text) - len(found) - 4)
     if rest := [finding.kind.replace("_", " ") for finding in found[len(lines) :]]:
         lines.append(f"Not shown: {listed(rest)}.")
     lead = "I recommend:" if advises else "Needs attention:"

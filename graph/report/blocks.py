@@ -13,7 +13,7 @@ from tools.result import names_an_id_or_year
 from tools.workspace import Workspace
 from workers.link.words import spoken
 
-TABLE_ROWS = 20
+TABLE_ROWS, TREND_ROWS = 20, 31
 GRAINS = ("day", "week", "month", "quarter", "year")
 
 
@@ -45,11 +45,34 @@ def chart_of(item: Evidence, workspace: Workspace) -> str:
 
 
 def table_of(item: Evidence) -> str:
-    rows, places = item.rows[:TABLE_ROWS], range(len(item.columns))
+    is_latest = is_trend(item) and len(item.rows) == item.total_rows  # of a trend, the end matters most
+    rows = item.rows[-TREND_ROWS:] if is_latest else item.rows[:TABLE_ROWS]
+    places = [at for at in range(len(item.columns)) if any(row[at] is not None for row in rows)]
+    if item.columns[:2] == ["Product", "Variant"] and all(str(row[0]) in str(row[1]) for row in rows):
+        places.remove(0)
     numeric = [all(row[at] is None or is_number(row[at]) for row in rows) for at in places]
     cells = [[cell(item, row, at) for at in places] for row in rows]
-    cut = f"\n\nThe first {len(rows)} of {item.total_rows:,} rows." if item.total_rows > len(rows) else ""
-    return markdown.table(list(map(_label, item.columns)), cells, numeric) + cut
+    cut = f"\n\nThe {'last' if is_latest else 'first'} {len(rows)} of {item.total_rows:,} rows."
+    return markdown.table([_label(item.columns[at]) for at in places], cells, numeric) + cut * (
+        item.total_rows > len(rows)
+    )
+
+
+def comparison_of(item: Evidence) -> str:
+    """Totals in two periods, with a row for each figure. "" for any other result."""
+    if len(item.rows) != 1 or len(item.columns) % 3:
+        return ""
+    [row], lines = item.rows, []
+    for at in range(0, len(row), 3):
+        now, before = row[at : at + 2]
+        change = (
+            formats.change(now, before, _units(item)[at]) if is_number(now) and is_number(before) else "–"
+        )
+        lines.append(
+            [item.columns[at].rpartition(", ")[0], cell(item, row, at), cell(item, row, at + 1), change]
+        )
+    periods = [name.rpartition(", ")[2] for name in item.columns[:2]]
+    return markdown.table(["Figure", *periods, "Change"], lines, [False, True, True, True])
 
 
 def cell(item: Evidence, row: list[Cell], at: int) -> str:
@@ -59,7 +82,9 @@ def cell(item: Evidence, row: list[Cell], at: int) -> str:
     if _is_a_day(value):
         return bucket_name(str(value), column.lower() if column.lower() in GRAINS else "day")
     if unit in ("", formats.PERCENT, formats.DAYS) or not is_number(value):
-        return formats.figure(value, unit) if unit else formats.show(value, names_an_id_or_year(column))
+        is_whole = item.units and not any(is_number(other := each[at]) and other % 1 for each in item.rows)
+        text = formats.show(value, names_an_id_or_year(column))
+        return formats.figure(value, unit) if unit else text.removesuffix(".00" * bool(is_whole))
     return formats.money(value, None if unit == "currency" else unit)
 
 

@@ -12,6 +12,7 @@ from tools.evidence import Evidence, is_number
 from tools.workspace import Workspace
 
 FEWEST_BARS = 3
+_LEFT_OUT = re.compile(r"^[\d,]+ \w+ not shown\. ?")
 _WORDED = ("overview", "advise", "why", "themes")  # their rows say less than their text
 
 
@@ -20,7 +21,10 @@ def numbered(todos: Sequence[Todo], outcomes: Mapping[str, Outcome], first: int)
     sections = list(dict.fromkeys(todo.section for todo in todos))
     unique: dict[tuple[str, ...], Evidence] = {}
     for todo in sorted(todos, key=lambda todo: sections.index(todo.section)):
-        for item in outcomes[todo.id].evidence if todo.id in outcomes else []:
+        found = outcomes[todo.id].evidence if todo.id in outcomes else []
+        # Both open with the sales, which the report has already given.
+        repeats = todo.optional and todo.request and todo.request.verb in ("advise", "why")
+        for item in found[1:] if repeats else found:
             unique.setdefault((todo.section, item.source, item.sql, item.text), item)
     return [item.model_copy(update={"id": f"e{n}"}) for n, item in enumerate(unique.values(), first)]
 
@@ -40,9 +44,13 @@ def draft_of(todos: Sequence[Todo], evidence: Sequence[Evidence], about: str, wo
             is_first = not any(block.startswith("![") for block in shown)
             shown += _shown(item, workspace, is_first or bool(request and request.format == "chart"))
             text = _beside_its_table(item)
+        elif request and request.versus and len(request.terms) > 1 and (table := blocks.comparison_of(item)):
+            shown += [f"### {markdown.literal(blocks.caption_of(item))} [{item.id}]", table]
+            text = " ".join(_sentences(text)[1:])
         lines = []
         for line in text.splitlines():
-            new = [s for s in _sentences(line) if s not in said or line.startswith("- ")]
+            new = [s for s in _sentences(line) if s not in said and not s.startswith("Not shown: ")]
+            new = [line] if line.startswith("- ") else new
             said.update(new)
             lines += [" ".join(new)] if new else []
         facts += [quoted(item.model_copy(update={"text": line})) for line in lines]
@@ -64,7 +72,7 @@ def _shown(item: Evidence, workspace: Workspace, charted: bool) -> Iterator[str]
 def _beside_its_table(item: Evidence) -> str:
     """Which row leads, and whatever the text says apart from listing the rows."""
     lines = [line for line in item.text.splitlines() if not line.startswith(("- ", blocks.caption_of(item)))]
-    notes = [line for line in lines if not line.endswith((":", " not shown."))]
+    notes = [_LEFT_OUT.sub("", line) for line in lines if not line.endswith(":")]
     at = next((at for at, cell in enumerate(item.rows[0]) if is_number(cell)), 0)
     figures = [cell for row in item.rows if is_number(cell := row[at])]
     is_ranked = figures == sorted(figures, reverse=True) and len(figures) > 1 and figures[0] > figures[1]

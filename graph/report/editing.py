@@ -14,9 +14,9 @@ from tools.workspace import Workspace
 
 FEWEST_ROWS = 3  # that shortening leaves in a table
 
-_TABLE = re.compile(r"((?:^\|.*\n)+)(?:\nThe first \d+ of ([\d,]+) rows\.\n)?", re.MULTILINE)
+_TABLE = re.compile(r"((?:^\|.*\n)+)(?:\nThe \w+ \d+ of ([\d,]+) rows\.\n)?", re.MULTILINE)
 _CAPTIONED = re.compile(r"^(### .*\[(e\d+)\]\n\n)(!\[.*\n\n?)?(?=(\|)?)", re.MULTILINE)
-_DRAWN = re.compile(r"[#|>]|!\[|The first \d+ of|\s*$")
+_DRAWN = re.compile(r"[#|>]|!\[|The (first|last) \d+ of|\s*$")
 _DONE = {"remove_chart": "Took the chart out of", "chart": "Drew a chart in", "shorten": "Shortened"}
 
 
@@ -52,7 +52,7 @@ class Editor:
 
     def put(self, place: int, draft: Draft, afresh: bool) -> None:
         part, prose = self.report.parts[place], markdown.prose(cut_to(draft.text, draft.max_words))
-        if place >= self._existing and not draft.marks and part.optional:
+        if place >= self._existing and (not (prose or draft.blocks) or (part.optional and not draft.marks)):
             return
         was_edited = self._texts[place].split() != part.text.split()
         done = "Wrote" if place >= self._existing else "Reworked" if afresh else "Rewrote"
@@ -148,7 +148,9 @@ def _halved(table: re.Match[str]) -> str:
     kept = max(FEWEST_ROWS, rows // 2)
     if rows <= kept:
         return table[0]
-    return "\n".join([*lines[: kept + 2], "", f"The first {kept} of {table[2] or rows} rows.\n"])
+    is_trend = lines[0].split("|")[1].strip().lower() in blocks.GRAINS
+    end, shown = ("last", lines[-kept:]) if is_trend else ("first", lines[2:][:kept])
+    return "\n".join([*lines[:2], *shown, "", f"The {end} {kept} of {table[2] or rows} rows.\n"])
 
 
 def _ended(text: str) -> str:

@@ -134,7 +134,7 @@ class _Nodes:
         if asked and not any(todo.status == "completed" for todo in asked):
             reasons = dict.fromkeys(todo.note for todo in asked if todo.note)
             raise RequestError(" ".join(["Nothing was found for this, so nothing was written.", *reasons]))
-        said, drafts = await self._about(report), []
+        said, drafts = await asyncio.to_thread(lambda: self._crew.shop.schema.catalogue.left_out), []
         for title in dict.fromkeys(todo.section for todo in todos):
             own = [todo for todo in todos if todo.section == title]
             drafts.append(await asyncio.to_thread(draft_of, own, evidence, said, self._workspace))
@@ -185,12 +185,14 @@ class _Nodes:
         )
         editor, todos = Editor(state["document"], report, workspace), todos_of(state)
         titles, actions = [part.title for part in report.parts], {edit.action for edit in edits}
-        drafted = {titles.index(draft.title): draft for draft in drafts if draft.text or draft.blocks}
+        drafted = {titles.index(draft.title): draft for draft in drafts}
         for place, draft in drafted.items():
             editor.put(place, draft, afresh=any(todo.section == draft.title for todo in todos))
         for edit in edits:
             await asyncio.to_thread(editor.apply, edit, drafted)
-        said = await self._about(report) if actions & {"new", "scope"} else report.about
+        said = report.about
+        if actions & {"new", "scope"}:
+            said = await asyncio.to_thread(about, report.scope or EVERYTHING, self._crew.shop)
         document = editor.document(said, state["sources"])
         if document.split() == state["found"].split() and "new" not in actions:
             raise RequestError("That left the report as it was, so nothing was changed.")
@@ -205,9 +207,6 @@ class _Nodes:
             summary.append(f"{failed} of {len(todos)} todos found nothing, as the report says.")
         summary += [f"The reviewer still doubts {d.title}: {d.doubts}" for d in drafts if d.doubts]
         return {"message": " ".join(summary)}
-
-    async def _about(self, report: StoredReport) -> str:
-        return await asyncio.to_thread(about, report.scope or EVERYTHING, self._crew.shop)
 
 
 def _announce(stage: str, todos: list[Todo] | None = None) -> None:

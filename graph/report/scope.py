@@ -8,7 +8,7 @@ from data.catalogue.measures import measures
 from data.shop import Shop
 from tools.analysis.period import ONE_DAY, Period
 from tools.analysis.query import Query
-from tools.formats import capitalised, day
+from tools.formats import day
 from workers.link.errors import Unlinked
 from workers.link.link import link
 from workers.link.periods import Calendar
@@ -91,12 +91,12 @@ def about(scope: Request, shop: Shop) -> str:
     """The line under the title."""
     query, schema = linked(scope, shop) or Query(), shop.schema
     against = f", against {query.versus.name}" if query.versus else ""
-    span = query.span
+    span, left_out = query.span, schema.catalogue.left_out
     said = [
-        f"{schema.name}.",
-        capitalised(f"figures {query.scope}{against}.") if query.scope else "",
+        f"{schema.name}." * (schema.name != shop.folder.name),
+        f"Figures {query.scope}{against}.".replace("Figures in ", "Figures for ") if query.scope else "",
         f"The data runs from {day(span.start)} to {day(span.end)}." if span else "",
-        schema.catalogue.left_out,
+        f"In sales, {left_out[:1].lower()}{left_out[1:]}" if left_out else "",
     ]
     return " ".join(filter(None, said))
 

@@ -40,6 +40,9 @@ def parts_for(steps: Sequence[Request], shop: Shop, whole: bool) -> list[Part]:
             parts.append(Part(title=_heading(step, shop), steps=[step]))
     asked = {str(step) for step in steps}
     usual = REVIEW if whole and "overview" in asked else {}
+    roles = shop.schema.catalogue.roles  # with only one of the two sources, both would say the same
+    same = "themes returns" if "return_reason" not in roles else "themes bad" * ("review_text" not in roles)
+    usual = {title: step for title, step in usual.items() if step != same}
     advice = {ADVICE: "advise"} if usual or (whole and len(parts) > 1 and "restock" in asked) else {}
     titles = [part.title for part in parts]
     extra = [
@@ -64,6 +67,8 @@ def title_for(message: str, parts: Sequence[Part], scope: Request, shop: Shop) -
 
 def todos_for(part: Part, scope: Request, crew: Crew, first: int) -> list[Todo]:
     asked = [within(step, scope, crew.shop) for step in part.steps]
+    if part.title != "Summary":  # every finding, where a chat has room for a few
+        asked = [step.but(format="report") if step.verb in ("overview", "advise") else step for step in asked]
     steps = list(_in_detail(asked[0], crew.shop)) if len(asked) == 1 else asked
     todos: list[Todo] = []
     for task in (task for task in tasks_for(steps, crew) if not task.optional):

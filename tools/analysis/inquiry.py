@@ -96,6 +96,7 @@ class Inquiry:
             source=", ".join(result.receipt.files) or "calculation",
             text=text,
             columns=result.columns,
+            units=[heading.unit for heading in result.headings],
             rows=result.rows[:MAX_EVIDENCE_ROWS],
             total_rows=result.total_rows,
             sql=result.sql,
