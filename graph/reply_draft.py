@@ -61,7 +61,8 @@ def _of_one_customer(message: str, orders: Sequence[Evidence]) -> list[Evidence]
 
 
 def _quotable(passage: Evidence) -> str:
-    return " ".join(passage.text.split()) if is_for_customers(passage.source, passage.text) else ""
+    is_fit = not passage.unsure and is_for_customers(passage.source, passage.text)
+    return " ".join(passage.text.split()) if is_fit else ""
 
 
 def _letter(name: str, paragraphs: Sequence[str], shop: Shop) -> str:

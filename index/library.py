@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from index.ranking import Ranker
 
 MAX_PASSAGES = 100_000
-MAX_SEARCH_CHARACTERS = 1000  # the models read no further
+MAX_SEARCH_CHARACTERS = 4000
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Library:
         text = " ".join(text[:MAX_SEARCH_CHARACTERS].split())
         with self._lock:
             documents = {name: found.passages for name, found in self._documents().items() if found.passages}
-            if not documents or not text:
+            if not documents or not any(map(str.isalnum, text)):
                 return ()
             if self._ranker is None:
                 from index.ranking import Ranker

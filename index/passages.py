@@ -13,7 +13,7 @@ SENTENCE_CHARACTERS = 500
 SHORT_ITEM_CHARACTERS = 120  # a list item this short is kept in one piece
 LEAD_CHARACTERS = 160  # also of a heading: both are repeated for every sentence under them
 BULLET = re.compile(r"\s*(?:[•●○◦▪■‣·]\s*|[-–*]\s+|\(?\d{1,2}[.)]\s+)")
-_SENTENCE_END = re.compile(
+SENTENCE_END = re.compile(
     r"""(?<=[.!?])(?<!\b\w\.)(?<!\b[A-Z][a-z]\.)(?<!\b(?:inc|max|min|Inc|Ltd|Mrs)\.)(?<!\bvs\.)\s+(?![a-z\d\s])
     | (?<=[.!?]["”’)])\s+(?![a-z\d\s])
     | (?<=\s\d\.)\s+(?=[A-Z])
@@ -133,7 +133,7 @@ def _sentences(section: Sequence[Block]) -> Iterator[tuple[int | None, list[Sent
     leads: list[tuple[int, str]] = []
     for block in section:
         one_thought = block.row or (block.depth and len(block.text) <= SHORT_ITEM_CHARACTERS)
-        whole = [block.text] if one_thought else _SENTENCE_END.split(block.text)
+        whole = [block.text] if one_thought else SENTENCE_END.split(block.text)
         texts = [text for sentence in whole for text in _pieces(sentence.strip(), SENTENCE_CHARACTERS)]
         if not texts:
             continue

@@ -1,6 +1,7 @@
 """Chooses what to quote from ranked sentences, so that each quotation reads right on its own."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ class Allowance:
     margin: float  # how far below the best another may score
     passages: int
     words: int
+    around: int  # a quotation takes in its neighbouring sentences until it has this many words
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,32 @@ def quote(hits: Sequence[Hit], allowance: Allowance) -> list[Quotation]:
         options = [{**chosen, hit.passage: had | span} for span in spans]
         fitting = (option for option in options if _words(option) <= allowance.words)
         chosen = next(fitting, chosen or options[-1])
+    for passage, positions in chosen.items():
+        for at in _neighbours(passage, positions):
+            wider = chosen[passage] | {at}
+            if (
+                _words({passage: wider}) > allowance.around
+                or _words(chosen | {passage: wider}) > allowance.words
+            ):
+                break
+            chosen[passage] = wider
     return [Quotation(passage, _worded(passage, positions)) for passage, positions in chosen.items()]
+
+
+def _neighbours(passage: Passage, positions: set[int]) -> list[int]:
+    """The nearest first. A rule's price or exception is often beside the sentence that matched.
+
+    In a list of questions and answers, they end where another question begins.
+    """
+    asks = [
+        at for at, sentence in enumerate(passage.sentences) if sentence.opens and sentence.text[-1] in "?？"
+    ]
+
+    def entry(at: int) -> int:
+        return bisect_right(asks, at)
+
+    near = (at for at in range(len(passage.sentences)) if entry(at) in map(entry, positions))
+    return sorted(near, key=lambda at: min(abs(at - other - 0.25) for other in positions))
 
 
 def _repeats(hit: Hit, chosen: Chosen) -> bool:

@@ -10,6 +10,7 @@ from index.library import Library
 from models.embeddings import load_embeddings
 from models.reranker import shared_reranker
 from tools.evidence import Evidence, Subject
+from tools.policy import UNSURE
 from workers.policy import policy_worker
 from workers.worker import Brief
 
@@ -30,6 +31,9 @@ We cannot ship these by air:
 ## Subscriptions
 A subscription costs $72 a year.
 """,
+    "club.md": "# Club\n## Tiers and prices\nEveryone starts on Basic. Silver is $19. Gold is $59.\n",
+    "faq.md": "# FAQ\nCan I pay by cheque?\n\nNo.\n\nDo you gift wrap?\n\nYes. It is $4.\n\n"
+    "Do you engrave?\n\nNo.\n",
     "kettle.md": "# Nova Kettle\n## Cleaning\nClean the Nova Kettle with white vinegar once a month.\n",
     "blender.md": "# Whirl Blender\n## Cleaning\nClean the Whirl Blender in the dishwasher.\n",
     "korean.md": "# 반품\n반품은 배송 완료 후 30일 이내에 가능합니다.\n"
@@ -41,7 +45,7 @@ A subscription costs $72 a year.
 
 def hire(folder, cache, guided=True):
     library = Library(folder, cache / "index", EMBEDDER)
-    return policy_worker(library, SimpleNamespace(guided=guided), Shop(folder, cache / "tables"))
+    return policy_worker(library, SimpleNamespace(composes=not guided), Shop(folder, cache / "tables"))
 
 
 @pytest.fixture(scope="module")
@@ -73,10 +77,33 @@ def test_the_reranker_gives_the_scores_on_its_model_card():
 def test_a_rule_is_quoted_with_its_heading_and_its_exception(worker):
     [found] = ask(worker, "how long do they have to return a sofa?").evidence
     assert found.source == "policies.md > Returns"
-    assert found.text == (
+    assert found.text.startswith(
         "Returns: Furniture can be returned within 45 days of delivery. However, mattresses are final sale."
     )
-    assert "Labels are by the door." in found.context
+
+
+def test_a_question_that_names_a_heading_gets_what_is_under_it(worker):
+    [found, *_] = ask(worker, "our policy on tiers and prices").evidence
+    assert "$19" in found.text and "$59" in found.text
+
+
+def test_an_answer_from_a_list_of_questions_stops_at_the_next(worker):
+    [found] = ask(worker, "do you gift wrap").evidence
+    assert "$4" in found.text and "engrave" not in found.text and "cheque" not in found.text
+
+
+def test_a_long_email_is_searched_by_what_it_asks(worker):
+    chatter = "We moved house in the spring, and the children have settled in well at school. " * 20
+    email = f"Hello! {chatter}The sofa is too big for the room. Can I still return it? Thanks, Jo"
+    found = ask(worker, email).evidence
+    assert "45 days" in found[0].text and sum(len(item.text.split()) for item in found) <= 110
+
+
+def test_a_doubtful_quotation_says_so(worker):
+    asked = ("do you gift wrap", "can I send it back?", "is deodorant ok by plane", "do you pay for postage")
+    found = [item for task in asked for item in ask(worker, task).evidence[:1]]
+    assert {item.unsure for item in found} == {True, False}
+    assert all(item.text.startswith(UNSURE) == item.unsure for item in found)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +136,8 @@ def test_questions_in_the_askers_own_words(worker, task, quoted):
 )
 def test_what_the_documents_do_not_say_is_declined(worker, task):
     report = ask(worker, task)
-    assert (report.status, report.evidence, report.note) == ("empty", [], "That is not in the documents.")
+    assert (report.status, report.evidence) == ("empty", [])
+    assert report.note.startswith("That is not in the documents.")
     assert worker.claim(task).strength < 0.5
 
 

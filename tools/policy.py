@@ -1,5 +1,6 @@
 """The policy tool: the sentences of the shop's documents that answer a question, quoted."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,8 +13,11 @@ from index.passages import Hit, best_first
 from index.quoting import Allowance, quote
 from tools.evidence import Evidence
 
-AS_THE_ANSWER = Allowance(threshold=0, margin=2.5, passages=3, words=85)
-FOR_A_READER = Allowance(threshold=-3, margin=5, passages=5, words=250)  # a large model judges them after
+AS_THE_ANSWER = Allowance(threshold=-2, margin=2, passages=3, words=95, around=70)
+FOR_A_READER = Allowance(threshold=-4, margin=5, passages=5, words=250, around=70)  # a large model judges
+UNSURE = "This is the closest that I found, and may not answer it. "
+# A longer question scores lower, however well it is answered.
+LENGTH_WEIGHT, FEWEST_WORDS, MOST_WORDS = 1.5, 5, 45
 SUBJECT_WEIGHT, MOST_SUBJECT_PENALTY = 0.7, 4
 _REFERS_BACK = re.compile(r"\b(it|its|this|that|these|those|them|their)\b", re.IGNORECASE)
 
@@ -26,9 +30,20 @@ def policy_tool(library: Library, shop: Shop | None = None, allowance: Allowance
             question: What to find out.
             about: What is already known of the case, such as a product's name or a complaint.
         """
+        hits = _with_opening(_hits(library, shop, question, about), question, library)
+        words = min(max(len(question.split()), FEWEST_WORDS), MOST_WORDS)
+        sure = -LENGTH_WEIGHT * math.log(words / FEWEST_WORDS)
+        quoted = quote(hits, replace(allowance, threshold=sure + allowance.threshold))
+        unsure = bool(quoted) and hits[0].score < sure
         return [
-            Evidence(kind="passage", source=found.passage.source, text=found.text, context=found.passage.text)
-            for found in quote(_with_opening(_hits(library, shop, question, about), question), allowance)
+            Evidence(
+                kind="passage",
+                source=found.passage.source,
+                text=UNSURE * (unsure and found is quoted[0]) + found.text,
+                context=found.passage.text,
+                unsure=unsure,
+            )
+            for found in quoted
         ]
 
     return StructuredTool.from_function(search_documents, parse_docstring=True)
@@ -41,11 +56,18 @@ def relevant_hits(library: Library, shop: Shop | None, question: str) -> Sequenc
     return about_the_right_product(hits, question, library, shop) if shop and hits else hits
 
 
-def _with_opening(hits: Sequence[Hit], question: str) -> Sequence[Hit]:
-    """A question that ends in a section's heading asks for its gist, which its first sentence gives."""
-    headings = hits[0].passage.headings if hits else ()
-    if headings and question.casefold().rstrip("?. ").endswith(headings[-1].casefold()):
-        return [replace(hits[0], position=0), *hits]
+def _with_opening(hits: Sequence[Hit], question: str, library: Library) -> Sequence[Hit]:
+    """A question that only names a heading asks for its gist, which the first passage under it gives."""
+    from index.lexical import stems_in
+
+    asked = set(stems_in(question)) - set(stems_in("whats policy"))
+    for hit in hits[:3] if asked else ():
+        best = hit.passage
+        for depth, heading in enumerate(best.headings, 1):
+            if asked <= set(stems_in(heading)):
+                place = best.file, best.headings[:depth]
+                first = next(p for p in library.passages() if (p.file, p.headings[:depth]) == place)
+                return [Hit(first, 0, max(hits[0].score, 0)), *hits]
     return hits
 
 

@@ -17,6 +17,7 @@ DESCRIPTION = (
 SUBJECTS_USED = 3
 INPUT_WORDS = 40
 PROBLEMS_SHOWN = 3
+WORTH_NAMING = -5  # an answer in other words than the question's can score this low
 
 
 def policy_worker(library: Library, chat: Chat, shop: Shop | None = None) -> Worker:
@@ -24,15 +25,19 @@ def policy_worker(library: Library, chat: Chat, shop: Shop | None = None) -> Wor
 
     async def work(worker: Worker, brief: Brief) -> Report:
         evidence = await worker.tool.ainvoke({"question": brief.task, "about": _about(brief.inputs)})
+        if brief.inputs and not brief.request:  # as background to other results, a guess is only noise
+            evidence = [item for item in evidence if not item.unsure]
         if evidence:
             return Report(status="done", evidence=evidence)
-        return Report(status="empty", note=await asyncio.to_thread(_nothing_found, library))
+        hits = await asyncio.to_thread(relevant_hits, library, shop, brief.task)
+        nearest = hits[0].passage.source if hits and hits[0].score >= WORTH_NAMING else ""
+        return Report(status="empty", note=await asyncio.to_thread(_nothing_found, library, nearest))
 
     def claim(text: str) -> Claim:
         hits = relevant_hits(library, shop, text)
         return Claim(hits[0].strength) if hits else Claim(0)
 
-    tool = policy_tool(library, shop, AS_THE_ANSWER if chat.guided else FOR_A_READER)
+    tool = policy_tool(library, shop, FOR_A_READER if chat.composes else AS_THE_ANSWER)
     return Worker("policy", DESCRIPTION, tool, chat, work, claim=claim)
 
 
@@ -47,10 +52,10 @@ def _about(inputs: Sequence[Evidence]) -> str:
     return " ".join(names[:SUBJECTS_USED] + words[:INPUT_WORDS])
 
 
-def _nothing_found(library: Library) -> str:
+def _nothing_found(library: Library, nearest: str) -> str:
     problems = library.problems
     if library.passages():
-        opening = "That is not in the documents."
+        opening = "That is not in the documents." + f" The nearest place is {nearest}." * bool(nearest)
     elif problems:
         opening = "None of the shop's documents could be searched."
     else:
