@@ -34,6 +34,7 @@ A subscription costs $72 a year.
     "club.md": "# Club\n## Tiers and prices\nEveryone starts on Basic. Silver is $19. Gold is $59.\n",
     "faq.md": "# FAQ\nCan I pay by cheque?\n\nNo.\n\nDo you gift wrap?\n\nYes. It is $4.\n\n"
     "Do you engrave?\n\nNo.\n",
+    "shipping.md": "# Shipping\n## Shipping promise\nThe warehouse works on weekends and public holidays.\n",
     "kettle.md": "# Nova Kettle\n## Cleaning\nClean the Nova Kettle with white vinegar once a month.\n",
     "blender.md": "# Whirl Blender\n## Cleaning\nClean the Whirl Blender in the dishwasher.\n",
     "korean.md": "# 반품\n반품은 배송 완료 후 30일 이내에 가능합니다.\n"
@@ -100,10 +101,11 @@ def test_a_long_email_is_searched_by_what_it_asks(worker):
 
 
 def test_a_doubtful_quotation_says_so(worker):
-    asked = ("do you gift wrap", "can I send it back?", "is deodorant ok by plane", "do you pay for postage")
-    found = [item for task in asked for item in ask(worker, task).evidence[:1]]
-    assert {item.unsure for item in found} == {True, False}
-    assert all(item.text.startswith(UNSURE) == item.unsure for item in found)
+    [sure], [doubtful] = (
+        ask(worker, task).evidence for task in ("do you gift wrap", "do we work bank holidays")
+    )
+    assert not sure.unsure and UNSURE not in sure.text
+    assert doubtful.unsure and doubtful.text.startswith(UNSURE) and "public holidays" in doubtful.text
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ shown.json what it printed of the threads. Never make them again with newer code
 """
 
 import json
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -89,3 +90,8 @@ def test_a_report_opens_whole_and_takes_a_change(run):
         changed = sections_of(run("report", "We can do without the takings", "--thread", "review").json)
     assert "Revenue" not in changed and changed["Stock"] == stock
     assert text_of(run("report", "/undo", "--thread", "review").json) == REPORT.read_text()
+    with model(lambda request: "restock" if request.user.endswith("Stock") else "show sales"):
+        os.environ["STOREDESK_GUIDED"] = "1"  # it reads the old report's headings as requests
+        job = run("report", "/scope during nov 2026 ; add show orders", "--thread", "review").json
+    rescoped = sections_of(job)
+    assert "in November 2026 were 10.00" in rescoped["Revenue"] and "Orders" in rescoped

@@ -200,6 +200,30 @@ def test_a_small_model_reads_the_request_and_writes_nothing(report):
     assert "Stock" in sections and not any("Top" in title for title in sections)
 
 
+def test_the_default_model_reads_reports_and_changes(report, sold):
+    first = sections_of(report("How did the Audio category do last month?", SAMPLE_SHOP))
+    audio = sold.query("category == 'Audio' and month == '2026-12'")
+    assert f"{audio.amount.sum():,.2f}" in first["Summary"]
+    assert list(sections_of(report("Take out the stock section", SAMPLE_SHOP))) == [
+        t for t in first if t != "Stock"
+    ]
+    assert "![" not in sections_of(report("Remove the sales chart", SAMPLE_SHOP))["Sales"]
+    text = text_of(report("Shorten it and add top customers", SAMPLE_SHOP))
+    assert (
+        "The last 15 of 31 rows" in text and f"{audio.groupby('customer_id').amount.sum().max():,.2f}" in text
+    )
+
+
+def test_a_change_is_no_report(report):
+    assert report("/undo")["status"] == "declined"
+
+
+def test_a_line_after_the_sources_outlasts_them(report):
+    file = Path(report(THREE)["markdown"])
+    file.write_text(file.read_text() + "\nSigned, the manager\n", newline="\r\n")
+    assert text_of(report('/remove "stock"')).endswith("\nSigned, the manager\n")
+
+
 def test_a_report_adds_up_no_mixed_currencies(report, tmp_path):
     rows = "order_id,order_date,currency,revenue\n1,2026-12-29,GBP,5\n2,2026-12-30,JPY,700\n"
     (tmp_path / "two").mkdir()

@@ -82,9 +82,8 @@ def cell(item: Evidence, row: list[Cell], at: int) -> str:
     if _is_a_day(value):
         return bucket_name(str(value), column.lower() if column.lower() in GRAINS else "day")
     if unit in ("", formats.PERCENT, formats.DAYS) or not is_number(value):
-        is_whole = item.units and not any(is_number(other := each[at]) and other % 1 for each in item.rows)
-        text = formats.show(value, names_an_id_or_year(column))
-        return formats.figure(value, unit) if unit else text.removesuffix(".00" * bool(is_whole))
+        text = formats.figure(value, unit) if unit else formats.show(value, names_an_id_or_year(column))
+        return text.removesuffix(".00") if "days" in column.lower() else text
     return formats.money(value, None if unit == "currency" else unit)
 
 

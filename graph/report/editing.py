@@ -16,6 +16,7 @@ FEWEST_ROWS = 3  # that shortening leaves in a table
 
 _TABLE = re.compile(r"((?:^\|.*\n)+)(?:\nThe \w+ \d+ of ([\d,]+) rows\.\n)?", re.MULTILINE)
 _CAPTIONED = re.compile(r"^(### .*\[(e\d+)\]\n\n)(!\[.*\n\n?)?(?=(\|)?)", re.MULTILINE)
+_SOURCE = re.compile(r"^- \[(e\d+)\] .*\n(?:  .*\n)*", re.MULTILINE)
 _DRAWN = re.compile(r"[#|>]|!\[|The (first|last) \d+ of|\s*$")
 _DONE = {"remove_chart": "Took the chart out of", "chart": "Drew a chart in", "shorten": "Shortened"}
 
@@ -88,10 +89,9 @@ class Editor:
         report.parts = [report.parts[place] for place in kept]
         body = "".join(_ended(self._texts[place]) for place in kept)
         cited = {*marks_in(body)}
-        heading = self._sources.rstrip() if "- [e" in self._sources else f"## {SOURCES}\n"
-        entries = re.split(r"(?m)^(?=- \[e\d+\] )", f"{heading}\n{sources}".rstrip() + "\n")
-        listing = "".join(entry for entry in entries[1:] if marks_in(entry)[0] in cited)
-        return self._headed(about) + body + _ended(entries[0]) + listing
+        heading = self._sources.rstrip() or f"## {SOURCES}\n"
+        listing = f"{heading}\n{sources}".rstrip() + "\n"
+        return self._headed(about) + body + _SOURCE.sub(lambda entry: entry[0] * (entry[1] in cited), listing)
 
     def summary(self) -> list[str]:
         return [

@@ -19,7 +19,7 @@ from graph.report.editing import Editor, body_of, parts_of, rewriting
 from graph.report.outline import outlined
 from graph.report.planning import further_todos
 from graph.report.results import for_worker, offload
-from graph.report.scope import EVERYTHING, about
+from graph.report.scope import about
 from graph.report.state import ReportState, drafts_of, edits_of, outcomes_of, report_of, todos_of
 from graph.report.stored import Part, StoredReport
 from graph.report.todos import Progress, Todo
@@ -84,6 +84,8 @@ class _Nodes:
         report.parts, title = parts_of(document, report), markdown.title_of(document)
         if title and title != markdown.plain(markdown.literal(report.title)):
             report.title, report.renamed = title, True
+        if not edits:
+            raise RequestError("I can't tell what to change, so nothing was changed.")
         edits = [await located(edit, body_of(document), report.parts, crew) for edit in edits]
         return {"edits": _dumped(edits), "found": found, "document": document, "report": as_json(report)}
 
@@ -131,10 +133,11 @@ class _Nodes:
         todos, report, edits = todos_of(state), report_of(state), edits_of(state)
         evidence = numbered(todos, outcomes_of(state), len(report.evidence) + 1)
         asked = [todo for todo in todos if not todo.optional]
-        if asked and not any(todo.status == "completed" for todo in asked):
+        if (asked or edits[0].action == "new") and not any(todo.status == "completed" for todo in asked):
             reasons = dict.fromkeys(todo.note for todo in asked if todo.note)
             raise RequestError(" ".join(["Nothing was found for this, so nothing was written.", *reasons]))
-        said, drafts = await asyncio.to_thread(lambda: self._crew.shop.schema.catalogue.left_out), []
+        schema, drafts = await asyncio.to_thread(lambda: self._crew.shop.schema), []
+        said = schema.catalogue.left_out if report.scope else ""
         for title in dict.fromkeys(todo.section for todo in todos):
             own = [todo for todo in todos if todo.section == title]
             drafts.append(await asyncio.to_thread(draft_of, own, evidence, said, self._workspace))
@@ -192,7 +195,7 @@ class _Nodes:
             await asyncio.to_thread(editor.apply, edit, drafted)
         said = report.about
         if actions & {"new", "scope"}:
-            said = await asyncio.to_thread(about, report.scope or EVERYTHING, self._crew.shop)
+            said = await asyncio.to_thread(about, report.scope, self._crew.shop)
         document = editor.document(said, state["sources"])
         if document.split() == state["found"].split() and "new" not in actions:
             raise RequestError("That left the report as it was, so nothing was changed.")

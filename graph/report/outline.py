@@ -89,7 +89,7 @@ async def _recover(report: StoredReport, with_steps: bool, crew: Crew) -> None:
 
 
 async def _planned(report: StoredReport, edits: Sequence[Edit], crew: Crew) -> list[Todo]:
-    about = await asyncio.to_thread(scope.about, scope.EVERYTHING, crew.shop)
+    about = await asyncio.to_thread(scope.about, None, crew.shop)
     if edits[0].action == "new":
         todos = await planned_todos(f"{report.request}\n{about}", crew)
         named = [Part(title=title) for title in dict.fromkeys(todo.section for todo in todos)]
@@ -110,7 +110,9 @@ async def _planned(report: StoredReport, edits: Sequence[Edit], crew: Crew) -> l
         f"{report.change}\nThat changes the report “{report.request}”. {rule}\n{as_data(present)}\n{about}"
     )
     todos = await planned_todos(asked, crew)
-    report.scope = None if is_rescoped else report.scope
+    if is_rescoped:  # the old title may name the old period
+        plain = sections.title_for("", report.parts, scope.EVERYTHING, crew.shop)
+        report.scope, report.title = None, report.title if report.renamed else plain
     for todo in () if is_rescoped else todos:
         todo.section = _unused(todo.section, report.parts)
     return todos

@@ -87,16 +87,16 @@ def linked(step: Request, shop: Shop) -> Query | None:
     return None
 
 
-def about(scope: Request, shop: Shop) -> str:
-    """The line under the title."""
-    query, schema = linked(scope, shop) or Query(), shop.schema
+def about(scope: Request | None, shop: Shop) -> str:
+    """The line under the title. With no scope, a model wrote the queries, and may count sales otherwise."""
+    query, schema = linked(scope or EVERYTHING, shop) or Query(), shop.schema
     against = f", against {query.versus.name}" if query.versus else ""
     span, left_out = query.span, schema.catalogue.left_out
     said = [
         f"{schema.name}." * (schema.name != shop.folder.name),
         f"Figures {query.scope}{against}.".replace("Figures in ", "Figures for ") if query.scope else "",
         f"The data runs from {day(span.start)} to {day(span.end)}." if span else "",
-        f"In sales, {left_out[:1].lower()}{left_out[1:]}" if left_out else "",
+        f"In sales, {left_out[:1].lower()}{left_out[1:]}" if left_out and scope else "",
     ]
     return " ".join(filter(None, said))
 
