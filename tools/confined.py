@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -41,10 +42,14 @@ class _Reply(BaseModel):
     total_rows: int = 0
 
 
+def _extra_is_missing() -> bool:
+    return sys.platform == "linux" and not all(map(find_spec, ("nono_py", "pandas", "pyarrow", "pyseccomp")))
+
+
 @cache
 def pandas_available() -> bool:
     """Whether a child process can confine itself here, found by having one try."""
-    if sys.platform != "linux":
+    if sys.platform != "linux" or _extra_is_missing():
         return False
     try:
         return subprocess.run([*_CHILD, "--probe"], env={}, capture_output=True, timeout=20).returncode == 0
@@ -53,6 +58,10 @@ def pandas_available() -> bool:
 
 
 def run_pandas(shop: Shop, code: str, max_rows: int = MAX_ROWS, seconds: float = MAX_SECONDS) -> Result:
+    if _extra_is_missing():
+        raise QueryError(
+            "pandas code needs the pandas extra. Use SQL, or in Storedesk's folder: pip install '.[pandas]'"
+        )
     if not pandas_available():
         raise QueryError(
             "pandas code runs only where it can be confined: on Linux, with Landlock and libseccomp. Use SQL."

@@ -1,6 +1,7 @@
 """Whatever a user's tool returns, as evidence."""
 
 import math
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -34,13 +35,13 @@ def evidence_from(value: object, source: str, schema: type[BaseModel] | None = N
 def _plain(value: Any) -> Any:
     """As strict JSON, in which a missing value of any library is null."""
     import numpy as np
-    import pandas as pd  # slow to load, and most shops have no tool of their own
 
+    pd = sys.modules.get("pandas")  # an extra, which a tool that gives its values has imported
     match value:
-        case pd.DataFrame():
+        case _ if pd and isinstance(value, pd.DataFrame):
             labelled = any(value.index.names)  # as after a groupby
             return _plain(value.reset_index(drop=not labelled).to_dict("records"))
-        case Mapping() | pd.Series():
+        case _ if isinstance(value, Mapping) or (pd and isinstance(value, pd.Series)):
             return {str(key): _plain(item) for key, item in value.items()}
         case list() | tuple():
             return [_plain(item) for item in value]
@@ -48,7 +49,7 @@ def _plain(value: Any) -> Any:
             return _plain(value.tolist())
         case float():
             return float(f"{value:.15g}") if math.isfinite(value) else None
-    if value is None or value is pd.NA or value is pd.NaT:
+    if value is None or (pd and (value is pd.NA or value is pd.NaT)):
         return None
     if type(value) in (str, int, bool):
         return value

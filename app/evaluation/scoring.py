@@ -22,6 +22,7 @@ _DATE = re.compile(
     rf"|(?:\d\d? {_MONTH}|{_MONTH}(?: \d\d?,)?) \d{{4}})\b"
 )
 _NUMBER = re.compile(r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?")
+_SIGN_BEFORE_CURRENCY = re.compile(r"(?<![\w.])[-−](?:[A-Z]{0,2}[$€£¥₩₹])?(?=\d)")
 _CITATION = re.compile(r"\[[^\[\]]*\]")
 
 
@@ -67,7 +68,8 @@ def _missing(expect: Expectation, text: str) -> list[str]:
 
 
 def _numbers(text: str) -> list[float]:
-    return [float(number.replace(",", "")) for number in _NUMBER.findall(_DATE.sub(" ", text))]
+    signed = _SIGN_BEFORE_CURRENCY.sub("-", _DATE.sub(" ", text))
+    return [float(number.replace(",", "")) for number in _NUMBER.findall(signed)]
 
 
 def _close(wanted: float, number: float) -> bool:
