@@ -21,7 +21,9 @@ HELP = """\
 /receipt [e1]   how the last answer's figures were computed
 /export FILE    save its table as .csv or .xlsx
 /chart FILE     draw it as .png or .svg
+/show sales     run steps as they are written, with no model
 /quit           leave, as Ctrl-D does. Ctrl-C cancels only the question being answered"""
+_COMMANDS = ("/receipt", "/receipts", "/export", "/chart", "/help", "/?", "/")
 
 
 @dataclass
@@ -41,7 +43,7 @@ class Conversation:
             if line.lower() in ("/quit", "/exit", "quit", "exit"):
                 return
             try:
-                self._obey(line) if line.startswith("/") else self._answer(line)
+                self._obey(line) if line.split()[0] in _COMMANDS else self._answer(line)
             except (KeyboardInterrupt, typer.Abort):
                 tell("\nCancelled.")
             except (UnusableModelError, BrokenPipeError):

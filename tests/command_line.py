@@ -15,6 +15,10 @@ from tests.endpoint import Endpoint, Fault
 ROOT = Path(__file__).parent.parent
 MAIN = [sys.executable, str(ROOT / "main.py")]
 
+# A shell starts a background job with SIGINT ignored, and the processes under test would inherit that.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
 ORDERS = """\
 order_id,order_date,status,country,total
 1001,2026-11-03,shipped,France,120.50

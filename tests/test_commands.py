@@ -183,6 +183,31 @@ def test_a_plan_waits_on_its_thread_and_can_be_edited(storedesk, shop, endpoint,
     assert "processing" in answer["answer"]
 
 
+@pytest.mark.parametrize(
+    ("steps", "words", "shown"),
+    [
+        ('/order "1001" ask status', "Status of 1002?", "processing"),
+        ("/show orders", '/show orders where "Spain"', "Spain"),
+        ('/order latest where "Spain" ask status', None, "processing"),
+    ],
+)
+def test_an_edited_task_runs_its_new_words_and_an_unedited_one_its_request(
+    storedesk, shop, endpoint, steps, words, shown
+):
+    paused = storedesk("ask", steps, "--review-plan", "--thread", "a", "--shop", shop, "--json").json
+    [task] = paused["pause"]["tasks"]
+    edited = task | {"task": words} if words else {key: task[key] for key in ("id", "worker", "task")}
+    Path("plan.json").write_text(json.dumps([edited]))
+
+    answer = storedesk("threads", "resume", "a", "--edit", "plan.json", "--shop", shop, "--json").json
+    assert answer["status"] == "answered" and shown in answer["answer"]
+
+
+def test_chat_runs_steps_as_they_are_written(storedesk, shop, endpoint):
+    assert "220.00" in storedesk("chat", "--shop", shop, input="/show sales\n").stdout
+    assert not endpoint.requests
+
+
 def test_notes_are_listed_and_forgotten(storedesk, shop, endpoint):
     endpoint.script = remembering
     for note in ("weeks start on Sunday", "Spain is a test market"):

@@ -1,6 +1,7 @@
 """The manual is true: its links lead somewhere, and its examples run. The recipes have their own file."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -13,9 +14,9 @@ from typer.main import get_command
 from app.cli import cli
 from app.cluster import jobs_for
 from app.settings import SAMPLE_SHOP, Settings
+from app.team import Team
 from tests.command_line import ROOT, make_shop, model
-from tests.endpoint import first_choice
-from tests.served import events_of, team_on
+from tests.served import events_of
 from tests.waiting import wait_until
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -54,10 +55,10 @@ def commands(group):
 
 
 @pytest.fixture
-def endpoint(monkeypatch):
-    """A guided model that always takes the first option. `check` gives it none."""
-    monkeypatch.setenv("STOREDESK_GUIDED", "true")
-    with model(lambda request: first_choice(request) if "grammar" in request.body else "OK") as endpoint:
+def endpoint():
+    """The examples are read by the default model, as a user's are. Only the embeddings are scripted."""
+    with model() as endpoint:
+        del os.environ["STOREDESK_MODEL"]
         yield endpoint
 
 
@@ -122,8 +123,8 @@ def test_the_shop_toml_example_loads_and_its_fields_compute(storedesk, endpoint,
     assert storedesk("check", "--shop", shop, "--json").json["warnings"] == []
 
 
-def test_the_api_examples_are_answered(serve, endpoint, home, capsys):
-    server = serve(team_on(endpoint, home, guided=True))
+def test_the_api_examples_are_answered(serve, endpoint, capsys):
+    server = serve(lambda: Team(Settings.load()))
     path, body = re.search(r":8000(\S+).*-d '(.*)'", blocks("api.md", "sh")[0], re.DOTALL).groups()
     *_, finished = events_of(server.http.post(path, json=json.loads(body)))
     assert finished["answer"]["status"] == "answered"
