@@ -45,6 +45,7 @@ class Reading:
     requests: list[Request] = field(default_factory=list)
     problem: str = ""  # with no requests: why not, or the question back
     options: list[Option] = field(default_factory=list)
+    weight: float = 1.0  # the reader's probability for these requests, less what their faults cost
 
 
 @dataclass(frozen=True)
@@ -161,7 +162,7 @@ def _decided(found: list[_Candidate], unseen: float, crew: Crew) -> Reading:
         question = f"I'm not sure what to do with “{listed(words[:3])}”. Do you mean:"
         return _asked(question, [*_with_the_words(best.requests, words[0], crew), *readings], crew)
     if share >= ENOUGH:
-        return Reading(best.requests)
+        return Reading(best.requests, weight=best.weight)
     if order := _all_that_was_asked(readings):
         return Reading([order])
     return _asked("I'm not sure that I understood. Do you mean:", readings, crew)

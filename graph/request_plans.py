@@ -7,12 +7,12 @@ from contextlib import suppress
 
 from data.errors import ShopError
 from graph.conversation import Turn
+from graph.own_workers import own_worker_for
 from graph.plan import Option, Plan, Task
 from graph.reading import Reading, read
 from graph.standing_notes import with_notes_applied
 from graph.state import Crew
-from graph.tasks import OUTBIDS, STEPS_IN, own_worker_for, tasks_for
-from workers.custom import GENERAL
+from graph.tasks import tasks_for
 from workers.link.link import QUERIES, link
 from workers.link.taught import note_for, words_of
 from workers.link.words import holds, stems
@@ -46,7 +46,7 @@ async def plan_by_reading(message: str, turns: Sequence[Turn], crew: Crew) -> Pl
             return _question_back(Reading(problem="Which of these do you mean?", options=options))
         return await _picked(options[number - 1], turns, crew)
     if not message.startswith(AS_WRITTEN) and (
-        own := await asyncio.to_thread(_own_worker, message, reading, crew)
+        own := await asyncio.to_thread(own_worker_for, message, reading, last, crew)
     ):
         return Plan(tasks=[Task(id="t1", worker=own, task=message)])
     if not reading.requests:
@@ -83,20 +83,6 @@ async def _picked(option: Option, turns: Sequence[Turn], crew: Crew) -> Plan:
     if option.settles:
         await asyncio.to_thread(crew.shop.settle, option.settles, option.label)
     return await plan_of(option.requests, turns, crew)
-
-
-def _own_worker(message: str, reading: Reading, crew: Crew) -> str | None:
-    if all(name in ("orders", "analyst", "policy", "web") for name in crew.workers):
-        return None
-    verbs = {request.verb for request in reading.requests}
-    if verbs & {"chat", "define", "remember", "forget", "terms", "confirm"}:
-        return None
-    is_lost = not verbs or verbs <= set(_DECLINES) or not all(_links(each, crew) for each in reading.requests)
-    is_open = is_lost or verbs <= {"docs", "web"}
-    if verbs == {"docs"} and (policy := crew.workers.get("policy")) and policy.claim:
-        is_open = policy.claim(message).strength < STEPS_IN
-    own = own_worker_for(message, crew, STEPS_IN if is_open else OUTBIDS)
-    return own or (GENERAL if is_lost and GENERAL in crew.workers else None)
 
 
 def _links(request: Request, crew: Crew) -> bool:

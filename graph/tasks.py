@@ -11,11 +11,8 @@ from workers.link.link import QUERIES, link
 from workers.link.references import refers_back
 from workers.requests.names import ANALYSES
 from workers.requests.request import Request
-from workers.roster import ROSTER
 from workers.titles import title_of
 
-# A user's own worker takes a message if its claim reaches this: over a built-in worker, and where none fits.
-OUTBIDS, STEPS_IN = 0.8, 0.45
 _WORKERS = dict.fromkeys((*QUERIES, *ANALYSES, "describe"), "analyst")
 _WORKERS |= {"order": "orders", "docs": "policy", "web": "web"}
 
@@ -72,11 +69,3 @@ def _background(request: Request, tasks: Sequence[Task], crew: Crew) -> Iterator
         ]
         for number, (worker, text, needs) in enumerate(hired, len(tasks) + 1):
             yield Task(id=f"t{number}", worker=worker, task=text, needs=needs, optional=True)
-
-
-def own_worker_for(message: str, crew: Crew, least: float) -> str | None:
-    """Blocking. The user's own worker whose name or description is nearest the message."""
-    own = {name: worker.claim for name, worker in crew.workers.items() if name not in ROSTER}
-    claims = [(claim(message).strength, name) for name, claim in own.items() if claim]
-    strength, name = max(claims, default=(0.0, ""))
-    return name if strength >= least else None

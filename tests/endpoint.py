@@ -260,9 +260,3 @@ def _vector(text):
     for word in re.findall(r"\w+", text.lower()):
         vector[zlib.crc32(word.encode()) % _DIMENSIONS] += 1
     return vector
-
-
-def first_choice(request):
-    """A small model that takes the first text which its grammar allows."""
-    rule = request.body["grammar"].removeprefix("root ::= ")
-    return Say(json.JSONDecoder().raw_decode(rule)[0])

@@ -31,7 +31,7 @@ TASK_SCHEMA = {"type": "object", "properties": {"task": {"type": "string"}}, "re
 
 # The cosines between a question and a description at which a claim starts, and at which it is certain.
 UNRELATED, ON_TOPIC = 0.15, 0.5
-NAMED_CLAIM = 0.8
+NAMED_CLAIM, SAME_VERB = 0.8, 0.3
 DOUBTFUL_CLAIM = 0.5
 
 
@@ -48,6 +48,7 @@ class Skill:
 class Toolbox:
     first_tool: BaseTool
     skills: Callable[[], Awaitable[list[Skill]]]  # an MCP server's are known only once it is reached
+    known: Sequence[ToolSpec] = ()  # the Python tools
 
 
 def check_names(configs: Mapping[str, WorkerConfig], known: Collection[str]) -> None:
@@ -101,9 +102,11 @@ def _own_worker(
     default = replaced.description if replaced else box.first_tool.description if documented else None
     if not (description := config.description or default):
         raise ShopError(f"shop.toml: workers.{name}.description: say what it does, for the planner to read.")
-    nearness = _nearness_to(description, embedder)
-    names = [name, box.first_tool.name]
-    claim = partial(_inherited_claim, replaced, nearness) if replaced else partial(_claim, names, nearness)
+    about = [description, *(text for tool in box.known for text in _about(name, tool))]
+    nearness = _nearness_to(about, embedder)
+    tools = [tool.name for tool in box.known] + (config.mcp.tools if config.mcp else [])
+    claim = partial(_claim, name, tools, config.read_only is True, nearness)
+    claim = partial(_inherited_claim, replaced, nearness) if replaced else claim
     return replace(_worker(name, description, box, chat), rules=config.rules or "", claim=claim)
 
 
@@ -156,7 +159,7 @@ def _toolbox(name: str, config: WorkerConfig, code: UserCode, folder: Path) -> T
         marked = _read_only_names(name, config, [tool.name for tool in tools])
         return [_skill(tool, tool.name in marked, schema) for tool in tools]
 
-    return Toolbox(python_tools[0] if python_tools else servers[0].tool, skills)
+    return Toolbox(python_tools[0] if python_tools else servers[0].tool, skills, own)
 
 
 def _read_only_names(worker: str, config: WorkerConfig, names: list[str]) -> list[str]:
@@ -209,7 +212,7 @@ def _with_files(box: Toolbox, config: WorkerConfig) -> Toolbox:
         files = file_tools(config.read, config.write)
         return [*await box.skills(), *(_skill(tool, True, None) for tool in files)]
 
-    return Toolbox(box.first_tool, skills)
+    return replace(box, skills=skills)
 
 
 def _merged(boxes: Sequence[Toolbox]) -> Toolbox:
@@ -219,20 +222,33 @@ def _merged(boxes: Sequence[Toolbox]) -> Toolbox:
     return Toolbox(boxes[0].first_tool, skills)
 
 
-def _nearness_to(description: str, embedder: Embedder) -> Callable[[str], float]:
-    described = cache(lambda: embedder.vectors([description])[0])
+def _about(worker: str, tool: ToolSpec) -> list[str]:
+    names = ", ".join([tool.name, *tool.parameters.get("properties", {})])
+    return [f"{worker}: {names.replace('_', ' ')}", tool.description.partition("\n\n")[0] or tool.name]
+
+
+def _nearness_to(texts: list[str], embedder: Embedder) -> Callable[[str], float]:
+    described = cache(lambda: embedder.vectors(texts))
 
     def nearness(text: str) -> float:
-        cosine = float(embedder.vectors([text])[0] @ described())
-        return min(max((cosine - UNRELATED) / (ON_TOPIC - UNRELATED), 0.0), 1.0)
+        words = [word for word in text.split() if not re.search(r"\d", word)]  # an id only blurs the meaning
+        cosine = float((described() @ embedder.vectors([" ".join(words) or text])[0]).max())
+        return max((cosine - UNRELATED) / (ON_TOPIC - UNRELATED), 0.0)
 
     return nearness
 
 
-def _claim(names: list[str], nearness: Callable[[str], float], text: str) -> Claim:
+def _claim(
+    name: str, tools: list[str], only_reads: bool, nearness: Callable[[str], float], text: str
+) -> Claim:
+    """One word can be there by chance, as in "our best buyer". "Open a ticket" does name open_ticket."""
     said = set(name_stems(text))
-    named = any(set(name_stems(name)) <= said for name in names)  # "open a ticket" names open_ticket
-    return Claim(max(nearness(text), NAMED_CLAIM if named else 0.0))
+    named = [stems for stems in map(set, map(name_stems, (name, *tools))) if stems and stems <= said]
+    asked = re.search(rf"(?i)\bask (the |our )?{re.sub('[-_]', '.', name)}\b", text)
+    is_addressed = bool(asked) or any(len(stems) > 1 for stems in named)
+    orders_it = any(name_stems(tool)[:1] == name_stems(text)[:1] for tool in tools)  # "track ..."
+    strength = nearness(text) + SAME_VERB * orders_it
+    return Claim(max(strength, NAMED_CLAIM if named else 0.0), is_addressed, only_reads)
 
 
 def _inherited_claim(replaced: Worker, nearness: Callable[[str], float], text: str) -> Claim:

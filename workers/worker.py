@@ -51,9 +51,11 @@ class Report(BaseModel):
 
 @dataclass(frozen=True)
 class Claim:
-    """How much of a text a worker recognises, found without a chat model. It guides a small planner."""
+    """How much of a text a worker recognises, found without a chat model. It guides routing."""
 
-    strength: float  # 0: nothing here for this worker; 1: certainly its job
+    strength: float  # 0: nothing here for this worker; 1 or more: certainly its job
+    is_addressed: bool = False  # the text asks for this worker or its tool by name
+    only_reads: bool = True
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,8 @@ class _Parser:
         return next(iter(self.quoted()), None) or Term(name=self.need(built_in, what))
 
     def step(self) -> Request:
+        if not self.next:
+            raise self.expected("a step")
         verb = self.take(self.next)
         return Request(verb=verb, **self.nested(lambda: self.arguments(verb)))
 
