@@ -13,7 +13,7 @@ from text_to_num import alpha2digit
 from data.schema import Column
 from tools.formats import MONTH_NAMES
 from workers.link.lexicon import Lexicon
-from workers.link.words import name_stems, stems
+from workers.link.words import name_stems, stems, vocabulary
 from workers.requests import names
 from workers.requests.request import Request, written
 
@@ -37,7 +37,8 @@ class Coverage:
 def _learnt() -> tuple[frozenset[str], frozenset[str]]:
     """The stems that the reader's examples nearly always leave unquoted, and all that they ever do."""
     text = files(__package__).joinpath("plain_words.txt").read_text(encoding="utf-8")
-    return frozenset(text.partition("\n\n")[0].split()), frozenset(text.split())
+    kinds = frozenset(stems(" ".join(word for words in vocabulary().fields.values() for word in words)))
+    return kinds.union(text.partition("\n\n")[0].split()), kinds.union(text.split())
 
 
 def coverage_of(message: str, requests: Sequence[Request], sql: str, lexicon: Lexicon) -> Coverage:

@@ -1,5 +1,6 @@
 """What one shop calls things: its tables, columns, values and dates, indexed for linking."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -78,7 +79,7 @@ class Lexicon:
             is_spelled = "".join(said) == "".join(title)
             if is_spelled or (
                 said
-                and all(synonyms.get(w, {w}) & set(title) or any(is_typo(w, t) for t in title) for w in said)
+                and all(synonyms.get(w, {w}) & set(title) or any(_is_near(w, t) for t in title) for w in said)
             ):
                 is_its_noun = said[-1:] == title[-1:]  # "transactions", of the financial transactions
                 fits.append((max(_fit(said, title, ()), 0.85 * is_its_noun), table.rows, table.name))
@@ -248,9 +249,12 @@ def _title(table: Table) -> Stems:
 
 
 def _is_near(word: str, other: str) -> bool:
-    """A typo, or another form of the word: "placement" for "placed"."""
+    """Whether a name's word is a typo, another form or a short form of one that was said."""
     short, long = sorted((word, other), key=len)
-    return is_typo(word, other) or (len(short) >= 5 and long.startswith(short) and short != "count")
+    if is_typo(word, other) or (len(short) >= 5 and long.startswith(short) and short != "count"):
+        return True
+    has_no_vowel = len(other) >= 2 and other.isalpha() and not set(other) & set("aeiou")  # Pd Dt, Cr Lmt
+    return has_no_vowel and len(word) > 3 and re.match(".*".join(other), word) is not None
 
 
 def _fit(said: Stems, name: Stems, table: Sequence[str]) -> float:

@@ -109,7 +109,7 @@ class Values:
             is_meant = fit >= GOOD_FIT or (fit >= 0.6 and stems(words)[-1:] == name_stems(column.name)[-1:])
             if is_meant and (is_flag or (column.distinct <= 2 and self._yes_in(column))):
                 return self._is_set(column)
-            if fit >= GOOD_FIT and column.role == "date" and column.nulls:
+            if fit >= GOOD_FIT and column.role == "date" and column.nulls and words.lower().endswith("d"):
                 return Condition(f"{reference(column)} IS NOT NULL", f"marked {words.lower()}", words)
         return None
 
