@@ -1,6 +1,7 @@
 """From a message to requests that fit this shop, or to a question back."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field, replace
@@ -10,6 +11,7 @@ from data.shop import one_version
 from graph.plan import Option
 from graph.state import Crew
 from tools.analysis.builder import sql_of
+from tools.analysis.replies import describe
 from tools.evidence import Subject
 from tools.formats import listed
 from tools.orders.ids import matching_ids
@@ -21,7 +23,7 @@ from workers.link.link import QUERIES, link
 from workers.link.references import refers_back, with_subjects
 from workers.link.taught import expanded, meanings_in
 from workers.link.words import stems
-from workers.reader import AS_WRITTEN, candidates
+from workers.reader import AS_WRITTEN, candidates, in_parts
 from workers.requests.names import ANALYSES
 from workers.requests.request import Filter, Request, Term, written
 from workers.requests.syntax import RequestSyntaxError
@@ -30,6 +32,7 @@ from workers.titles import title_of
 SURE = 0.7  # a first reading this likely, with no fault, is taken without looking for others
 SURE_OF_STRANGE_WORDS = 0.9  # what it takes to pass over a word that the reader never met
 ENOUGH = 0.5  # of the weight of all readings; with less, the user is asked
+WEAK = 0.3  # with no reading above this, a message of several sentences is read one at a time
 MOST_CANDIDATES, MOST_OPTIONS = 5, 3
 # What a fault leaves of a reading's probability.
 UNLINKED, PART_LEFT_OUT, STATUS_LEFT_OUT, MADE_UP, NO_PASSAGE = 0.2, 0.1, 0.3, 0.01, 0.25
@@ -74,6 +77,9 @@ async def read(message: str, previous: str, crew: Crew, subjects: Sequence[Subje
                 best = max(candidate.weight for candidate in found)
                 if best >= SURE or best > 2 * unseen or len(found) == MOST_CANDIDATES:
                     break
+        if max((candidate.weight for candidate in found), default=0) < WEAK and not is_exact:
+            requests, probability = await in_parts(message, previous, crew.planner)
+            found += [await asyncio.to_thread(judge.weigh, requests, probability, False)] if requests else []
     except RequestSyntaxError as error:
         return Reading(problem=f"That is not a request that I can run: {error}.")
     return (
@@ -113,11 +119,11 @@ class _Judge:
             if probability < SURE and written(read) == "docs":
                 weight *= NO_PASSAGE + (1 - NO_PASSAGE) * _in_the_documents(self.message, self.crew)
         errors.sort(key=lambda error: not isinstance(error, Ambiguous))
-        meaning = " ; ".join(each for each in meanings if each != "draft")
+        meaning = " ; ".join(each.partition("\n")[0] for each in meanings if each != "draft")
         return _Candidate(requests, weight, meaning, next(iter(errors), None), coverage, probability)
 
     def _meaning(self, request: Request) -> str:
-        """Raises what linking it would."""
+        """What it asks for, and on a second line any SQL. Raises what linking it would."""
         request, shop = request.step or request, self.crew.shop
         if request.verb == "order" and request.terms:
             own = self.crew.workers.get("orders")
@@ -132,7 +138,7 @@ class _Judge:
             return f"{request.verb.replace('advise', 'overview')} {query.figures} {query.where}"
         with query_errors():
             prepare(shop.schema, sql := sql_of(query))
-        return sql
+        return f"{describe(query)}\n{sql}"
 
 
 def _decided(found: list[_Candidate], unseen: float, crew: Crew) -> Reading:
@@ -146,10 +152,7 @@ def _decided(found: list[_Candidate], unseen: float, crew: Crew) -> Reading:
         return Reading(problem=best.error.question, options=options)
     first, left_out, strange = best.requests[0], best.coverage.left_out, best.coverage.strange
     is_lost = best.error or share < ENOUGH or first.verb == "other"
-    may_be_policy = len(best.requests) == 1 and not (
-        first.said.startswith(AS_WRITTEN) or first.verb == "order"
-    )
-    if is_lost and may_be_policy and _in_the_documents(first.said, crew) >= IN_THE_DOCUMENTS:
+    if is_lost and _may_be_policy(best.requests) and _in_the_documents(first.said, crew) >= IN_THE_DOCUMENTS:
         return Reading([Request(verb="docs", said=first.said)])
     if best.error or first.verb in ("other", "write"):
         return Reading(best.requests)  # its worker says what is missing
@@ -159,13 +162,26 @@ def _decided(found: list[_Candidate], unseen: float, crew: Crew) -> Reading:
         if not each.error and len(each.coverage.left_out) <= len(left_out)
     ]
     if words := left_out or (strange if best.weight < SURE_OF_STRANGE_WORDS else ()):
+        completed = _with_the_words(best.requests, words[0], crew)
+        if completed and len(words) == 1 and re.search(r"\d{5}|[#@]", words[0]):  # an id has one meaning
+            return Reading(completed[0])
         question = f"I'm not sure what to do with “{listed(words[:3])}”. Do you mean:"
-        return _asked(question, [*_with_the_words(best.requests, words[0], crew), *readings], crew)
+        return _asked(question, [*completed, *readings], crew)
     if share >= ENOUGH:
         return Reading(best.requests, weight=best.weight)
-    if order := _all_that_was_asked(readings):
-        return Reading([order])
+    if requests := _with_every_aspect(readings):
+        return Reading(requests)
     return _asked("I'm not sure that I understood. Do you mean:", readings, crew)
+
+
+def _may_be_policy(requests: list[Request]) -> bool:
+    """A fee or a time limit may stand in a document. A count of orders does not."""
+    first = requests[0]
+    is_a_tally = any(
+        term.name in ("count", "orders", "reviews", "customers", "units") for term in first.terms
+    )
+    is_exact = first.said.startswith(AS_WRITTEN) or first.verb == "order"
+    return len(requests) == 1 and not (is_a_tally or is_exact)
 
 
 def _merged(found: list[_Candidate]) -> list[_Candidate]:
@@ -179,13 +195,14 @@ def _merged(found: list[_Candidate]) -> list[_Candidate]:
     return sorted(merged.values(), key=lambda each: -each.weight)
 
 
-def _all_that_was_asked(readings: list[list[Request]]) -> Request | None:
+def _with_every_aspect(readings: list[list[Request]]) -> list[Request]:
     """Where the order is certain and only the aspect is not, it is quicker to give each than to ask."""
-    orders = [first for first, *_ in readings if first.verb == "order" and first.terms]
-    if len({order.terms for order in orders}) != 1 or 2 * len(orders) < len(readings):
-        return None
+    first, *rest = readings[0]
+    orders = [each for each, *_ in readings if each.verb == "order" and each.terms == first.terms]
+    if first.verb != "order" or not first.terms or 2 * len(orders) < len(readings):
+        return []
     aspects = dict.fromkeys(aspect for order in orders for aspect in order.aspects)
-    return orders[0].but(aspects=tuple(aspects)[:MOST_OPTIONS])
+    return [first.but(aspects=tuple(aspects)[:MOST_OPTIONS]), *rest]
 
 
 def _with_the_words(requests: list[Request], words: str, crew: Crew) -> list[list[Request]]:

@@ -1,7 +1,7 @@
 """Applies the team's notes to requests: "leave out the test orders" is a filter on every later figure."""
 
 import asyncio
-from contextlib import aclosing, suppress
+from contextlib import suppress
 
 from data.errors import ShopError
 from graph.state import Crew
@@ -11,7 +11,7 @@ from workers.link.lexicon import lexicon_of
 from workers.link.link import QUERIES, link
 from workers.link.taught import words_of
 from workers.link.words import holds, stems
-from workers.reader import candidates
+from workers.reader import likeliest
 from workers.requests.request import Filter, Request, Term, parts_of
 
 _filters: dict[tuple[str, str], tuple[Filter, ...]] = {}  # by model and note: each is read once
@@ -42,11 +42,8 @@ def _names_a_value(note: str, crew: Crew) -> bool:
 async def _filters_of(note: str, crew: Crew) -> tuple[Filter, ...]:
     key = crew.planner.name, note
     if key not in _filters:
-        _filters[key] = ()
-        async with aclosing(candidates(f"Remember: {note}", "", crew.planner)) as readings:
-            async for (first, *_), probability in readings:
-                _filters[key] = first.where if first.verb == "remember" and probability > 0.5 else ()
-                break
+        steps, probability = await likeliest(f"Remember: {note}", "", crew.planner)
+        _filters[key] = steps[0].where if probability > 0.5 and steps[0].verb == "remember" else ()
     return _filters[key]
 
 

@@ -54,7 +54,7 @@ async def word(
     facts = _facts(evidence)
     try:
         if chat.guided:  # a small model's paraphrase can be wrong with every figure right
-            return in_its_own_words(evidence)
+            return in_its_own_words(evidence, 0 if plan.draft else BRIEF_WORDS)  # a draft says it again
         if not _needs_a_writer(plan, tasks, evidence):
             return Draft(facts, evidence)
         prompt = _prompt(question, plan, tasks, evidence, chat.context_tokens)
@@ -107,12 +107,12 @@ def _facts(evidence: Sequence[Evidence]) -> str:
     return "\n".join(map(quoted, evidence))
 
 
-def in_its_own_words(evidence: list[Evidence]) -> Draft:
+def in_its_own_words(evidence: list[Evidence], words: int = BRIEF_WORDS) -> Draft:
     """Beside other results, a search keeps its runner-up quotations only while the answer stays short."""
     kept = list(evidence)
     for item in reversed(evidence):
         best = next(other for other in evidence if other.task == item.task)
-        if not _is_result(best) and item is not best and len(_facts(kept).split()) > BRIEF_WORDS:
+        if not _is_result(best) and item is not best and len(_facts(kept).split()) > words:
             kept.remove(item)
     return Draft(_facts(kept), kept)
 

@@ -198,8 +198,8 @@ def test_what_goes_with_a_product_leaves_out_cancelled_orders(shop):
 
 def test_restock_says_what_is_out_when_the_rest_runs_out_and_what_to_order(shop):
     assert answer(shop, "restock").splitlines()[1:3] == [
-        "- Kettle: out of stock; order 10 (reorder level 10)",
-        "- Mug: 20 left, about 10 days' supply (to 12 July); order 30 (reorder level 50)",
+        "- Kettle: out of stock; order 10",
+        "- Mug: 20 left, about 10 days' supply; order 30",
     ]
     assert answer(shop, 'restock where "vase"').startswith("Vase does not need restocking: 100 left.")
 

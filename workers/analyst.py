@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from dataclasses import replace
 
 from data.errors import ShopError
@@ -20,7 +20,7 @@ from workers.link.lexicon import lexicon_of
 from workers.link.link import QUERIES, link
 from workers.link.references import refers_back, with_subjects
 from workers.link.taught import expanded, meanings_in
-from workers.reader import AS_WRITTEN, candidates
+from workers.reader import AS_WRITTEN, likeliest
 from workers.requests.names import ANALYSES
 from workers.requests.request import Request
 from workers.text_reading import read_texts
@@ -52,12 +52,9 @@ def analyst_worker(shop: Shop, embedder: Embedder, chat: Chat) -> Worker:
 
 async def _request_in(brief: Brief, worker: Worker) -> Request | None:
     """A task that comes as text, as with `--worker analyst` or an edited plan, is read here."""
-    async with aclosing(candidates(brief.task, "", worker.chat)) as readings:
-        async for (request, *_), _ in readings:
-            if request.verb in (*QUERIES, *ANALYSES, "describe"):
-                return expanded(request.but(said=brief.task), meanings_in(brief.remembered))
-            break
-    return None
+    steps, _ = await likeliest(brief.task, "", worker.chat)
+    request = next((step for step in steps if step.verb in (*QUERIES, *ANALYSES, "describe")), None)
+    return request and expanded(request.but(said=brief.task), meanings_in(brief.remembered))
 
 
 @one_version()

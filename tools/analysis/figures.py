@@ -1,5 +1,6 @@
 """Runs a query, and gives its result as evidence."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
@@ -55,7 +56,7 @@ def answer_query(shop: Shop, query: Query) -> list[Evidence]:
     figures = [cell for row in result.rows for cell in row[len(query.fields) :]]
     if not any(figures) and not (query.subject and result.rows and not query.period):
         _refuse_gaps(query, bool(figures) and all(cell is None for cell in figures))
-    notes = [*query.notes, *_remarks(shop, query, result), *result.warnings]
+    notes = [*query.notes, *_remarks(shop, query, result), *map(_without_advice, result.warnings)]
     room = MAX_WORDS - count_words(*notes)
     text = reply(query, result.rows, result.total_rows, _currency(shop.schema, query), room)
     subjects = _subjects(query, result)
@@ -73,6 +74,11 @@ def answer_query(shop: Shop, query: Query) -> list[Evidence]:
         personal=list(dict.fromkeys([*personal_values(result), *_names_of_people(query, result, subjects)])),
     )
     return [evidence, *clause_evidence(result.fields)]
+
+
+def _without_advice(warning: str) -> str:
+    """What it says to write instead is for those who wrote the SQL."""
+    return re.sub(r"[.;] [^.;]*`.*", ".", warning)
 
 
 def _currency(schema: Schema, query: Query) -> str | None:
@@ -101,10 +107,7 @@ def _remarks(shop: Shop, query: Query, result: Result) -> Iterator[str]:
             yield from _refunds(shop, query)
         elif names == ["margin"] and not query.period:
             yield from _listed_margin(shop, query)
-    picks_status = any(
-        "status" in part.sql or "cancel" in part.sql for part in query.parts
-    )
-    if schema.catalogue.left_out and set(names) & set(_OF_SALES) and not picks_status:
+    if schema.catalogue.left_out and set(names) & set(_OF_SALES) and not query.reads_status:
         yield schema.catalogue.left_out
     if set(names) & set(_OF_SALES):
         yield from schema.catalogue.notes

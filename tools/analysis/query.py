@@ -1,5 +1,6 @@
 """A request once it is linked: every part is SQL of the `shop` dialect, with the words to say it in."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -90,6 +91,12 @@ class Query:
     @property
     def parts(self) -> tuple[Field | Condition, ...]:
         return (*self.fields, *self.conditions)
+
+    @property
+    def reads_status(self) -> bool:
+        read = [part.sql for part in self.parts] + [test.sql for test in (*self.sides, *(self.share or ()))]
+        kinds = [subject.field for test in self.conditions for subject in test.subjects]
+        return bool(re.search("(?i)status|cancel", " ".join(read + kinds)))
 
     @property
     def where(self) -> str:

@@ -45,21 +45,20 @@ def item_name(row: Row) -> str:
     return variant if variant.startswith(product) else spaced(product, variant and f"({variant})")
 
 
-def stock_words(inquiry: Inquiry, row: Row) -> str:
-    """ "12 left, about 9 days' supply (to 11 January); order 28 (reorder level 40)"."""
+def stock_words(inquiry: Inquiry, row: Row, in_full: bool = True) -> str:
+    """ "12 left, about 9 days' supply (to 11 January); order 28 (reorder level 40)". Lists omit the brackets."""
     said, days, today = [f"{figure(row['Stock'])} left"], row["Days left"], inquiry.schema.today
     if row["Stock"] <= 0:
         said = ["out of stock" + f" ({figure(-row['Stock'])} oversold)" * (row["Stock"] < 0)]
     elif days is not None and inquiry.span:
-        is_dated = days <= SOON_DAYS and (today - inquiry.span.end).days <= FRESH_DAYS
+        is_dated = in_full and days <= SOON_DAYS and (today - inquiry.span.end).days <= FRESH_DAYS
         until = f" (to {day(today + timedelta(days)).rpartition(' ')[0]})" if is_dated else ""
         said.append((f"about {days:,.0f} days' supply" if days > 1 else "a day's supply at most") + until)
     if coming := row.get("On order") or 0:
         said.append(f"{figure(coming)} on the way")
     short = (row["To order"] or 0) - coming
-    return ", ".join(said) + (
-        f"; order {figure(short)} (reorder level {figure(row['Reorder level'])})" if short > 0 else ""
-    )
+    level = f" (reorder level {figure(row['Reorder level'])})" if in_full and short > 0 else ""
+    return ", ".join(said) + (f"; order {figure(short)}{level}" if short > 0 else "")
 
 
 def restock(inquiry: Inquiry) -> list[Evidence]:
@@ -89,7 +88,7 @@ def restock(inquiry: Inquiry) -> list[Evidence]:
     notes = ""
     if is_paced and any(row["Stock"] > 0 for row in rows):
         notes = f"That is at the pace of sales {inquiry.last(PACE_DAYS).phrase}."
-    lines = [f"{item_name(row)}: {stock_words(inquiry, row)}" for row in rows[:20]]
+    lines = [f"{item_name(row)}: {stock_words(inquiry, row, in_full=False)}" for row in rows[:20]]
     text = bulleted(opening, lines, len(rows), notes)
     if len(rows) == 1:
         text = spaced(f"{item_name(rows[0])} {need} restocking: {stock_words(inquiry, rows[0])}.", notes)

@@ -109,6 +109,8 @@ class Columns:
         """The catalogue's column, unless the message or the request's subject has one of its own."""
         role = self.lexicon.roles.get(ROLES.get(name) or ROW_ROLES.get(name, name))
         called = vocabulary().fields.get(name) or vocabulary().measures.get(name, [])
+        if role and role.role == "prose":
+            return role
         if own := self._named_in_message(name, called, role, kinds):
             return own
         found = [

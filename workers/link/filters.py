@@ -7,7 +7,7 @@ from data.names import literal, quote
 from tools.analysis.query import Condition, Field, Figure, reference
 from tools.formats import PERCENT, figure, listed, plural
 from workers.link.columns import DATES, NUMBERS
-from workers.link.errors import Unlinked
+from workers.link.errors import Ambiguous, Unlinked
 from workers.link.periods import Calendar
 from workers.link.terms import OF_PRODUCTS, Terms
 from workers.link.values import Values
@@ -53,7 +53,7 @@ class Filters:
             case "state":
                 return self._state(term.name)
             case "is" if term.words:
-                return self.values.condition(test, term.words)
+                return self._value(test, term)
             case "is" | "missing":
                 thing = self.terms.field(term)
                 lacking = Condition(f"{thing.sql} IS NULL", f"with no {thing.label}", f"no {thing.label}")
@@ -67,6 +67,19 @@ class Filters:
             case op if op in COMPARISONS:
                 return self._compared(test, term)
         raise Unlinked("I can't tell what “that” means here. Name it, and ask again.")
+
+    def _value(self, test: Filter, term: Term) -> Condition:
+        """Among reviews, words that name nothing are looked for in their text."""
+        try:
+            return self.values.condition(test, term.words)
+        except Unlinked as error:
+            texts = self.terms.lexicon.roles.get("review_text")
+            if isinstance(error, Ambiguous) or not texts or texts.table != self.terms.home:
+                raise
+            said = self._text(Filter(op="contains", value=term), Term(name="review"))
+            if not self.terms.lexicon.rows(f"SELECT 1 FROM shop WHERE {said.sql} LIMIT 1"):
+                raise
+            return said
 
     def _state(self, name: str) -> Condition:
         if name == "weekend":
@@ -95,7 +108,8 @@ class Filters:
         if thing.name == "review" and part.isalpha():  # "leaks" should find "leaking" too
             part = stems(part)[0].removesuffix("i")
         sql = f"{function}(lower(CAST({thing.sql} AS VARCHAR)), {literal(part)})"
-        return Condition(sql, f"whose {thing.label} {verb} “{words}”", words)
+        whose = "that mention" if thing.name == "review" else f"whose {thing.label} {verb}"
+        return Condition(sql, f"{whose} “{words}”", words)
 
     def _compared(self, test: Filter, term: Term) -> Condition:
         terms, value = self.terms, test.value or Term()
@@ -244,6 +258,14 @@ class Filters:
         is_sold = not totals and subject.name in ("customer", "product") and not self._about_status(rows)
         if not kind and is_sold and (period or any(self._is_of_sales(row) for row in rows)):
             kind = self._kind_of_row(Term(name="order"))
+        if (
+            kind and kind.measure == "orders" and not (period or rows or tests)
+        ):  # a cancelled one was placed too
+            kind = (
+                replace(kind, aggregates=("count(by.order)",))
+                if "order" in self.terms.lexicon.roles
+                else kind
+            )
         date = self.terms.date_sql if not kind or kind.measure else self._date_of(kind)
         where = " AND ".join([*(f"({row.sql})" for row in rows), *([period.sql(date)] if period else [])])
         having = " AND ".join([*(each.sql for each in tests), *([f"{kind.sql()} > 0"] if kind else [])])

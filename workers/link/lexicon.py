@@ -264,7 +264,7 @@ def _fit(said: Stems, name: Stems, table: Sequence[str]) -> float:
     optional, synonyms = vocabulary().optional, vocabulary().synonyms
     cost, unsaid = 0.02, set(name)
     for word in said:
-        options = [(0.0, {word}), (SYNONYM, synonyms.get(word, set()))]
+        options = [(0.0, {word}), (0.02 if word in optional else SYNONYM, synonyms.get(word, set()))]
         options.append((TYPO, {other for other in (*name, *table) if _is_near(word, other)}))
         found = [(price, words & unsaid) for price, words in options if words & unsaid or words & set(table)]
         if found:

@@ -17,7 +17,7 @@ from workers.link.terms import Terms
 from workers.link.values import Values
 from workers.link.words import name_stems
 from workers.requests.names import FIELDS, MEASURES
-from workers.requests.request import Filter, Request, Term, parts_of
+from workers.requests.request import Filter, Request, Term, parts_of, rewritten
 
 QUERIES = ("show", "list", "share")
 _COUNTED_IN_STATE = {
@@ -31,8 +31,16 @@ def link(request: Request, shop: Shop) -> Query:
     request, lexicon = _simplified(request), lexicon_of(shop)
     if not lexicon.tables:
         raise Unlinked("The shop has no tables yet. Add your exports to its folder.")
+    notes = []
+    if (
+        Term(name="cost") in parts_of(request)
+        and not lexicon.measures["cost"].available
+        and "price" in lexicon.roles
+    ):
+        request = rewritten(request, Term(name="cost"), Term(name="price"))
+        notes.append("The data has no costs, so this goes by the selling price.")
     quoted = [name_stems(part.words) for part in parts_of(request) if isinstance(part, Term) and part.words]
-    terms = Terms(lexicon, name_stems(request.said), quoted)
+    terms = Terms(lexicon, name_stems(request.said), quoted, notes=notes)
     shown = request.terms if request.verb != "order" else ()
     terms.home = terms.home_of([request.of] if request.of else []) or terms.home_of([*shown, *request.by])
     request, date_label = _with_date_chosen(request, terms)

@@ -1,6 +1,7 @@
 """Links a request about an order: which one is the latest, and which columns its words name."""
 
 import re
+from collections import Counter
 
 from data.schema import Column
 from data.shop import Shop
@@ -68,7 +69,15 @@ def aspects_of(request: Request | None, said: str, shop: Shop) -> list[str]:
             if c.role == _SETTLED_BY_WORDS[term.name] and c not in plain and c.table == own
         ]
         aspects += [*others[:1], term.name or _linked(term.words, said, shop)]
-    return list(dict.fromkeys(aspects)) or [CARD]
+    return list(dict.fromkeys([*_offered(said, shop), *(aspects or [CARD])]))
+
+
+def _offered(said: str, shop: Shop) -> list[str]:
+    """ "Was it standard or express?" asks for the column that has both."""
+    lexicon, layout = lexicon_of(shop), layout_of(shop)
+    named = Counter(column for column, _ in lexicon.values_in(stems(said)) if column.role == "category")
+    own = [c for c, count in named.items() if count > 1 and not c.derived and layout.distance(c) is not None]
+    return [aspect_for(column) for column in own[:1] if lexicon.role_of(column) != "status"]
 
 
 def _named_in(said: str, shop: Shop, loosely: bool = False) -> dict[Column, str]:

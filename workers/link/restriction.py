@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from data.joins import reached_from
 from data.money import NOT_A_SALE
 from data.names import literal
 from tools.analysis.builder import all_of
@@ -40,7 +41,19 @@ def restricted(query: Query, request: Request, filters: Filters) -> Query:
     if query.share == () and not query.fields:
         raise Unlinked("I can't tell which share you mean. Name the part: “what share of sales is ...?”")
     tested = (*query.having, *(query.conditions if query.subject else ()))
-    return _valuing_cancelled(showing(query, [part for test in tested for part in test.shown]))
+    query = showing(query, [part for test in tested for part in test.shown])
+    return _without_cancelled(_valuing_cancelled(_with_names(query, terms)), terms)
+
+
+def _with_names(query: Query, terms: Terms) -> Query:
+    """To list a code that was itself given is to ask what it stands for."""
+    field = query.fields[0] if query.subject and len(query.fields) == 1 and not query.figures else None
+    named = [
+        s.field for test in query.conditions for s in test.subjects if field and test.column == field.column
+    ]
+    name = {"sku": "product"}.get(named[0], named[0]) if named else ""
+    is_named = name in ("product", "customer") and name in terms.lexicon.roles
+    return showing(query, [terms.field(Term(name=name))]) if is_named else query
 
 
 def _is_a_listed_total(test: Filter, query: Query, terms: Terms) -> bool:
@@ -124,15 +137,28 @@ def _of_those_that_pass(query: Query, having: Sequence[Filter], filters: Filters
 
 
 def _by_variant(query: Query, having: Sequence[Filter], terms: Terms) -> Query:
-    """It is a size or a colour that runs out."""
+    """It is a size or a colour that runs out, where stock is kept by those."""
+    stock, variant = (terms.lexicon.roles.get(role) for role in ("stock", "variant"))
+    is_kept = stock and variant and variant.table in reached_from(terms.lexicon.schema.joins, stock.table)
     is_short = any(test.term == Term(name="stock") and test.op in ("<", "<=", "=") for test in having)
-    if (
-        is_short
-        and "variant" in terms.lexicon.roles
-        and [field.name for field in query.fields] == ["product"]
-    ):
+    if is_kept and is_short and [field.name for field in query.fields] == ["product"]:
         return replace(query, fields=(*query.fields, terms.field(Term(name="variant"))))
     return query
+
+
+def _without_cancelled(query: Query, terms: Terms) -> Query:
+    """The measures leave cancelled orders out, so a sum of one of their columns does too."""
+    cancelled, schema = terms.lexicon.roles.get("cancelled"), terms.lexicon.schema
+    if not (cancelled and query.figures) or query.reads_status:
+        return query
+    for figure in query.figures:
+        is_of_orders = figure.table and cancelled.table in reached_from(schema.joins, figure.table)
+        if figure.measure or not is_of_orders or not figure.aggregates[0].startswith("sum("):
+            return query
+    if not terms.lexicon.rows("SELECT 1 FROM shop WHERE by.is_cancelled LIMIT 1"):
+        return query
+    terms.notes.append("Cancelled orders are left out.")
+    return replace(query, conditions=(*query.conditions, Condition("NOT by.is_cancelled", "")))
 
 
 def _valuing_cancelled(query: Query) -> Query:
