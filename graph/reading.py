@@ -180,7 +180,7 @@ def _may_be_policy(requests: list[Request]) -> bool:
     is_a_tally = any(
         term.name in ("count", "orders", "reviews", "customers", "units") for term in first.terms
     )
-    is_exact = first.said.startswith(AS_WRITTEN) or first.verb == "order"
+    is_exact = first.said.startswith(AS_WRITTEN) or first.verb in ("order", *ANALYSES)
     return len(requests) == 1 and not (is_a_tally or is_exact)
 
 

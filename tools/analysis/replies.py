@@ -188,7 +188,7 @@ def _winner(query: Query, rows: list[Row], total: int) -> str:
         sentence = f"{names[0]} {'had' if query.period else 'has'} {claim}: {value}{also}."
         return sentence if "@" in names[0] else capitalised(sentence)
     names += [f"{total - len(names):,} more"] if total > len(names) else []
-    return f"{listed(names)} tie for {claim}: {value}."
+    return capitalised(f"{listed(names)} tie for {claim}: {value}.")
 
 
 def _attributes(query: Query, row: Row) -> str:

@@ -46,7 +46,7 @@ def item_name(row: Row) -> str:
 
 
 def stock_words(inquiry: Inquiry, row: Row, in_full: bool = True) -> str:
-    """ "12 left, about 9 days' supply (to 11 January); order 28 (reorder level 40)". Lists omit the brackets."""
+    """ "12 left, about 9 days' supply (to 11 January); order 28 (reorder level 40)", if `in_full`."""
     said, days, today = [f"{figure(row['Stock'])} left"], row["Days left"], inquiry.schema.today
     if row["Stock"] <= 0:
         said = ["out of stock" + f" ({figure(-row['Stock'])} oversold)" * (row["Stock"] < 0)]

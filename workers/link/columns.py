@@ -151,6 +151,12 @@ class Columns:
         lexicon = self.lexicon
         if term.words:
             fit, table = lexicon.table_named(term.words)
+            titles = ((name_stems(other.title), other) for other in lexicon.tables if table)
+            whole = (
+                t for title, t in titles if holds(title, name_stems(term.words)) and holds(self.said, title)
+            )
+            is_cut = table and sum(holds((word,), name_stems(term.words)) for word in self.said) == 1
+            table = max(whole, key=lambda each: len(each.title), default=table) if is_cut else table
             columns = [
                 fit
                 for fit, c in lexicon.columns_named(term.words)
@@ -191,6 +197,7 @@ class Columns:
         """The date column whose telling words are all in the message: "the latest shipment"."""
         known = vocabulary()
         heard = {other for word in self.said for other in known.synonyms.get(word, {word})}
+        heard -= known.synonyms["order"] - set(self.said)  # an order's date is not its invoice's
         found = []
         for column in (c for c in self.lexicon.schema.columns if c.kind in DATES and not c.sql):
             telling = set(name_stems(column.name)) - known.optional - set(stems("order latest"))

@@ -65,6 +65,7 @@ def _simplified(request: Request) -> Request:
     """The language can say some things in two ways."""
     says_nothing = [Filter(op="is", term=Term(name=name)) for name in ("order", "orders")]
     request = request.but(where=tuple(test for test in request.where if test not in says_nothing))
+    request = request.but(having=tuple(test for test in request.having if str(test) != "orders >= 0"))
     first = request.terms[0] if len(request.terms) == 1 and request.verb == "show" else Term()
     counted = first.of[0].name if first.name == "count" else first.name.removesuffix("s")
     for test in request.where:

@@ -46,6 +46,12 @@ class Terms(Fields):
                 return self._aggregate(name, inner, finest)
         if term.name in FIELDS or term.name == "rows":
             return self.count(term, finest)
+        if (
+            term.name == "customers"
+            and "sales" not in self.lexicon.roles
+            and "customer_id" in self.lexicon.roles
+        ):
+            return self.count(Term(name="customer"))  # with no sales, there are no buyers to tell apart
         if term.name and (figure := self._measure(term.name)):
             return figure
         if term.name == "days_to_deliver" and (figure := self._measure("days_to_ship")):
@@ -150,6 +156,10 @@ class Terms(Fields):
         if (term.words or term.name not in lexicon.roles) and (table := self.table(term)):
             return self._count_table(table, term)
         thing = self.field(term)
+        if term.words and thing.column and thing.column.kind in DATES:  # each date is one event
+            return Figure(
+                (f"count({thing.sql})",), plural(term.words.lower()), table=thing.table, counts=True
+            )
         return Figure(
             (f"count(DISTINCT {thing.identity})",),
             f"different {plural(thing.label)}",
