@@ -121,7 +121,7 @@ class Columns:
             if name in FIELDS or stems(word)[0] in self.said or word == called[0]
         ]
         if role:
-            at_home = [(fit, c) for fit, c in found if c.table == self.home != role.table and fit > GOOD_FIT]
+            at_home = [(fit, c) for fit, c in found if c.table == self.home != role.table and fit > 0.6]
             return (
                 role
                 if name in ("product", "customer", "order") or self.by_measure
