@@ -80,7 +80,7 @@ def read_only(folder):
 def test_a_read_only_home_is_explained_and_harms_nothing(shop, home):
     with read_only(home):
         assert explained(without_privileges("order", "1002", "--shop", shop.folder))
-    shop.run(*ORDER)
+    shop.script(remembering).run(*ORDER)
     before = kept(shop)
     with read_only(home):
         for command in (ORDER, REMEMBER, ("search", "returns")):
@@ -92,7 +92,7 @@ def test_a_read_only_home_is_explained_and_harms_nothing(shop, home):
 def test_everything_stored_is_for_its_owner_alone(shop, home):
     os.environ["STOREDESK_CACHE_REPLIES"] = "on"
     shop.add_tool("def run(): ...")
-    shop.script({"reply": "Hello"})
+    shop.script(remembering)
     for command in (ORDER, REMEMBER, ("ask", "Hi"), ("search", "returns")):
         assert shop.run(*command).code == 0
     assert {"trusted", "threads", "notes.json", "replies", "index"} <= {path.name for path in home.rglob("*")}

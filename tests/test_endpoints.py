@@ -265,3 +265,14 @@ def test_a_query_in_the_address_stays_a_query(shop, route):
     os.environ["OPENAI_BASE_URL"] = f"{shop.endpoint.url}{route}?api-version=2024-10-21"
     assert shop.script(PENDING).ask()["status"] == "answered"
     assert shop.requests[0].path == "/v1/chat/completions?api-version=2024-10-21"
+
+
+def test_a_search_has_the_headers_that_searxngs_limiter_asks_for(shop, web):
+    shop.script("").ask("tea prices", "--worker", "web")
+    headers = web.searches[0].headers
+    assert (headers["user-agent"], headers["accept"], headers["accept-encoding"]) == (
+        "Storedesk",
+        "*/*",
+        "gzip",
+    )
+    assert headers["accept-language"]
