@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
+from itertools import pairwise
 
 from graph.figures import Day, Figures, Number, figures_in
 from graph.previews import PREVIEW_ROWS
@@ -13,7 +14,8 @@ Owners = dict[str, Figures]  # what each named row, or each named column, holds
 
 
 class Facts:
-    def __init__(self, item: Evidence, language: str) -> None:
+    def __init__(self, item: Evidence, language: str, derived: bool = False) -> None:
+        """With `derived`, it also holds one, and the steps between neighbouring cells."""
         self.item, self._language = item, language
         rows, receipt = item.rows[:PREVIEW_ROWS], item.receipt
         about: list[Cell] = [*item.columns, *([item.total_rows] if rows else [])]
@@ -25,6 +27,7 @@ class Facts:
         cells = [cell for row in rows for cell in row]
         self._about = self._read(about)
         self._all = self._read([item.text, item.context, *about, *names, *cells])
+        self._derived = self._read([1, *_steps(rows)] if derived else [])
         self._all.names += figures_in(item.source).names  # but not its numbers: "p. 3" supports no "3 days"
         self._owners = self._rows_and_columns(rows) if item.kind == "rows" and rows else []
         self.labels = {cell.casefold() for cell in cells if isinstance(cell, str) and len(cell) > 1}
@@ -47,7 +50,8 @@ class Facts:
     def has_number(self, readings: tuple[Number, ...]) -> bool:
         """Month names are known in English alone, so elsewhere a date's day stands as a number."""
         parts = {part for y, _, d in self._all.dates for part in (y, d if self._language != "en" else y)}
-        return any(number.value in parts for number in readings) or _holds(self._all, readings)
+        is_held = _holds(self._all, readings) or _holds(self._derived, readings)
+        return is_held or any(number.value in parts for number in readings)
 
     def misplaces(self, sentence: str) -> bool:
         """Whether a figure stands by the name of a row or column that is not its own."""
@@ -86,6 +90,14 @@ class Facts:
         numbers = [cell for cell in cells if is_number(cell)]
         found.numbers += [(Number(Decimal(str(number))),) for number in numbers if math.isfinite(number)]
         return found
+
+
+def _steps(rows: Sequence[Sequence[Cell]]) -> Iterator[float]:
+    """Each difference, as it is and as a share of either side. Between fractions, also in points."""
+    for line in (*rows, *zip(*rows, strict=False)):
+        for a, b in pairwise(cell for cell in line if is_number(cell)):
+            step = round(abs(a - b), 9)
+            yield from (step, *(step / abs(side) for side in (a, b) if side), *[step * 100] * (step < 1))
 
 
 def mentions(text: str, words: str) -> bool:

@@ -17,9 +17,9 @@ SCALES = {
     **dict.fromkeys(["hundred"], 2),
     **dict.fromkeys(["k", "K", "thousand", "천", "千"], 3),
     **dict.fromkeys(["만", "万", "萬"], 4),
-    **dict.fromkeys(["M", "mn", "million"], 6),
+    **dict.fromkeys(["Mio", "Millionen", "M", "mn", "million"], 6),
     **dict.fromkeys(["억", "亿", "億"], 8),
-    **dict.fromkeys(["B", "bn", "billion"], 9),
+    **dict.fromkeys(["Mrd", "B", "bn", "billion"], 9),
 }
 
 _MONTH = rf"(?P<month>{'|'.join(MONTHS)})\b\.?"
@@ -55,6 +55,7 @@ _NUMBER = re.compile(
     r"(?P<digits>\d+(?:[.,]\d+|[\u00a0\u202f'’]\d{3}(?!\d))*|(?<![\w.])\.\d+)"
     rf"(?: ?(?P<scale>{'|'.join(SCALES)})(?![A-Za-z]))?(?P<percent> ?(?:%|per ?cent))?"
 )
+_IN_PARTS = re.compile(r"(?<![\d.,])(\d{1,4})[만万萬] ?(\d,\d{3}|\d{1,4})(?![\d.,]\d)([천千]?)")  # 481만 2천
 _PLAIN = re.compile(r"(?:\d{0,40}|\d{1,3}(?:,\d{2,3}){0,12},\d{3})(?:\.\d{1,40})?")
 _SCALED = re.compile(r"(\d[\d.,]* (?:hundred|thousand|million|billion)\b)")
 _ONE_OF_A_UNIT = re.compile(
@@ -121,11 +122,15 @@ def _day(match: re.Match[str]) -> Day:
 def _in_digits(text: str, language: str) -> str:
     """A lone "one" or "first" is more often a word than a count, so it is left unless a unit follows."""
     text = re.sub(r"(?<=[a-z])-(?=[a-z])", " ", text)  # "thirty-day"
-    text = _ONE_OF_A_UNIT.sub("1", text)
+    text = _IN_PARTS.sub(_added_up, _ONE_OF_A_UNIT.sub("1", text))
     pieces = _SCALED.split(text)  # text2num would read "1.2 million" as two numbers
     for code in ["en", *({language} & SPELLED_LANGUAGES)]:
         pieces[::2] = [alpha2digit(piece, code, 1.5) for piece in pieces[::2]]
     return "".join(pieces)
+
+
+def _added_up(parts: re.Match[str]) -> str:
+    return str(int(parts[1]) * 10_000 + int(parts[2].replace(",", "")) * (1000 if parts[3] else 1))
 
 
 def _readings(match: re.Match[str], language: str) -> tuple[Number, ...]:

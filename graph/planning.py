@@ -25,8 +25,8 @@ RULES = f"""\
 - Prefer steps: code runs them at once, exactly, on the right worker. Quote values as the shop's data spells \
 them, and give docs its own question, in the documents' language. Steps that use `that` share one string.
 - Write a task in words only for what steps cannot say (the analyst then writes SQL or pandas, or reads many \
-texts) and for other workers. A worker sees only its task: write one self-contained sentence, with exact ids \
-and names. Never put customer data in a web task.
+texts), for the web and for other workers. A worker sees only its task: write one self-contained sentence, \
+with exact ids and names. Never put customer data in a web task.
 - advice: true if the user asks what to do. language: the question's ISO 639-1 code.
 - Add "explain":true if the results must be compared, judged or summed up to answer.
 - Add "quote":true if the documents' own words answer, with nothing to judge or work out.

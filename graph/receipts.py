@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from graph.facts import Facts, mentions
 from graph.figures import MARK, figures_in, marks_in
 from graph.previews import verdict_of
-from graph.references import REFERENCE, BadReference, filled
+from graph.references import REFERENCE, BadReference, filled, yes_or_no
 from tools.evidence import Evidence
 
 _MARKS, _STOP = rf"(?:\s*{MARK.pattern})+", r"(?:[.!?][*_)\"”]*(?=\s|\[|$)|[。！？])"
@@ -53,19 +53,31 @@ def checked(
     text: str, evidence: Sequence[Evidence], language: str = "en", shown: Collection[str] = ()
 ) -> Checked:
     """Keep the statements whose numbers, dates, ids, links and marks are all in the evidence."""
-    return assembled(statements_in(text, evidence, language), evidence, shown)
+    return assembled(statements_in(text, evidence, language, is_read_after=False), evidence, shown)
 
 
-def statements_in(text: str, evidence: Sequence[Evidence], language: str) -> list[Statement]:
-    facts = {item.id: Facts(item, language) for item in evidence}
+def statements_in(
+    text: str, evidence: Sequence[Evidence], language: str, is_read_after: bool = True
+) -> list[Statement]:
+    """Where a model then reads them, a figure that follows directly from the cells may pass too."""
+    facts = {item.id: Facts(item, language, is_read_after) for item in evidence}
     referred = {reference.strip() for reference in REFERENCE.findall(text)}
-    unsaid = {e.id for e in evidence if verdict_of(e) and not referred & {e.id, f"{e.id}.verdict"}}
+    unsaid, denied = set(), set()
+    for item in evidence:
+        if verdict_of(item) and not referred & {item.id, f"{item.id}.verdict"}:
+            is_yes = verdict_of(item) == "yes"
+            agrees, denies = (
+                re.match(rf"\W*{yes_or_no(x, language)}(?![a-z])", text) for x in (is_yes, not is_yes)
+            )
+            unsaid |= set() if agrees else {item.id}
+            denied |= {item.id} if denies else set()
     statements = []
     for number, line in enumerate(text.strip().splitlines()):
         bullet = _BULLET.match(line)
         for match in _STATEMENT.finditer(line, bullet.end() if bullet else 0):
             statements.append(statement := Statement(number, bool(bullet), match[0]))
-            statement.fault = _judge(statement, facts, language, unsaid)
+            statement.fault = _judge(statement, facts, language, denied)
+            statement.states -= set() if statement.is_quoted else unsaid  # so code's own verdict is shown
     return statements
 
 
@@ -98,8 +110,8 @@ def assembled(
     return Checked(text, frozenset(stated | given), sum(bool(statement.fault) for statement in statements))
 
 
-def _judge(statement: Statement, facts: dict[str, Facts], language: str, unsaid: set[str]) -> str:
-    """Completes the statement, and returns its fault. `unsaid` are verdicts that no reference gives."""
+def _judge(statement: Statement, facts: dict[str, Facts], language: str, denied: set[str]) -> str:
+    """Completes the statement, and returns its fault. `denied` are verdicts that the reply reverses."""
     written, marks = statement.written, marks_in(statement.written)
     referred = re.findall(r"\be\d+", " ".join(REFERENCE.findall(written)))
     cites = statement.cites = [id_ for id_ in dict.fromkeys([*marks, *referred]) if id_ in facts]
@@ -115,7 +127,7 @@ def _judge(statement: Statement, facts: dict[str, Facts], language: str, unsaid:
         return str(error)
     statement.is_quoted = _letters(text) in {_letters(facts[id_].item.text) for id_ in cites}
     if not statement.is_quoted:
-        if decided := unsaid & {*cites, *sources}:
+        if decided := denied & set(cites or facts):
             return f"the verdict must be given as {{{min(decided)}.verdict}}"
         if any(facts[id_].misplaces(text) for id_ in cites or facts):
             return "a figure stands beside the name of another row or column"

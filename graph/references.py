@@ -26,13 +26,17 @@ class BadReference(ValueError):
     """The message tells the model what to mend."""
 
 
+def yes_or_no(is_yes: bool, language: str) -> str:
+    return YES_AND_NO.get(language, YES_AND_NO["en"]).split()[not is_yes]
+
+
 def filled(reference: str, facts: Mapping[str, Facts], language: str) -> str:
     text = reference.strip()
     if text in facts:
         return facts[text].item.text.strip()
     mark, _, part = text.partition(".")
     if part == "verdict" and mark in facts and (verdict := verdict_of(facts[mark].item)):
-        return YES_AND_NO.get(language, YES_AND_NO["en"]).split()[verdict == "no"]
+        return yes_or_no(verdict == "yes", language)
     try:
         value, unit = _value(ast.parse(text.removesuffix(PERCENT).strip(), mode="eval").body, facts)
     except BadReference:

@@ -262,6 +262,7 @@ def test_figures_may_not_swap_columns():
 def test_a_verdict_is_given_by_code():
     verdict = [fact("No, order O001500 could be returned until 28 September 2026.", "order", id="e1")]
     assert checked("Ja, das geht noch [e1].", verdict, "de").text == quoted(verdict[0])
+    assert not checked("Die Frist läuft noch lange [e1].", verdict, "de").stated
     true = "{e1.verdict}, die Frist für O001500 endete am 28. September 2026 [e1]."
     assert checked(true, verdict, "de").text == true.replace("{e1.verdict}", "Nein")
 
