@@ -16,6 +16,11 @@ pytest_plugins = [
 
 OUTSIDE_SETTINGS = ("STOREDESK_", "OPENAI_", "TAVILY_", "BRAVE_", "LANGSMITH_", "LANGCHAIN_")
 
+# Without this, each of the many processes that the tests start may compile the whole package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+if "PYTEST_XDIST_WORKER" in os.environ:  # there is a test on every core already
+    os.environ.setdefault("OMP_THREAD_LIMIT", "1")
+
 
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
