@@ -23,7 +23,7 @@ class Command:
     name: str
     arguments: Sequence[object]
     given: str = ""  # standard input
-    embedded: bool = False  # with no model set, and a question that code settles alone
+    embedded: bool = False  # with no model set, so on the reader
     after: Sequence[object] = ()  # the command that makes what this one shows
     naming_shop: Sequence[str] = ("--shop",)
 
@@ -40,7 +40,8 @@ def commands(files: Path) -> Iterator[Command]:
     yield Command("`check`", ["check"])
     yield Command("`graph`", ["graph"])
     for kind, question in {"order": ORDER, "table": COUNT, "policy": POLICY}.items():
-        yield Command(f"`ask`, {kind}, no model call", ["ask", question, "--json"], embedded=True)
+        yield Command(f"`ask`, {kind}, the reader", ["ask", question, "--json"], embedded=True)
+    yield Command("`ask`, steps", ["ask", "/show cancelled_orders", "--json"], embedded=True)
     yield Command("`ask`, order", ["ask", ORDER])
     yield Command("`ask --thread`, three workers", ["ask", MIXED, "--thread", "s"])
     yield Command("`chat`, one turn", ["chat"], f"{ORDER}\n")
@@ -71,7 +72,7 @@ def cold_and_warm(command: Command, shop: Path, settings: dict[str, str], repeat
             run([*STOREDESK, *command.after, "--shop", shop], env)
         whole = [*STOREDESK, *command.arguments, *command.naming_shop, shop]
         cold, *warm = (run(whole, env, command.given) for _ in range(1 + repeats))
-    require(not command.embedded or '"model_calls": 0' in cold.output, f"{command.name} called the model")
+    require(not command.embedded or '"status": "answered"' in cold.output, f"{command.name} gave no answer")
     return [cold, median_cost(warm)]
 
 

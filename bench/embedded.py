@@ -1,11 +1,10 @@
 """The embedded model: `python -m bench.embedded [MODEL]`, where MODEL is as in STOREDESK_MODEL.
 
 It times Storedesk beside the usual chain of plan, tool call, report and synthesis, on the same model with
-the same tools and saved prefixes. Then it checks that a new process does not evaluate fixed prompts again.
+the same tools. The chain has no adapter. First it times `ask` in a new process.
 """
 
 import asyncio
-import re
 import statistics
 import sys
 import time
@@ -19,8 +18,9 @@ from app.evaluation.questions import Question, read_questions
 from app.evaluation.scoring import score
 from app.settings import Settings
 from app.team import Team
-from bench.measure import ROOT, STOREDESK, environment, print_table, run, scratch
+from bench.measure import ROOT, STOREDESK, environment, median_cost, print_table, run, scratch
 from bench.race.model import TOOLS
+from bench.stand_in import ORDER, POLICY, TABLE
 from data.errors import ShopError
 from graph.previews import as_data, preview
 from models.errors import BadReplyError
@@ -32,7 +32,8 @@ from workers.worker import Brief
 
 KINDS, EACH = ("order", "table", "policy", "multi"), 3
 WORKERS = ("orders", "analyst", "policy")
-ADVICE = ("What should we do about the Fit 5 Smartwatch?", "What should we do about the Pulse Earbuds?")
+STARTS = {"order": ORDER, "table": TABLE, "policy": POLICY}
+IMPORTS = "import langgraph.graph, pandas"
 WARM_UP = ("Which category has brought in the most revenue?", "What about gift cards?")
 MOST_TOKENS, ROOM = 120, 400  # for a reply, and characters for each piece of evidence: both spare the chain
 
@@ -142,25 +143,29 @@ def _summary(name: str, timed: list[Timed], questions: Sequence[Question]) -> li
     return [name, statistics.median(seconds), max(seconds), rounds, sum(each.right for each in timed)]
 
 
-def ask_twice(home: Path, model: str) -> None:
-    """Two processes, each with a question that needs the model's own words."""
-    env, rows = environment(home, STOREDESK_MODEL=model), []
-    run([*STOREDESK, "ask", "How long is the warranty?", "--worker", "policy"], env)  # tables and index
-    for name, question in zip(("First", "Second"), ADVICE, strict=True):
-        cost = run([*STOREDESK, "ask", question, "--trace"], env)
-        calls = [tuple(map(int, call)) for call in re.findall(r"(\d+) tokens in \((\d+) cached", cost.output)]
-        fixed = cost.output.count("instructions, once")
-        rows.append(
-            [name, cost.seconds, fixed, sum(call[0] for call in calls), sum(call[1] for call in calls)]
-        )
-    print_table(["`ask` for advice", "Seconds", "Fixed prompts evaluated", "Prompt tokens", "Cached"], rows)
+def from_a_new_process(home: Path, model: str, repeats: int = 3) -> None:
+    """With warm caches, beside the imports that any such program pays for."""
+    env = environment(home, STOREDESK_MODEL=model)
+    starts: dict[str, list[object]] = {
+        f"`{IMPORTS}`": [sys.executable, "-c", IMPORTS],
+        **{f"`ask`, {kind}": [*STOREDESK, "ask", question] for kind, question in STARTS.items()},
+    }
+    _, *rounds = ([run(command, env) for command in starts.values()] for _ in range(1 + repeats))
+    costs = [median_cost(runs) for runs in zip(*rounds, strict=True)]
+    print_table(
+        ["Whole process", "Seconds", "CPU seconds", "Time, as a share", "Peak MB"],
+        (
+            [name, cost.seconds, cost.cpu_seconds, cost.seconds / costs[0].seconds, round(cost.megabytes)]
+            for name, cost in zip(starts, costs, strict=True)
+        ),
+    )
 
 
 async def main(model: str = "", each: int = EACH) -> None:
     every = read_questions(ROOT / "data" / "sample_questions.jsonl")
     questions = [q for kind in KINDS for q in [q for q in every if q.kind == kind][:each]]
     with scratch() as home:
-        ask_twice(home, model)
+        from_a_new_process(home, model)
         async with Team(Settings(home=home, model=model or None)) as team:
             await compare(team, questions)
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import pairwise
 from pathlib import Path
 
 from langchain_core.tools import BaseTool
@@ -242,7 +243,8 @@ def _claim(
     name: str, tools: list[str], only_reads: bool, nearness: Callable[[str], float], text: str
 ) -> Claim:
     """One word can be there by chance, as in "our best buyer". "Open a ticket" does name open_ticket."""
-    said = set(name_stems(text))
+    compounds = map("".join, pairwise(text.split()))  # "help desk" names helpdesk
+    said = set(name_stems(" ".join([text, *compounds])))
     named = [stems for stems in map(set, map(name_stems, (name, *tools))) if stems and stems <= said]
     asked = re.search(rf"(?i)\bask (the |our )?{re.sub('[-_]', '.', name)}\b", text)
     is_addressed = bool(asked) or any(len(stems) > 1 for stems in named)

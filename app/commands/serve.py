@@ -58,8 +58,9 @@ async def _serve(settings: "Settings", listener: "socket", hosts: list[str], bro
 @commands.command()
 def mcp(shop: ShopOption = None) -> None:
     """Offer ask, order, query and search as MCP tools, on standard input and output."""
-    from app.cluster import team_for
+    from app.cluster import runner_for, team_for
     from app.mcp_server import mcp_server
 
-    with suppress(KeyboardInterrupt):
-        mcp_server(team_for(settings_for(shop))).run()
+    settings = settings_for(shop)
+    with suppress(KeyboardInterrupt), runner_for(settings) as runner:
+        runner.run(mcp_server(team_for(settings)).run_stdio_async())
