@@ -43,7 +43,7 @@ def draft_of(todos: Sequence[Todo], evidence: Sequence[Evidence], about: str, wo
         if item.kind == "rows" and len(item.rows) > 1 and not (request and request.verb in _WORDED):
             is_first = not any(block.startswith("![") for block in shown)
             shown += _shown(item, workspace, is_first or bool(request and request.format == "chart"))
-            text = _beside_its_table(item)
+            text = _beside_its_table(item, is_a_list=bool(request and request.verb in ("list", "restock")))
         elif request and request.versus and len(request.terms) > 1 and (table := blocks.comparison_of(item)):
             shown += [f"### {markdown.literal(blocks.caption_of(item))} [{item.id}]", table]
             text = " ".join(_sentences(text)[1:])
@@ -69,14 +69,14 @@ def _shown(item: Evidence, workspace: Workspace, charted: bool) -> Iterator[str]
         yield blocks.table_of(item)
 
 
-def _beside_its_table(item: Evidence) -> str:
+def _beside_its_table(item: Evidence, is_a_list: bool) -> str:
     """Which row leads, and whatever the text says apart from listing the rows."""
     lines = [line for line in item.text.splitlines() if not line.startswith(("- ", blocks.caption_of(item)))]
     notes = [_LEFT_OUT.sub("", line) for line in lines if not line.endswith(":")]
     at = next((at for at, cell in enumerate(item.rows[0]) if is_number(cell)), 0)
     figures = [cell for row in item.rows if is_number(cell := row[at])]
     is_ranked = figures == sorted(figures, reverse=True) and len(figures) > 1 and figures[0] > figures[1]
-    if at == 1 and is_ranked and not blocks.is_trend(item):
+    if at == 1 and is_ranked and not (is_a_list or blocks.is_trend(item)):
         name, figure = (blocks.cell(item, item.rows[0], place) for place in (0, 1))
         notes.insert(
             0, f"{name} comes first for {item.columns[1][:1].lower()}{item.columns[1][1:]}: {figure}."
