@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evals.receipts.__main__ import by_code, errors, replayed
 from graph.receipts import checked, quoted
 from tests.command_line import plan
 from tests.crew import Stub, fact, passage, statuses
@@ -289,3 +290,8 @@ def test_what_cannot_be_checked_is_not_shown(desk, reply):
     shop.endpoint.checker = lambda _: reply
     answer = shop.ask().answer
     assert "recall" not in answer and "1,234.50" in answer and "30 days" in answer
+
+
+def test_the_evaluations_true_replies_pass_code_and_its_recorded_faults_still_apply():
+    assert errors(by_code())[1] == []
+    assert errors(replayed()) == ([], [])
