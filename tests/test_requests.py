@@ -1,10 +1,12 @@
 """Requests are linked, computed and worded. Each is given as steps, so no model reads it."""
 
+import os
 import random
 from datetime import date, timedelta
 
 import pytest
 
+from tests.command_line import model
 from tools.analysis.period import Period
 from workers.link.periods import Calendar
 from workers.requests.request import written
@@ -175,3 +177,40 @@ def test_shuffled_steps_are_parsed_as_they_print_or_refused():
         parsed += 1
         assert parse(written(requests)) == requests
     assert parsed > 300
+
+
+def test_a_sheet_of_months_with_no_year_takes_a_month(garden):
+    for file in garden.folder.glob("*.csv"):
+        file.unlink()
+    (garden.folder / "sales.csv").write_text("branch,Apr,May,Jun\nNorth,1,20,3\nSouth,4,50,6\n")
+    assert "70.00" in garden("/show sales during may")["answer"]
+
+
+def test_the_name_of_the_goods_table_is_no_filter(garden):
+    assert "Units per order are 2" in garden('/show units_per_order where "products"')["answer"]
+
+
+@pytest.mark.parametrize(
+    ("message", "steps", "words"),
+    [
+        ("sales in texas and for trowels", 'show sales where "texas"', "trowels"),
+        ("sales for orders over 45 in feb", "show sales during feb", "45"),
+        ("units sold in january", "show units", "january"),
+        ("what has Bo Kim spent", "show sales", "Bo Kim"),
+    ],
+)
+def test_a_reading_that_drops_part_of_the_message_is_asked_back(garden, message, steps, words):
+    with model([steps]):
+        os.environ["STOREDESK_GUIDED"] = "on"
+        answer = garden(message)
+    assert answer["status"] == "declined" and f"“{words}”" in answer["answer"] and answer["options"]
+
+
+def test_a_model_that_was_not_trained_is_told_what_was_wrong_with_its_steps(garden):
+    with model(["SELECT 1", "show orders during feb"]) as endpoint:
+        os.environ["STOREDESK_GUIDED"] = "on"
+        assert (
+            "There were 3 orders in February 2026"
+            in garden("hi, could you count feb orders please")["answer"]
+        )
+    assert "It was refused" in endpoint.requests[1].user

@@ -47,6 +47,7 @@ def money(amount: float, currency: str | None) -> str:
     digits = f"{abs(amount):,.0f}" if cents is None else f"{cents:,}"
     digits = digits.removesuffix(".00") if currency in _WITHOUT_CENTS else digits
     minus, sign = "-" * (amount < 0 and cents != 0), _SIGNS.get(currency or "")
+    sign = currency if currency and not currency[-1].isalpha() else sign
     return f"{minus}{sign}{digits}" if sign else f"{minus}{digits} {currency or ''}".rstrip()
 
 

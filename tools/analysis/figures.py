@@ -108,7 +108,10 @@ def _remarks(shop: Shop, query: Query, result: Result) -> Iterator[str]:
         elif names == ["margin"] and not query.period:
             yield from _listed_margin(shop, query)
     if schema.catalogue.left_out and set(names) & set(_OF_SALES) and not query.reads_status:
-        yield schema.catalogue.left_out
+        is_money = any(figure.unit == "currency" for figure in query.figures)
+        yield from (
+            s for s in re.split(r"(?<=\.) ", schema.catalogue.left_out) if is_money or "left out" in s
+        )
     if set(names) & set(_OF_SALES):
         yield from schema.catalogue.notes
     yield from dict.fromkeys(

@@ -227,7 +227,11 @@ def _listing(query: Query, rows: list[Row], total: int, room: int) -> str:
 
 
 def _line(query: Query, row: Row) -> str:
-    return ": ".join(filter(None, [_names(query, row), _figures(query, row, named=bool(query.subject and not query.ranking))]))
+    return ": ".join(
+        filter(
+            None, [_names(query, row), _figures(query, row, named=bool(query.subject and not query.ranking))]
+        )
+    )
 
 
 def _names(query: Query, row: Row) -> str:

@@ -19,6 +19,7 @@ from tools.analysis.period import Period
 from tools.analysis.query import reference
 from tools.sql.run import run_query
 from workers.link.words import Stems, fold, is_typo, name_stems, stems, vocabulary
+from workers.requests.names import FIELDS
 
 MOST_VALUES = 30_000  # of a column, commonest first; a rarer one is found only when it is typed whole
 MOST_WORDS = 40  # in a value
@@ -49,7 +50,9 @@ class Lexicon:
 
     @cached_property
     def _role_names(self) -> dict[tuple[str, str], str]:
-        return {(column.table, column.name): role for role, column in reversed(self.roles.items())}
+        """A column with two roles, such as a customer's name that is also the key, goes by the plainer."""
+        roles = sorted(self.roles.items(), key=lambda pair: pair[0] in FIELDS, reverse=True)
+        return {(column.table, column.name): role for role, column in reversed(roles)}
 
     def exactly(self, words: str) -> Column | None:
         """The column that `table.column` names, as the options of a question back do."""

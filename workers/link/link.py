@@ -6,6 +6,7 @@ from dataclasses import replace
 from data.shop import Shop
 from tools.analysis.period import Period
 from tools.analysis.query import Query
+from tools.formats import MONTH_NAMES
 from workers.link.columns import DATES
 from workers.link.errors import Ambiguous, Unlinked
 from workers.link.filters import Filters
@@ -16,7 +17,7 @@ from workers.link.selection import ranked, selected
 from workers.link.terms import Terms
 from workers.link.values import Values
 from workers.link.words import name_stems
-from workers.requests.names import FIELDS, MEASURES
+from workers.requests.names import FIELDS, MEASURES, MONTHS
 from workers.requests.request import Filter, Request, Term, parts_of, rewritten
 
 QUERIES = ("show", "list", "share")
@@ -46,6 +47,10 @@ def link(request: Request, shop: Shop) -> Query:
     request, date_label = _with_date_chosen(request, terms)
 
     span, today = lexicon.span(terms.date or lexicon.roles.get("order_date")), lexicon.schema.today
+    if not span and request.period in MONTHS:  # a sheet of months may name no year
+        names = (request.period, MONTH_NAMES[MONTHS.index(request.period)])
+        if name := next((name for name in names if any(m.whole for m in lexicon.matches(name))), ""):
+            request = request.but(period="", where=(*request.where, Filter(op="is", term=Term(words=name))))
     calendar = Calendar(today, min(today, span.end) if span else today)
     period, versus = _periods(request, calendar, span)
     query = Query(period=period, versus=versus, date=terms.date_sql, date_label=date_label, span=span)

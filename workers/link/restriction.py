@@ -79,7 +79,8 @@ def _names_the_subject(test: Filter, terms: Terms) -> bool:
     """ "Suppliers" among the filters says which things are meant, and leaves none out."""
     if test.op != "is" or not test.term or not test.term.words or terms.lexicon.matches(test.term.words):
         return False
-    return (table := terms.table(test.term)) is not None and table.name == terms.home
+    table, goods = terms.table(test.term), terms.lexicon.roles.get("product")
+    return table is not None and table.name in (terms.home, goods and goods.table)
 
 
 def combined(conditions: list[Condition], subject: Field | None) -> tuple[Condition, ...]:
