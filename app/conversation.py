@@ -10,12 +10,14 @@ import typer
 
 from app.display import show_result
 from app.errors import UsageError, explain
-from app.outputs import Outputs
+from app.outputs import Outputs, save_as_asked
 from app.receipts import receipt_of
 from app.session import Session
 from app.terminal import is_interactive, show, tell
 from graph.events import Answer, Mode
 from models.errors import UnusableModelError
+from workers.link.link import QUERIES
+from workers.requests.names import ANALYSES
 
 HELP = """\
 /receipt [e1]   how the last answer's figures were computed
@@ -54,6 +56,8 @@ class Conversation:
     def _answer(self, question: str) -> None:
         self._last = self.session.ask(question, self.thread, self.mode, self.worker, self.review_plan)
         show_result(self._last, self.thread, receipts=self.receipts)
+        for line in save_as_asked(self._last, self.session.team.shop, self.session.team.settings.home):
+            show(line)
         show()
 
     def _obey(self, line: str) -> None:
@@ -64,6 +68,8 @@ class Conversation:
             path, shop = Path(argument.strip("\"'")).expanduser(), self.session.team.shop
             export, chart = (path, None) if command == "/export" else (None, path)
             Outputs(export, chart, shop.folder).save_answer(self._answered(), shop)
+        elif command[1:] in (*QUERIES, *ANALYSES, "order", "docs", "watch", "confirm"):
+            self._answer(line)
         else:
             tell(HELP)
 

@@ -1,17 +1,27 @@
-"""`--export` and `--chart`: a result, saved to the files that the user names."""
+"""A result as a file: under the name that `--export` or `--chart` gives, or because the question asked."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from app.errors import UsageError
 from app.terminal import tell
+from data.errors import ShopError
 from data.shop import Shop
-from data.storage import write_atomically
+from data.storage import make_private_folder, write_atomically
 from tools import query
+from tools.chart_data import first_day
+from tools.evidence import Evidence
+from tools.export import MAX_ROWS, export, export_bytes, file_name, in_full, table_of
 
 if TYPE_CHECKING:
     from graph.events import Answer
+
+NO_CHART = "No chart was drawn: it takes several rows, each with a label or date and a number."
+_ENDINGS = {"chart": "png", "excel": "xlsx", "csv": "csv"}
 
 
 @dataclass(frozen=True)
@@ -38,38 +48,74 @@ class Outputs:
     def run(self, shop: Shop, text: str, pandas: bool) -> query.Result:
         """With room for every row, if they are to be exported."""
         run = query.run_pandas if pandas else query.run_query
-        if not self.export:
-            return run(shop, text)
-        from tools.export import MAX_ROWS
-
-        return run(shop, text, max_rows=MAX_ROWS)
+        return run(shop, text, max_rows=MAX_ROWS) if self.export else run(shop, text)
 
     def save_answer(self, answer: "Answer", shop: Shop) -> None:
-        """Evidence holds only a table's first rows, so the query of its largest table runs again."""
         if not (self.export or self.chart):
             return
-        tables = [item for item in answer.evidence if item.sql or item.code]
-        if not tables:
+        if not (table := _largest(answer.evidence)):
             raise UsageError("Nothing was saved: this answer has no table. Ask for a list, ranking or trend.")
-        table = max(tables, key=lambda item: (item.kind == "rows", item.total_rows))
-        self.save(self.run(shop, table.code or table.sql, pandas=bool(table.code)), shop)
+        self.save(in_full(table, shop) if table.rows else self.run(shop, table.sql, False), shop)
 
-    def save(self, result: query.Result, shop: Shop) -> None:
+    def save(self, result: query.Result | Evidence, shop: Shop) -> None:
+        table = result if isinstance(result, Evidence) else table_of(result)
         if self.export:
-            from tools.export import export
-
-            export(result, self.export)
-            tell(f"Saved {len(result.rows):,} rows to {self.export}")
+            export(table, self.export)
+            tell(f"Saved {len(table.rows):,} rows to {self.export}")
         if self.chart:
-            write_atomically(self.chart, _drawn(result, shop, self.chart))
+            if not (
+                picture := picture_of(table, shop, "svg" if self.chart.suffix.lower() == ".svg" else "png")
+            ):
+                raise UsageError(NO_CHART)
+            write_atomically(self.chart, picture)
             tell(f"Saved the chart to {self.chart}")
 
 
-def _drawn(result: query.Result, shop: Shop, path: Path) -> bytes:
+def picture_of(
+    table: Evidence, shop: Shop, format: Literal["svg", "png"], narrow: bool = False
+) -> bytes | None:
+    """A trend is drawn to its end. Failing that, the chart's title says where it stops."""
     from tools.chart import chart
 
-    evidence = query.evidence_of(shop, result)
-    picture = chart(evidence[0], "svg" if path.suffix.lower() == ".svg" else "png") if evidence else None
-    if picture is None:
-        raise UsageError("No chart was drawn: it takes several rows, each with a label or date and a number.")
-    return picture
+    if table.rows and any(map(first_day, table.rows[0][:2])):
+        with suppress(ShopError):
+            table = in_full(table, shop)
+    return chart(table, format, narrow)
+
+
+def save_as_asked(answer: "Answer", shop: Shop, home: Path) -> Iterator[str]:
+    """Makes the files that the question asked for, and gives a line on each."""
+    for task in answer.tasks:
+        format = task.request.format if task.request else ""
+        if not (format and (table := _largest([item for item in answer.evidence if item.task == task.id]))):
+            continue
+        ending = _ENDINGS[format]
+        if format == "chart":
+            content, what = picture_of(table, shop, "png"), "the chart"
+        else:
+            content = export_bytes(in_full(table, shop), ending)
+            what = f"{table.total_rows:,} row{'s' * (table.total_rows != 1)}"
+        # In the shop's folder, the file would be read as more of its data.
+        folder = home / "exports" if Path.cwd().resolve().is_relative_to(shop.folder) else Path.cwd()
+        yield f"Saved {what} to {_kept(folder / file_name(table, ending), content)}" if content else NO_CHART
+
+
+def _largest(evidence: list[Evidence]) -> Evidence | None:
+    tables = [item for item in evidence if item.sql or item.code]
+    return max(tables, key=lambda item: (item.kind == "rows", item.total_rows), default=None)
+
+
+def numbered(path: Path) -> Iterator[Path]:
+    """The path, then "name (2).csv" and so on."""
+    yield path
+    yield from (path.with_stem(f"{path.stem} ({number})") for number in count(2))
+
+
+def _kept(path: Path, content: bytes) -> Path:
+    make_private_folder(path.parent)
+    for free in numbered(path):
+        with suppress(FileExistsError):
+            free.touch(exist_ok=False)
+            break
+    write_atomically(free, content)
+    return free

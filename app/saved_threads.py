@@ -26,10 +26,19 @@ CREATE TABLE IF NOT EXISTS turns (turn INTEGER PRIMARY KEY, answer TEXT NOT NULL
 PRAGMA user_version = {FORMAT};
 """
 SUMMARY = """
+WITH latest AS (
+    SELECT json_extract(CAST(checkpoint AS TEXT), '$.channel_values') AS state FROM checkpoints
+    WHERE (SELECT count(*) > 1 FROM checkpoints) AND json_valid(CAST(checkpoint AS TEXT))
+    ORDER BY checkpoint_id DESC LIMIT 1
+)
 SELECT name,
     (SELECT coalesce(max(turn), 0) FROM turns) AS turns,
-    coalesce((SELECT json_extract(answer, '$.asked_at') FROM turns ORDER BY turn DESC), '') AS updated,
-    coalesce((SELECT json_extract(answer, '$.question') FROM turns ORDER BY turn), '') AS question,
+    coalesce(
+        (SELECT json_extract(state, '$.asked_at') FROM latest),
+        (SELECT json_extract(answer, '$.asked_at') FROM turns ORDER BY turn DESC), '') AS updated,
+    coalesce(
+        (SELECT json_extract(answer, '$.question') FROM turns ORDER BY turn),
+        (SELECT json_extract(state, '$.question') FROM latest), '') AS question,
     (SELECT count(*) > 1 FROM checkpoints) AS unfinished
 FROM thread
 """
@@ -140,7 +149,15 @@ def _summary(path: Path) -> list[ThreadSummary]:
 
 
 def _read(path: Path, sql: str, *parameters: int) -> list[sqlite3.Row]:
-    with database_errors(path), closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True)) as connection:
+    with database_errors(path):
+        try:
+            return _query(path, "mode=rw", sql, parameters)
+        except sqlite3.OperationalError:  # on a full disk, SQLite cannot make the index that readers share
+            return _query(path, "immutable=1", sql, parameters)
+
+
+def _query(path: Path, mode: str, sql: str, parameters: tuple[int, ...]) -> list[sqlite3.Row]:
+    with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as connection:
         [(version,)] = connection.execute("PRAGMA user_version")
         _check_format(version, path)
         connection.row_factory = sqlite3.Row

@@ -21,7 +21,7 @@ FORMAT = 1
 class ThreadSummary(BaseModel):
     name: str
     turns: int
-    updated: str = ""  # when the last finished turn was asked
+    updated: str = ""  # when the last turn was asked
     question: str = ""  # the first one
     unfinished: bool = False  # a turn is running, paused or was cut short
 

@@ -22,7 +22,10 @@ async def review(state: State) -> Json:
         skipped = [TaskResult(**task.model_dump(), status="skipped", note=REJECTED) for task in pending]
         return {"outcomes": [Outcome(task=task).model_dump() for task in skipped], "closed": True}
     if decision.action == "edit":
-        return {"plan": state["plan"] | {"tasks": [task.model_dump() for task in ran + decision.tasks]}}
+        # A task that was reworded or reassigned is read again: its request would run in place of its words.
+        read = {(task.worker, task.task): task.request for task in pending}
+        edited = [t.model_copy(update={"request": read.get((t.worker, t.task))}) for t in decision.tasks]
+        return {"plan": state["plan"] | {"tasks": [task.model_dump() for task in ran + edited]}}
     return {}
 
 

@@ -13,6 +13,7 @@ from graph.wording import Draft, in_its_own_words, translated, word
 from graph.written_plans import NO_SOURCE
 from models.usage import Usage
 from tools.evidence import Evidence
+from workers.pins import watch
 
 KEPT_TURNS = 8
 KEPT_CHARACTERS = 600  # of each answer: enough to resolve "that product", and every prompt stays short
@@ -48,6 +49,9 @@ async def synthesize(state: State, crew: Crew) -> Json:
 
         answer.draft = await asyncio.to_thread(reply_for, state["question"], answer.evidence, crew.shop)
         answer.answer += f"\n\nA reply that you could send:\n\n{answer.draft}"
+    for step in (each.step for each in plan.requests if each.verb == "watch" and each.step):
+        if any(task.status != "skipped" for task in tasks):
+            answer.answer += f"\n\n{await asyncio.to_thread(watch, crew.shop, step)}"
     answer.requests, answer.options = plan.requests, plan.options
     answer.usage = combined([*steps, usage])
     answer.question, answer.asked_at = state["question"], state.get("asked_at", "")

@@ -9,6 +9,7 @@ from graph.state import Crew
 from workers.custom import GENERAL
 from workers.link.link import QUERIES, link
 from workers.link.references import refers_back
+from workers.pins import watched
 from workers.requests.names import ANALYSES
 from workers.requests.request import Request
 from workers.titles import title_of
@@ -20,7 +21,7 @@ _WORKERS |= {"order": "orders", "docs": "policy", "web": "web"}
 def tasks_for(requests: Sequence[Request], crew: Crew, earlier: str = "") -> list[Task]:
     """Blocking. `earlier` is the question that `docs more` follows up. Some steps need no task."""
     tasks: list[Task] = []
-    for request in (each.step if each.verb == "watch" and each.step else each for each in requests):
+    for request in (watched(r.step) if r.verb == "watch" and r.step else r for r in requests):
         name = _WORKERS.get(request.verb, "")
         if name and name not in crew.workers:
             name = GENERAL if GENERAL in crew.workers else ""

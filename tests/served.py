@@ -12,6 +12,7 @@ from app.server.application import create_app
 from app.server.listening import address_of, listen, server_for
 from app.settings import Settings
 from app.team import Team
+from tests.command_line import make_shop
 from tests.endpoint import KEY, Endpoint
 
 
@@ -91,4 +92,29 @@ def serve():
 def sample(serve, home):
     """A server of the sample shop, with the real workers."""
     with Endpoint(lambda _: "OK") as endpoint:
-        yield serve(team_on(endpoint, home, guided=True))
+        yield serve(team_on(endpoint, home))
+
+
+MUGS = {
+    "orders.csv": """\
+order_id,order_date,status,customer,country,product,quantity,unit_price
+1,2026-01-05,shipped,Ann Lee,Japan,Mug,2,10.00
+2,2026-01-20,cancelled,Bo Kim,Spain,Mug,5,10.00
+3,2026-01-25,shipped,Cy Diaz,Spain,Teapot,1,30.50
+4,2026-03-02,shipped,Ann Lee,Japan,Teapot,2,30.50
+5,2026-03-31,shipped,Bo Kim,Spain,Mug,1,10.00
+""",
+    "stock.csv": "product,stock\nMug,4\nTeapot,40\n",
+    "shop.toml": 'today = 2026-04-02\ncurrency = "USD"\n',
+    "returns.md": "# Policy\n\n## Returns\n\nItems can be returned within 30 days of delivery.\n",
+}
+
+
+@pytest.fixture
+def mugs(serve, home, tmp_path):
+    """A server of a shop that can be added up by eye. Its model answers nothing, so ask in steps."""
+    folder = make_shop(tmp_path / "mugs", MUGS)
+    with Endpoint(lambda _: "OK") as endpoint:
+        server = serve(team_on(endpoint, home, shop=folder))
+        server.folder, server.endpoint = folder, endpoint
+        yield server

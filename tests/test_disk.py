@@ -48,6 +48,7 @@ def test_a_full_disk_is_explained_and_harms_nothing(small_disk, shop, room):
     shop.script(remembering).run(*REMEMBER)
     before = kept(shop)
     with filled(small_disk, but=room):
+        assert [thread["name"] for thread in shop.run("threads", "--json").json["threads"]] == ["t"]
         assert explained(shop.run(*ORDER))
         shop.write("orders.csv", FILES["orders.csv"].replace("pending", "delivered"))
         assert explained(shop.run("order", "1002"))

@@ -1,5 +1,8 @@
 """The web page, in real Chromium."""
 
+import io
+from zipfile import ZipFile
+
 import pytest
 from playwright.sync_api import expect
 
@@ -21,18 +24,18 @@ def answer(page):
 
 def test_a_suggestion_gives_a_chart_a_table_a_receipt_and_files(sample, visit):
     page = visit(sample)
-    page.get_by_role("button", name="Top 5 products by revenue").click()
+    page.get_by_role("button", name="Top 5 products by sales").click()
     expect(page.get_by_role("img", name="Chart of")).to_be_visible()
     press(page, "Table")
     [thread] = sample.http.get("/api/threads").json()
     [evidence] = sample.http.get(f"/api/threads/{thread['name']}").json()["turns"][0]["evidence"]
     name, revenue = evidence["rows"][0][-2:]
-    expect(page.locator("tbody tr").first).to_contain_text(f"{name}{revenue:,.2f}")
+    expect(page.locator("tbody tr").first).to_contain_text(f"{name}${revenue:,.2f}")
     assert name.encode() in downloaded(page, "CSV")
     assert downloaded(page, "Excel").startswith(b"PK")
     assert downloaded(page, "PNG").startswith(b"\x89PNG")
     press(page, "Source 1")
-    for shown in (evidence["sql"], evidence["receipt"]["definitions"]["Revenue"], name):
+    for shown in (evidence["sql"], *evidence["receipt"]["definitions"].values(), "rows counted"):
         expect(page.get_by_role("dialog")).to_contain_text(shown)
 
 
@@ -45,9 +48,12 @@ def test_the_checklist_is_live_and_a_stopped_turn_goes_on(desk, serve, visit):
     expect(page.locator(".checklist .running")).to_contain_text("slow")
     press(page, "Stop")
     wait_until(lambda: gate.stopped)
-    gate.opened = True
     page.reload()
+    expect(page.locator("#threads a")).to_have_text(["What happened?"])
     press(page, "Continue")
+    expect(page.locator(".checklist .running")).to_contain_text("slow")
+    expect(page.locator(".checklist .done")).to_contain_text("Found quick.")
+    gate.opened = True
     expect(answer(page)).to_contain_text("Found it.")
     assert len(quick.briefs) == 1
 
@@ -71,6 +77,9 @@ def test_threads_run_side_by_side_and_are_kept_until_deleted(desk, serve, visit)
     page.on("dialog", lambda dialog: dialog.accept())
     press(page, "Delete")
     expect(page.locator("#threads a")).to_have_text(["Second"])
+    page.go_back()
+    expect(page.locator("#toast")).to_have_text("That thread has been deleted.")
+    expect(page.locator(".welcome")).to_be_visible()
 
 
 def test_a_plan_is_edited_before_it_runs(desk, serve, visit):
@@ -78,12 +87,14 @@ def test_a_plan_is_edited_before_it_runs(desk, serve, visit):
     page = visit(serve(shop.team))
     page.get_by_label("Review the plan").check()
     ask(page)
-    press(page, "Remove t1")
-    page.get_by_label("Task t2").fill("")
+    press(page, "Remove task 1")
+    page.get_by_label("Task 2", exact=True).fill("")
     press(page, "Run the plan")
-    expect(page.locator(".card .notice")).to_contain_text("has no text")
-    press(page, "Remove t1")
-    page.get_by_label("Task t2").fill("my words")
+    expect(page.locator("#toast")).to_contain_text("A task is empty")
+    page.get_by_label("Task 2", exact=True).fill("my words")
+    page.get_by_role("link", name="Reports").click()
+    expect(page.get_by_text("None yet.")).to_be_visible()
+    page.go_back()
     press(page, "Run the plan")
     expect(answer(page)).to_contain_text("Found my words.")
     assert not shop.workers["policy"].briefs
@@ -112,7 +123,6 @@ def test_two_people_on_the_page(desk, serve, visit, mode, monkeypatch):
     ask(one)
     expect(one.locator(".approval pre")).to_contain_text('"to": "a"')
     other = visit(server, "#" + one.url.partition("#")[2])
-    press(other, "Continue")
     for to, done in (("a", ["a"]), ("b", ["a", "b"])):
         for page in (one, other):
             expect(page.locator(".approval pre")).to_contain_text(f'"to": "{to}"')
@@ -155,7 +165,9 @@ def test_text_stays_text(desk, serve, visit):
 
 
 def test_it_works_by_keyboard_and_a_passage_opens_in_its_context(desk, serve, visit):
-    quoted = fact("Returns are free.", "passage", context="Pack it well. Returns are free. Keep the slip.")
+    quoted = fact(
+        "Returns are free.", "passage", context="Pack it well.\n- **Returns** are free\n- Keep the slip"
+    )
     page = visit(serve(desk(ONE_TASK, "Returns are free. [e1]", workers={"orders": Stub([quoted])}).team))
     expect(page.get_by_role("textbox", name="Question")).to_be_focused()
     page.keyboard.type("Returns?\n")
@@ -163,7 +175,7 @@ def test_it_works_by_keyboard_and_a_passage_opens_in_its_context(desk, serve, vi
     for _ in ("Copy", "steps", "source", "citation"):
         page.keyboard.press("Shift+Tab")
     page.keyboard.press("Enter")
-    expect(page.locator("dialog mark")).to_have_text("Returns are free.")
+    expect(page.locator("dialog mark")).to_have_text("- **Returns** are free")
     page.keyboard.press("Escape")
     expect(page.get_by_role("button", name="Source 1")).to_be_focused()
     page.keyboard.press("/")
@@ -180,6 +192,8 @@ def test_the_token_is_asked_for_and_a_failure_can_be_retried(desk, serve, visit)
     expect(page.locator(".card .notice")).to_contain_text("OPENAI_API_KEY")
     press(page, "Try again")
     expect(answer(page)).to_contain_text("Found the order.")
+    press(page, "Sign out")
+    expect(page.get_by_label("Access token")).to_be_visible()
 
 
 def test_the_check_and_the_graphs_fit_a_phone_in_both_themes(sample, visit):
@@ -187,7 +201,7 @@ def test_the_check_and_the_graphs_fit_a_phone_in_both_themes(sample, visit):
     nodes = [
         n for m in ("planner", "supervisor") for n in sample.http.get(f"/api/graph?mode={m}").json()["nodes"]
     ]
-    for section, selector, count in (("Data check", "details", 6), ("Graph", ".node", len(nodes))):
+    for section, selector, count in (("Data check", ".tables details", 6), ("Graph", ".node", len(nodes))):
         press(page, "Menu")
         page.get_by_role("link", name=section).click()
         expect(page.locator(selector)).to_have_count(count)
@@ -200,13 +214,22 @@ def test_the_check_and_the_graphs_fit_a_phone_in_both_themes(sample, visit):
 
 def test_a_report_is_written_read_and_deleted(sample, visit):
     page = visit(sample, "#reports")
-    page.get_by_label("Report to write").fill("Sales report for last month")
+    page.get_by_label("Report to write").fill("/show sales by month")
     press(page, "Write it")
     expect(page.locator(".badge")).to_have_text("done")
     expect(page.locator(".paper img").first).to_be_visible()
     page.locator(".paper .citation").first.click()
     expect(page.get_by_role("dialog")).to_contain_text("SELECT")
     assert b"<html" in downloaded(page, "HTML")
+    text, chart = ZipFile(io.BytesIO(downloaded(page, "Markdown"))).namelist()
+    assert (text, chart[-4:]) == ("report.md", ".svg")
+    title = page.locator(".paper h1").inner_text()
+    page.get_by_label("Change to make").fill('/rename "Second"')
+    press(page, "Change it")
+    page.get_by_text("Earlier versions").click()
+    expect(page.locator(".paper h1")).to_have_text("Second")
+    press(page, "Restore")
+    expect(page.locator(".paper h1")).to_have_text(title)
     page.on("dialog", lambda dialog: dialog.accept())
     press(page, "Delete")
     expect(page.get_by_text("None yet.")).to_be_visible()

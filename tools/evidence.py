@@ -50,6 +50,7 @@ class Evidence(BaseModel):
     units: list[str] = []  # where known, each column's: a currency, "%" for a fraction, "days" or ""
     rows: list[list[Cell]] = []
     total_rows: int = 0
+    sparse: bool = False  # a group that has no row is zero
     sql: str = ""  # reruns under `storedesk query`
     code: str = ""  # reruns under `storedesk query --pandas`
     receipt: Receipt | None = None

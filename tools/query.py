@@ -78,6 +78,7 @@ def evidence_of(shop: Shop, result: Result) -> list[Evidence]:
         source=", ".join(result.receipt.files) or "calculation",
         text=word_result(result),
         columns=result.columns,
+        units=[heading.unit for heading in result.headings],
         rows=rows,
         total_rows=result.total_rows,
         sql=result.sql,

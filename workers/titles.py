@@ -36,6 +36,8 @@ _ASPECTS = {"can_return": "can it be returned", "can_cancel": "can it be cancell
 
 
 def title_of(request: Request, shop: Shop) -> str:
+    if request.verb == "watch" and request.step:
+        return f"Pin: {title_of(request.step, shop)}"
     request = request.step or request
     about = [term.words or spoken(str(term)) for term in request.terms]
     scope = " ".join("for that" if test.op == "that" else f"({test})" for test in request.where)

@@ -17,7 +17,7 @@ from app.commands.options import (
     settings_for,
 )
 from app.errors import UsageError
-from app.terminal import is_interactive, show_either, show_json
+from app.terminal import is_interactive, show, show_either, show_json, tell
 
 commands = typer.Typer()
 
@@ -49,7 +49,7 @@ def ask(
 ) -> None:
     """Answer one question."""
     from app.display import show_result
-    from app.outputs import Outputs
+    from app.outputs import Outputs, save_as_asked
     from app.session import Session
 
     _check_reviewable(review_plan, thread)
@@ -59,6 +59,9 @@ def ask(
         answer = session.ask(" ".join(question), thread, mode, worker, review_plan)
         show_result(answer, thread, receipts=receipts, as_json=as_json)
         outputs.save_answer(answer, session.team.shop)
+        if not (export or chart):
+            for line in save_as_asked(answer, session.team.shop, settings.home):
+                (tell if as_json else show)(line)
 
 
 @commands.command()

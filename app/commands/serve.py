@@ -1,4 +1,4 @@
-"""`serve` and `mcp`: Storedesk for a team's browsers, and for other programs."""
+"""`serve`, `brief` and `mcp`: Storedesk for a team's browsers, for cron and for other programs."""
 
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from app.commands.options import ShopOption, settings_for
-from app.terminal import is_interactive, show, tell
+from app.commands.options import JsonOption, ShopOption, parts_for, settings_for
+from app.terminal import is_interactive, show, show_either, tell
 
 if TYPE_CHECKING:
     from socket import socket
@@ -30,9 +30,12 @@ def serve(
     """Serve the web page, the HTTP API and an OpenAI-compatible API."""
     from app.cluster import runner_for
     from app.server.listening import listen, require_token
+    from app.uploads import OWN_SHOP
 
     settings, hosts = settings_for(shop), [host, *(allow_host or [])]
     require_token(settings, hosts)
+    if shop is None and not settings.database and any((own := settings.home / OWN_SHOP).glob("[!.]*")):
+        settings = settings_for(own)
     with listen(host, port) as listener, suppress(KeyboardInterrupt), runner_for(settings) as runner:
         runner.run(_serve(settings, listener, hosts, browser and is_interactive()))
 
@@ -47,12 +50,23 @@ async def _serve(settings: "Settings", listener: "socket", hosts: list[str], bro
 
     async with team_for(settings) as team:
         name, _ = team.shop.schema.name, team.graphs  # a folder that can't be used is refused now
-        server, address = server_for(create_app(team, hosts=hosts)), address_of(listener)
+        app = create_app(team, hosts=hosts)
+        server, address = server_for(app), address_of(listener)
+        app.state.services.load_model()
         tell(f"Serving {name}. Ctrl-C stops it.")
         show(address)
         if browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         await server.serve([listener])
+
+
+@commands.command()
+def brief(shop: ShopOption = None, as_json: JsonOption = False) -> None:
+    """Print today's findings, crossed thresholds and pins, as the start screen shows them."""
+    from app.brief import Briefer, lines_of
+
+    today = Briefer(parts_for(shop)).brief()
+    show_either(as_json, today.model_dump(mode="json"), "\n".join(lines_of(today)))
 
 
 @commands.command()

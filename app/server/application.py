@@ -10,7 +10,16 @@ from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
-from app.server import openai_routes, problems, report_routes, shop_routes, thread_routes, tool_routes
+from app.server import (
+    answer_routes,
+    openai_routes,
+    problems,
+    report_routes,
+    shop_routes,
+    thread_routes,
+    tool_routes,
+    upload_routes,
+)
 from app.server.guards import PUBLIC_FOLDER, Guard
 from app.server.limits import Limits
 from app.server.services import Services
@@ -44,7 +53,15 @@ def create_app(team: Team, *, hosts: Collection[str] = (), limits: Limits | None
     )
     app.state.services = Services(team, limits)
     app.include_router(public)
-    for module in (thread_routes, tool_routes, shop_routes, report_routes, openai_routes):
+    for module in (
+        thread_routes,
+        answer_routes,
+        tool_routes,
+        shop_routes,
+        upload_routes,
+        report_routes,
+        openai_routes,
+    ):
         app.include_router(
             module.routes,
             dependencies=[Depends(HTTPBearer(auto_error=False))],  # for the schema: the guard checks it

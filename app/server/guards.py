@@ -16,6 +16,7 @@ from app.server.problems import RefusedError, response_for
 # These hold no shop data. Any other route needs the token, so a new one is closed by default.
 PUBLIC = ("/", "/health", "/openapi.json")
 PUBLIC_FOLDER = "/page/"
+UPLOADS = "/api/files/"  # whose route streams the body to disk, under its own limit
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -63,7 +64,9 @@ class Guard:
         try:
             request = Request(scope, receive)
             self._check(scope["path"], request.headers)
-            await self._app(scope, _replaying(await self._body(request), receive), send_strictly)
+            if not (scope["method"] == "PUT" and scope["path"].startswith(UPLOADS)):
+                receive = _replaying(await self._body(request), receive)
+            await self._app(scope, receive, send_strictly)
         except ClientDisconnect:
             pass
         except Exception as error:

@@ -11,6 +11,7 @@ from app.server.problems import RefusedError
 @dataclass(frozen=True)
 class Limits:
     body_bytes: int = 1_000_000
+    upload_bytes: int = 500_000_000  # one file, or what a zip unpacks to
     body_seconds: float = 30
     turns: int = 128  # at once; they mostly wait for a model
     tools: int = 4  # queries, searches, charts and downloads at once; they use the processor

@@ -17,11 +17,13 @@ from app.errors import UsageError, explain
 from data.errors import ShopError
 from graph.errors import RequestError, StalePauseError, StorageError, ThreadBusyError
 from models.errors import ModelError
+from tools.export import DataChangedError
 
 # The first that matches counts.
 STATUSES: dict[type[Exception], int] = {
     ThreadBusyError: 409,
     StalePauseError: 409,
+    DataChangedError: 409,
     ClusterError: 503,
     StorageError: 500,
     ShopError: 422,

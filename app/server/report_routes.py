@@ -1,7 +1,9 @@
 """Reports, which run as background jobs."""
 
+import io
 from collections.abc import Callable
 from pathlib import PurePosixPath
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
@@ -12,7 +14,7 @@ from app.server.outline import Node, outline
 from app.server.problems import RefusedError, or_not_found
 from app.server.services import Served, Services
 from app.server.thread_routes import QuestionText
-from graph.report.stored import Version, document_in, stored_report
+from graph.report.stored import MARKDOWN, Version, document_in, stored_report
 from tools.evidence import Evidence
 
 routes = APIRouter(prefix="/api/jobs", tags=["reports"])
@@ -92,6 +94,13 @@ async def read_report(job: str, services: Served) -> Report:
         return await services.compute(_report, services.jobs, job)
 
 
+@routes.get("/{job}/markdown", response_class=Response)
+async def read_markdown(job: str, services: Served) -> Response:
+    """A zip of report.md and the charts that it shows."""
+    with or_not_found():
+        return attachment(await services.compute(_zipped, services.jobs, job), "report.zip")
+
+
 @routes.get("/{job}/files/{path:path}", response_class=Response)
 async def read_file(job: str, path: str, services: Served) -> Response:
     """A file of the job's workspace, such as report.html or report.md, as a download."""
@@ -115,3 +124,13 @@ def _report(jobs: Jobs, job: str) -> Report:
     if not (stored := stored_report(workspace)):
         raise RefusedError(404, "That job has no report yet.")
     return Report(content=outline(document_in(workspace)), evidence=stored.evidence)
+
+
+def _zipped(jobs: Jobs, job: str) -> bytes:
+    text, content = jobs.read(job, MARKDOWN), io.BytesIO()
+    with ZipFile(content, "w", ZIP_DEFLATED) as archive:
+        archive.writestr(MARKDOWN, text)
+        for path in jobs.files(job):
+            if path.startswith("charts/") and f"({path})".encode() in text:
+                archive.writestr(path, jobs.read(job, path))
+    return content.getvalue()

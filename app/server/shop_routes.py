@@ -1,23 +1,41 @@
 """What the page shows of the shop and the team: suggestions, the check, and the graphs."""
 
 from fastapi import APIRouter
+from pydantic import BaseModel
 
 from app.assembly import Assembly
 from app.checkup import check_up
 from app.limits import MAX_QUESTION
 from app.lookups import Json
+from app.server.limits import Limits
 from app.server.services import Served
 from app.server.suggestions import suggestions
+from app.settings import SAMPLE_SHOP
 from app.team import Team
+from data.catalogue.layouts import platforms
 from graph.events import Mode
+from tools.rules.book import correct, listing
 
 routes = APIRouter(prefix="/api", tags=["shop"])
+
+
+class Chosen(BaseModel, extra="forbid"):
+    option: str
+
+
+class Correction(BaseModel, extra="forbid"):
+    reset: bool = False
+    off: bool | None = None
+    length: str | None = None
+    start: str | None = None
+    scope: str | None = None
+    fee: str | None = None
 
 
 @routes.get("/shop")
 async def read_shop(services: Served) -> Json:
     """The shop's name, the workers, and questions that this shop can answer."""
-    return await services.compute(_shop, services.team)
+    return await services.compute(_shop, services.team, services.limits)
 
 
 @routes.get("/check")
@@ -27,13 +45,30 @@ async def check(services: Served) -> Json:
     return await services.compute(lambda: check_up(Assembly(services.team.settings)))
 
 
+@routes.put("/choices/{key:path}", status_code=204)
+async def settle(key: str, chosen: Chosen, services: Served) -> None:
+    """Answers one of the check's `doubts`."""
+    await services.compute(services.team.shop.settle, key, chosen.option)
+
+
+@routes.patch("/rules/{rule}")
+async def correct_rule(rule: str, asked: Correction, services: Served) -> Json:
+    """Corrects one of the check's `rules`, as `storedesk rules ID` does."""
+
+    def corrected(team: Team) -> Json:
+        correct(team.shop, team.library, rule, **asked.model_dump())
+        return next(each for each in listing(team.shop, team.library) if each["id"] == rule)
+
+    return await services.compute(corrected, services.team)
+
+
 @routes.get("/graph")
 async def read_graph(services: Served, mode: Mode = "planner") -> Json:
     """The compiled graph's nodes and edges."""
     return await services.compute(_graph, services.team, mode)
 
 
-def _shop(team: Team) -> Json:
+def _shop(team: Team, limits: Limits) -> Json:
     schema = team.shop.schema
     return {
         "name": schema.name,
@@ -43,6 +78,11 @@ def _shop(team: Team) -> Json:
             asked for asked in suggestions(team.shop, team.library) if asked.worker in team.workers
         ],
         "max_question": MAX_QUESTION,
+        "max_upload": limits.upload_bytes,
+        "folder": str(team.shop.folder),
+        "sample": team.shop.folder == SAMPLE_SHOP.resolve(),
+        "empty": not schema.tables,
+        "downloads": {platform["name"]: list(platform["supplies"]) for platform in platforms()},
     }
 
 

@@ -1,90 +1,84 @@
-"""Questions to start with, drawn from this shop's own schema and documents."""
+"""Questions to start with, drawn from this shop's catalogue and documents."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from data.joins import reached_from
+from data.catalogue.measures import groups, measures
 from data.names import quote
-from data.schema import Column, Schema
 from data.shop import Shop
 from index.library import Library
+from workers.reader import AS_WRITTEN
 
-HEADINGS = 2
-MAX_CATEGORIES = 25
+FIGURES, HEADINGS = 6, 2
 _TOPIC = re.compile(r"[^\W\d]+(?: [^\W\d]+){0,2}")  # up to three plain words; more is a title
+# The measures and groups that each needs, the question and its steps. The first that fit are offered.
+_STARTERS = (
+    ("sales date", "Sales by month", "show sales by month"),
+    ("sales product", "Top 5 products by sales", "show sales by product top 5"),
+    ("stock", "What should we reorder?", "restock"),
+    ("review_text", "What do customers complain about?", "themes bad"),
+    ("margin category", "Margin by category", "show margin by category"),
+    ("sales customer", "Top 5 customers by sales", "show sales by customer top 5"),
+    ("returns product", "Which products come back most?", "show returns by product top 5"),
+    ("sales country", "Sales by country", "show sales by country"),
+    ("orders date", "Orders by month", "show orders by month"),
+    ("orders status", "Orders by status", "show orders by status"),
+    ("", "What data is there?", "describe"),
+)
 
 
 @dataclass(frozen=True)
 class Suggestion:
     worker: str
     question: str
+    message: str  # the same as steps, which need no model
 
 
 def suggestions(shop: Shop, library: Library) -> list[Suggestion]:
     found = {
-        "analyst": _about_tables(shop.schema),
+        "analyst": islice(_about_tables(shop), FIGURES),
         "orders": _about_an_order(shop),
         "policy": islice(_about_documents(library), HEADINGS),
     }
-    return [Suggestion(worker, question) for worker, questions in found.items() for question in questions]
+    return [
+        Suggestion(worker, question, AS_WRITTEN + steps)
+        for worker, questions in found.items()
+        for question, steps in questions
+    ]
 
 
-def _about_tables(schema: Schema) -> Iterator[str]:
-    field = _main_figure(schema)
-    orders = schema.tables[schema.orders.table] if schema.orders else None
-    dated = schema.orders is not None and schema.orders.date is not None
-    if field:
-        reached = reached_from(schema.joins, field.table)
-        if dated:
-            yield f"{_spoken(field.name).capitalize()} by month"
-        if named := next((name for name in reached if schema.tables[name].label), None):
-            yield f"Top 5 {_spoken(named)} by {_spoken(field.name)}"
-    elif dated:
-        yield "Number of orders by month"
-    groups = [column for column in schema.columns if schema.tables[column.table].key and _groups_well(column)]
-    groups.sort(
-        key=lambda column: (schema.tables[column.table] is not orders, column.distinct < 3, column.distinct)
-    )
-    for column in groups[:1]:
-        yield f"Number of {_spoken(column.table)} by {_spoken(column.name)}"
+def _about_tables(shop: Shop) -> Iterator[tuple[str, str]]:
+    schema = shop.schema
+    has = {*groups(schema), *(name for name, measure in measures(schema).items() if measure.available)}
+    has |= {"review_text"} & set(schema.catalogue.roles)
+    for needs, question, steps in _STARTERS:
+        if schema.tables and has >= set(needs.split()):
+            yield question, steps
 
 
-def _main_figure(schema: Schema) -> Column | None:
-    """The first named field of what was ordered. A plain column may be a price, which has no total."""
-    fields = (c for c in schema.columns if c.sql and c.role == "measure" and not c.problem)
-    orders = schema.orders and schema.orders.table
-    return next((field for field in fields if orders in reached_from(schema.joins, field.table)), None)
-
-
-def _groups_well(column: Column) -> bool:
-    complete = not (column.personal or column.nulls)
-    return column.role == "category" and complete and 1 < column.distinct <= MAX_CATEGORIES
-
-
-def _about_an_order(shop: Shop) -> Iterator[str]:
+def _about_an_order(shop: Shop) -> Iterator[tuple[str, str]]:
     if orders := shop.schema.orders:
         key = quote(orders.id)
         latest = f"{quote(orders.date)} DESC NULLS LAST, {key} DESC" if orders.date else f"{key} DESC"
         sql = f"SELECT {key} FROM {quote(orders.table)} WHERE {key} IS NOT NULL ORDER BY {latest} LIMIT 1"
         with shop.cursor() as cursor:
             found = cursor.execute(sql).fetchall()
-        yield from (f"Where is order {order_id}?" for (order_id,) in found)
+        yield from ((f"Where is order {id_}?", f"order {_quoted(id_)} ask status") for (id_,) in found)
 
 
-def _about_documents(library: Library) -> Iterator[str]:
+def _about_documents(library: Library) -> Iterator[tuple[str, str]]:
     """The first section of each document. Those at the top of the folder are likeliest to be policies."""
     sections: dict[str, str] = {}
     for passage in sorted(library.passages(), key=lambda passage: passage.file.count("/")):
         if len(passage.headings) > 1:
             sections.setdefault(passage.file, passage.headings[-1].lstrip("0123456789.) "))
     for heading in dict.fromkeys(sections.values()):
-        if heading.endswith("?"):
-            yield heading
-        elif _TOPIC.fullmatch(heading):
-            yield f"What is our policy on {heading.lower()}?"
+        if heading.endswith("?") or _TOPIC.fullmatch(heading):
+            question = heading if heading.endswith("?") else f"What is our policy on {heading.lower()}?"
+            yield question, f"docs {_quoted(question)}"
 
 
-def _spoken(name: str) -> str:
-    return re.sub(r"_+|(?<=[a-z])(?=[A-Z])", " ", name).lower()
+def _quoted(words: object) -> str:
+    return '"' + str(words).replace('"', "") + '"'

@@ -1,7 +1,9 @@
 """Asking, resuming, and the threads that hold the answers."""
 
+import asyncio
 from collections.abc import AsyncIterator
-from typing import Annotated, Any, Literal, Self
+from contextlib import aclosing, suppress
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.sse import format_sse_event
@@ -9,15 +11,19 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_vali
 
 from app.limits import MAX_QUESTION, MAX_THREAD_NAME
 from app.server.downloads import attachment
-from app.server.problems import Failed, or_not_found
+from app.server.problems import Failed, RefusedError, or_not_found
 from app.server.services import Served
-from app.server.turns import event_stream
-from app.team import answer_of
+from app.server.steering import plain_title
+from app.server.turns import Events, Progress, event_stream
+from app.team import Team, answer_of
 from app.threads import ThreadSummary, busy, export_thread
+from data.shop import Shop
+from graph.errors import RequestError
 from graph.events import Answer, Decision, Event, Mode
 
 routes = APIRouter(prefix="/api", tags=["threads"])
 
+Titled = TypeVar("Titled", Answer, ThreadSummary)
 QuestionText = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_QUESTION)]
 ThreadName = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_THREAD_NAME)
@@ -43,6 +49,9 @@ class Ask(TurnRequest):
     thread: ThreadName | None = Field(None, description="Made on first use. Without it, nothing is kept.")
     mode: Mode = "planner"
     worker: str | None = Field(None, max_length=100, description="Run this worker alone.")
+    after: int | None = Field(
+        None, ge=0, description="The last turn seen. If the thread has a later one, 409."
+    )
     review_plan: bool = Field(False, description="Pause for a decision before any task runs.")
 
     @model_validator(mode="after")
@@ -60,6 +69,8 @@ class Resume(TurnRequest):
 class Thread(BaseModel):
     thread: str
     turns: list[Answer]
+    running: bool = False
+    progress: Progress | None = None
 
 
 @routes.post("/ask", responses=_ANSWER_OR_EVENTS)
@@ -68,7 +79,11 @@ async def ask(asked: Ask, request: Request, services: Served) -> Response:
     # A stream would refuse an unknown worker only after its status had been sent.
     await services.team.question(asked.question, asked.mode, asked.worker, asked.review_plan)
     events = services.team.stream(asked.question, asked.thread, asked.mode, asked.worker, asked.review_plan)
-    return await _reply(await services.turns.start(request, asked.thread, events), asked.stream)
+    if asked.thread and asked.after is not None:
+        events = _unless_overtaken(services.team, asked.thread, asked.after, events)
+    return await _reply(
+        await services.turns.start(request, asked.thread, events, asked.question), asked.stream
+    )
 
 
 @routes.post("/resume", responses=_ANSWER_OR_EVENTS)
@@ -83,7 +98,8 @@ async def resume(asked: Resume, request: Request, services: Served) -> Response:
 @routes.get("/threads")
 async def list_threads(services: Served, limit: Annotated[int, Query(ge=1)] = 200) -> list[ThreadSummary]:
     """The latest first."""
-    return (await services.team.threads.summaries())[:limit]
+    summaries = (await services.team.threads.summaries())[:limit]
+    return await asyncio.to_thread(lambda: [_titled(each, services.team.shop) for each in summaries])
 
 
 @routes.get("/threads/{name:path}", response_model=Thread)
@@ -97,7 +113,13 @@ async def read_thread(
     with or_not_found():
         answers = await services.team.threads.answers(name, last)
     if format == "json":
-        return Thread(thread=name, turns=answers)
+        return Thread(
+            thread=name,
+            turns=answers,
+            running=services.turns.has(name),
+            progress=services.turns.progress.get(name),
+        )
+    answers = await services.compute(lambda: [_titled(each, services.team.shop) for each in answers])
     return attachment(await services.compute(export_thread, name, answers, format), "thread.md")
 
 
@@ -106,6 +128,23 @@ async def delete_thread(name: str, services: Served) -> None:
     await services.turns.released(name)
     with or_not_found():
         await services.team.threads.delete(name)
+    services.turns.progress.pop(name, None)
+
+
+def _titled(asked: Titled, shop: Shop) -> Titled:
+    return asked.model_copy(update={"question": plain_title(asked.question, shop)})
+
+
+async def _unless_overtaken(team: Team, thread: str, seen: int, events: Events) -> Events:
+    """A follow-up would be read against a turn that its asker has not seen."""
+    async with aclosing(events):
+        latest = []
+        with suppress(RequestError):  # a new thread
+            latest = await team.threads.answers(thread, last=1)
+        if latest and latest[0].turn > seen:
+            raise RefusedError(409, "Someone else has asked on this thread. Read their turn, then ask again.")
+        async for event in events:
+            yield event
 
 
 async def _reply(events: AsyncIterator[Event], stream: bool) -> Response:

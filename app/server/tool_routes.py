@@ -7,12 +7,12 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from app.limits import MAX_QUESTION
 from app.lookups import Json, order_json, passages_json, result_json
+from app.outputs import picture_of
 from app.server.downloads import attachment
 from app.server.services import Served
 from data.shop import Shop
-from tools.chart import chart
 from tools.evidence import MAX_EVIDENCE_ROWS, Cell, Evidence, Receipt
-from tools.export import MAX_ROWS, export_bytes
+from tools.export import MAX_ROWS, export_bytes, file_name, in_full, table_of
 from tools.query import Result, run_pandas, run_query
 
 routes = APIRouter(prefix="/api", tags=["tools"])
@@ -39,12 +39,20 @@ class Table(BaseModel):
 
     columns: list[str]
     rows: list[list[Cell]] = Field(max_length=MAX_EVIDENCE_ROWS)
+    units: list[str] = []
     total_rows: int = 0
+    sparse: bool = False
+    sql: str = ""
+    code: str = ""
     receipt: Receipt | None = None
+
+    @property
+    def evidence(self) -> Evidence:
+        return Evidence(kind="rows", source="", text="", **dict(self))
 
     @model_validator(mode="after")
     def _rectangular(self) -> Self:
-        if any(len(row) != len(self.columns) for row in self.rows):
+        if any(len(row) != len(self.columns) for row in (*self.rows, self.units or self.columns)):
             raise ValueError("each row must have one cell for each column")
         return self
 
@@ -71,14 +79,25 @@ async def search(
 
 
 @routes.post("/export", response_class=Response)
-async def export(asked: Computation, services: Served, format: Literal["csv", "xlsx"] = "csv") -> Response:
-    """Runs the query again, and gives all of its rows as a file."""
-    shop = services.team.shop
-    content = await services.compute(lambda: export_bytes(asked.run(shop, max_rows=MAX_ROWS), format))
-    return attachment(content, f"result.{format}")
+async def export(
+    asked: Table | Computation, services: Served, format: Literal["csv", "xlsx"] = "csv"
+) -> Response:
+    """Every row of a query, or of a piece of evidence. 409 if the data no longer gives that evidence."""
+
+    def file(shop: Shop) -> Response:
+        table = (
+            in_full(asked.evidence, shop)
+            if isinstance(asked, Table)
+            else table_of(asked.run(shop, max_rows=MAX_ROWS))
+        )
+        return attachment(export_bytes(table, format), file_name(table, format))
+
+    return await services.compute(file, services.team.shop)
 
 
 @routes.post("/chart", response_class=Response, responses={204: {"description": "Not a trend or ranking."}})
-async def draw(table: Table, services: Served, format: Literal["svg", "png"] = "svg") -> Response:
-    picture = await services.compute(chart, Evidence(kind="rows", source="", text="", **dict(table)), format)
-    return attachment(picture, f"chart.{format}") if picture else Response(None, 204)
+async def draw(
+    table: Table, services: Served, format: Literal["svg", "png"] = "svg", narrow: bool = False
+) -> Response:
+    picture = await services.compute(picture_of, table.evidence, services.team.shop, format, narrow)
+    return attachment(picture, file_name(table.evidence, format)) if picture else Response(None, 204)

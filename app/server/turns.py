@@ -7,17 +7,26 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from fastapi import Request
 from fastapi.responses import StreamingResponse
 from fastapi.sse import KEEPALIVE_COMMENT
+from pydantic import BaseModel
 
 from app.server.limits import Limits, Queue
 from app.server.problems import Failed, RefusedError, failure_of
 from app.threads import busy
-from graph.events import Event
+from graph.events import Event, Finished
 
 PING_SECONDS = 15  # proxies close a stream that stays silent
 HANDOVER_SECONDS = 2  # a question may arrive just before the thread's stopped turn has let go
+KEPT_PROGRESS = 200  # unfinished turns
 STOPPED = "The server stopped before the turn had an answer. Ask again when it is back."
 
 Events = AsyncGenerator[Event, None]
+
+
+class Progress(BaseModel):
+    """A thread's unfinished turn as this process saw it, for whoever opens the thread."""
+
+    question: str = ""
+    events: list[Event] = []
 
 
 class Relay:
@@ -39,11 +48,16 @@ class Turns:
         self._queue = Queue(limits.turns, limits)
         self._held: dict[str, asyncio.Event] = {}
         self._tasks: dict[asyncio.Task[None], str | None] = {}  # a turn's has its thread
+        self.progress: dict[str, Progress] = {}
 
-    async def start(self, request: Request, thread: str | None, events: Events) -> AsyncIterator[Event]:
+    async def start(
+        self, request: Request, thread: str | None, events: Events, question: str = ""
+    ) -> AsyncIterator[Event]:
         """Returns once the turn has a place, so that a refusal can still be the response's status."""
         relay = Relay()
-        turn = asyncio.create_task(self._run(thread, events, relay))
+        turn = asyncio.create_task(
+            self._run(thread, self._noted(thread, question, events) if thread else events, relay)
+        )
         watcher = asyncio.create_task(_stop_on_leaving(request, turn))
         self._tasks |= {turn: thread, watcher: None}
         for task in (turn, watcher):
@@ -85,6 +99,22 @@ class Turns:
             relay.items.put_nowait(error)
         finally:
             relay.items.put_nowait(None)
+
+    async def _noted(self, thread: str, question: str, events: Events) -> Events:
+        """With no `question`, the turn is a resumed one."""
+        before = self.progress.pop(thread, Progress())
+        progress = before if question in ("", before.question) else Progress(question=question)
+        self.progress = dict([*self.progress.items(), (thread, progress)][-KEPT_PROGRESS:])
+        try:
+            async with aclosing(events):
+                async for event in events:
+                    progress.events.append(event)
+                    if isinstance(event, Finished) and not event.answer.pause:
+                        self.progress.pop(thread, None)
+                    yield event
+        except RefusedError:  # it never started
+            self.progress[thread] = before
+            raise
 
     @asynccontextmanager
     async def _holding(self, thread: str | None) -> AsyncIterator[None]:

@@ -28,15 +28,7 @@ def is_trend(item: Evidence) -> bool:
 
 def chart_of(item: Evidence, workspace: Workspace) -> str:
     """Titled with its figure's name alone, as it stands under a caption. "" if there is nothing to draw."""
-    units, rows = _units(item), item.rows
-    if is_trend(item) and item.columns[0].lower() not in ("day", "week"):
-        rows = [[cell(item, row, 0), *row[1:]] for row in rows]
-    rows = [
-        [round(c * 100, 2) if u == "%" and is_number(c) else c for c, u in zip(row, units, strict=True)]
-        for row in rows
-    ]
-    columns = [_label(c) + f" ({u})" * bool(u) for c, u in zip(item.columns, units, strict=True)]
-    drawing = chart(item.model_copy(update={"receipt": None, "columns": columns, "rows": rows}))
+    drawing = chart(item.model_copy(update={"receipt": None, "columns": list(map(_label, item.columns))}))
     if not drawing:
         return ""
     path = f"charts/{sha256(drawing).hexdigest()[:12]}.svg"  # so that no version's chart replaces another's

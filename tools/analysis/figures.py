@@ -68,6 +68,7 @@ def answer_query(shop: Shop, query: Query) -> list[Evidence]:
         units=[heading.unit for heading in result.headings],
         rows=result.rows[:MAX_EVIDENCE_ROWS],
         total_rows=result.total_rows,
+        sparse=_is_sparse(shop.schema, query),
         sql=result.sql,
         receipt=result.receipt.model_copy(update={"computed": describe(query)}),
         subjects=subjects,
@@ -79,6 +80,12 @@ def answer_query(shop: Shop, query: Query) -> list[Evidence]:
 def _without_advice(warning: str) -> str:
     """What it says to write instead is for those who wrote the SQL."""
     return re.sub(r"[.;] [^.;]*`.*", ".", warning)
+
+
+def _is_sparse(schema: Schema, query: Query) -> bool:
+    totals = [(f"measure.{name}",) for name, measure in measures(schema).items() if measure.additive]
+    adds_up = all(f.aggregates in totals and f.formula == "{0}" and not f.over for f in query.figures)
+    return adds_up and not (query.having or query.ranking)
 
 
 def _currency(schema: Schema, query: Query) -> str | None:

@@ -38,6 +38,7 @@ def listing(shop: Shop, library: Library) -> list[dict[str, Any]]:
         {
             "id": r.id,
             "rule": str(r),
+            "kind": r.kind,
             "source": r.source,
             "clause": r.clause,
             "corrected": r.corrected,

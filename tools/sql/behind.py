@@ -49,7 +49,7 @@ def rows_behind(shop: Shop, measure: str, where: str = "") -> tuple[str, str | N
     per = "order" if total.per and "order" in known.roles else total.per
     return (
         listing(counted, _columns(known, taken, total.per)),
-        listing([omitted], _columns(known, taken, per)) if gaps else None,
+        listing([omitted], _columns(known, taken, per, is_left_out=True)) if gaps else None,
     )
 
 
@@ -64,7 +64,7 @@ def _dated(condition: exp.Expr, date: str) -> str:
     return condition.sql("duckdb")
 
 
-def _columns(shop: Definitions, measure: Measure, per: str) -> str:
+def _columns(shop: Definitions, measure: Measure, per: str, is_left_out: bool = False) -> str:
     """One row for each thing counted: a line, an order or a customer."""
     assert measure.total
     values = roles_in(measure.total.of) or ([] if per else roles_in(measure.total.where))
@@ -73,6 +73,8 @@ def _columns(shop: Definitions, measure: Measure, per: str) -> str:
     if per == "customer_key" and per != measure.total.per:
         subjects = _OF_ORDERS
     roles = [measure.total.date if role == "date" else role for role in subjects]
+    if is_left_out and "status" in roles:  # a cancelled order may keep any status
+        roles.insert(1, "cancelled")
     roles += [role for value in values for role in (*_BESIDE.get(value, ()), value)]
     paths = {role: route(shop, measure.table, shop.roles[role].table) for role in roles if role in shop.roles}
     items = [

@@ -9,9 +9,8 @@ let signingIn = null;
 export async function request(path, { body, method = body ? "POST" : "GET", signal } = {}) {
   const token = sessionStorage.getItem("token");
   const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
-  const response = await fetch(`api/${path}`, { method, headers, signal, body: JSON.stringify(body) }).catch(
-    lost,
-  );
+  const sent = body instanceof Blob ? body : JSON.stringify(body);
+  const response = await fetch(`api/${path}`, { method, headers, signal, body: sent }).catch(lost);
   if (response.status === 401) {
     await signIn(token);
     return request(path, { body, method, signal });
@@ -43,10 +42,23 @@ export async function* events(path, body, signal) {
   }
 }
 
-export async function download(name, path, body) {
-  const href = URL.createObjectURL(await (await request(path, { body })).blob());
+export async function download(path, body, name) {
+  const response = await request(path, { body });
+  save(await response.blob(), name ?? nameOf(response));
+}
+
+export const nameOf = (response) =>
+  decodeURIComponent(response.headers.get("content-disposition").split("''")[1]);
+
+export function save(blob, name) {
+  const href = URL.createObjectURL(blob);
   el("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+export function signOut() {
+  sessionStorage.clear();
+  location.reload();
 }
 
 function lost(error) {
@@ -61,6 +73,7 @@ function signIn(refusedToken) {
       sessionStorage.setItem("token", field.validity.valid ? field.value.trim() : "");
       field.value = "";
       signingIn = null;
+      byId("sign-out").hidden = false;
       resolve();
     };
     dialog.showModal();

@@ -2,6 +2,8 @@
 
 import { button, el, icon } from "./dom.js";
 
+const edits = new Map(); // by pause, so that they outlast an error or a visit to another screen
+
 export function approval(pause, shop, decide) {
   const [title, ...body] = pause.kind === "plan" ? planForm(pause, shop, decide) : callForm(pause, decide);
   // The section takes the focus, not its button: an Enter meant for the question box must approve nothing.
@@ -18,8 +20,11 @@ function callForm({ tasks: [task], calls }, decide) {
 }
 
 function planForm(pause, shop, decide) {
-  const kept = new Map(pause.tasks.map((task) => [task.id, { ...task }]));
+  if (!edits.has(pause.id)) edits.set(pause.id, new Map(pause.tasks.map((task) => [task.id, { ...task }])));
+  const kept = edits.get(pause.id);
   const run = () => {
+    if ([...kept.values()].some(({ task }) => !task.trim()))
+      throw new Error("A task is empty. Write it, or remove it.");
     const exists = (id) => kept.has(id) || pause.ran.some((task) => task.id === id);
     const tasks = [...kept.values()].map((task) => ({ ...task, needs: task.needs.filter(exists) }));
     const unchanged = JSON.stringify(tasks) === JSON.stringify(pause.tasks);
@@ -28,14 +33,16 @@ function planForm(pause, shop, decide) {
     );
   };
   const rows = [...kept.values()].map((task) =>
-    taskRow(task, Object.keys(shop.workers), () => kept.delete(task.id)),
+    taskRow(task, pause.tasks.findIndex(({ id }) => id === task.id) + 1, Object.keys(shop.workers), () =>
+      kept.delete(task.id),
+    ),
   );
   return ["Review the plan", el("ol", {}, rows), actions("Run the plan", run, decide)];
 }
 
-function taskRow(task, workers, drop) {
+function taskRow(task, number, workers, drop) {
   const bound = (key, label) => ({
-    "aria-label": `${label} ${task.id}`,
+    "aria-label": `${label} ${number}`,
     oninput: (event) => (task[key] = event.target.value),
   });
   const remove = () => {
@@ -48,13 +55,13 @@ function taskRow(task, workers, drop) {
     {},
     el(
       "select",
-      bound("worker", "Worker of"),
+      bound("worker", "Worker of task"),
       workers.map((name) => el("option", { selected: name === task.worker }, name)),
     ),
     el("textarea", { rows: 1, ...bound("task", "Task") }, task.task),
     el(
       "button",
-      { type: "button", class: "quiet", "aria-label": `Remove ${task.id}`, onclick: remove },
+      { type: "button", class: "quiet", "aria-label": `Remove task ${number}`, onclick: remove },
       icon("close"),
     ),
   );

@@ -1,26 +1,35 @@
 // The view of a thread: its turns, and the box in which to ask.
 
-import { answerCard } from "./answer.js";
+import { answerCard, filesAskedFor, titleOf } from "./answer.js";
 import { download } from "./api.js";
 import { approval } from "./approval.js";
 import { checklist } from "./checklist.js";
 import { Conversation } from "./conversation.js";
-import { announce, button, el, fill, icon, notice } from "./dom.js";
+import { announce, button, el, fill, icon, notice, reporting, toast, trouble } from "./dom.js";
+import { saveTable } from "./result.js";
 import { addressOf } from "./sidebar.js";
+import { startScreen } from "./start.js";
 
-const KINDS = { analyst: "Figures", orders: "Orders", policy: "Documents" };
 const OVERTAKEN = "Someone else got to this thread first, so your decision changed nothing.";
+const LOOK_SECONDS = 2;
 const options = { mode: "planner", review_plan: false };
 
 export async function chatView(root, { shop, name, signal }) {
   const conversation = name ? await Conversation.open(name) : new Conversation();
   if (signal.aborted) return;
-  const ask = (question) => {
-    if (!conversation.title) history.pushState(null, "", addressOf(conversation.name));
-    conversation.ask(question, { ...options });
+  const send = (message, chosen, label) => {
+    if (conversation.running) throw new Error("Wait for this answer, or stop it.");
+    if (!name) history.pushState(null, "", addressOf((name = conversation.name)));
+    conversation.ask(message, chosen, label);
     box.focus();
   };
-  const box = composer(shop, ask, () => conversation.stop());
+  const run = (message, label) => send(message, {}, label);
+  const box = composer(
+    shop,
+    (question) => send(question, { ...options }),
+    () => conversation.stop(),
+    () => `draft:${name}`,
+  );
   const [header, answers, latest] = [el("header", { class: "thread-head" }), el("div"), el("div")];
   fill(
     root,
@@ -35,23 +44,44 @@ export async function chatView(root, { shop, name, signal }) {
     const empty = !turn && !conversation.answers.length;
     const hadFocus = latest.contains(document.activeElement);
     const fresh = conversation.answers.slice(answers.childElementCount);
-    answers.append(...fresh.map((answer) => exchange(answer.question, answerCard(answer))));
+    for (const answer of fresh) {
+      const before = conversation.answers[answers.childElementCount - 1];
+      answers.append(exchange(titleOf(answer), answerCard(answer, before, run)));
+    }
+    answers.classList.toggle("settled", !turn);
     fill(
       latest,
-      empty ? welcome(shop, ask) : turn && exchange(turn.question, unfinished(conversation, shop)),
+      empty ? startScreen(shop, run) : turn && exchange(titleOf(turn), unfinished(conversation, shop)),
     );
     if (!empty && !header.childElementCount) fill(header, heading(conversation));
+    if (!empty) header.firstChild.textContent = conversation.title || "Unfinished question";
     box.setRunning(conversation.running);
     if (hadFocus) box.focus();
     latest.querySelector(".approval")?.focus({ preventScroll: true });
     // Not at every event: someone may be reading an earlier answer meanwhile.
-    if (!empty && state !== turn?.state)
+    if (!empty && (state !== turn?.state || fresh.length))
       (turn ? latest : answers.lastChild).scrollIntoView({ block: "start" });
     state = turn?.state;
     return fresh;
   };
-  conversation.onchange = () => announce(draw().at(-1)?.answer ?? conversation.turn?.error ?? "");
-  signal.addEventListener("abort", () => (conversation.onchange = () => {}));
+  conversation.onchange = () => {
+    const fresh = draw();
+    announce(fresh.at(-1)?.answer ?? conversation.turn?.error?.message ?? "");
+    const files = fresh.filter(({ isOwn }) => isOwn).flatMap(filesAskedFor);
+    files.forEach(reporting((item) => saveTable(item, item.request.format)));
+  };
+  conversation.onovertaken = (question) => {
+    if (!question.startsWith("/")) box.restore(question);
+    toast("Someone else has asked on this thread. Read their turn, then ask again.");
+  };
+  const looking = setInterval(
+    () => document.hidden || conversation.look().catch(() => {}),
+    LOOK_SECONDS * 1000,
+  );
+  signal.addEventListener("abort", () => {
+    conversation.onchange = () => {};
+    clearInterval(looking);
+  });
   box.focus();
   draw();
 }
@@ -70,33 +100,18 @@ function heading(conversation) {
     await conversation.delete();
     location.hash = "#ask";
   };
-  const save = () => download(`${conversation.name}.md`, `${conversation.path}?format=markdown`);
-  return [
-    el("h1", {}, conversation.title || "Unfinished question"),
-    button("Export", save, "quiet"),
-    button("Delete", remove, "quiet"),
-  ];
-}
-
-function welcome(shop, ask) {
-  const suggestion = ({ worker, question }) =>
-    button([el("span", { class: "label" }, KINDS[worker]), question], () => ask(question), "suggestion");
-  return el(
-    "section",
-    { class: "welcome" },
-    el("h1", {}, "What would you like to know?"),
-    el(
-      "p",
-      { class: "muted" },
-      `Answers come from the orders, tables and documents of ${shop.name}, each with its source.`,
-    ),
-    el("div", { class: "suggestions" }, shop.suggestions.map(suggestion)),
-  );
+  const save = () =>
+    download(
+      `${conversation.path}?format=markdown`,
+      undefined,
+      `${conversation.title.slice(0, 60) || "thread"}.md`,
+    );
+  return [el("h1"), button("Export", save, "quiet"), button("Delete", remove, "quiet")];
 }
 
 function unfinished(conversation, shop) {
   const { state, tasks, pause, error, text } = conversation.turn;
-  const again = (label) => button(label, () => conversation.retry());
+  const retry = () => conversation.retry();
   const idle = [...tasks.values()].every(({ status }) => status !== "running" && status !== "waiting");
   const stage = tasks.size ? "Putting the answer together…" : "Planning…";
   const planShown = state === "paused" && pause.kind === "plan";
@@ -106,17 +121,26 @@ function unfinished(conversation, shop) {
     !planShown && checklist([...tasks.values()]),
     state === "running" && text && el("p", { class: "prose" }, text),
     state === "running" && !text && idle && el("p", { class: "stage" }, icon("spinner"), stage),
+    state === "elsewhere" &&
+      el("p", { class: "stage" }, icon("spinner"), "This is being answered in another window."),
     state === "overtaken"
-      ? notice("plain", el("p", {}, OVERTAKEN), button("Show the latest", () => conversation.catchUp()))
-      : error && notice("bad", el("p", {}, error), state === "failed" && again("Try again")),
+      ? notice(
+          "plain",
+          el("p", {}, OVERTAKEN),
+          button("Show the latest", () => conversation.catchUp()),
+        )
+      : error && trouble(error, state === "failed" && retry),
     state === "stopped" &&
-      notice("plain", el("p", {}, "Stopped before it had an answer."), again("Continue")),
-    state === "paused" && approval(pause, shop, (decision) => conversation.resume({ ...decision, pause: pause.id })),
+      notice("plain", el("p", {}, "Stopped before it had an answer."), button("Continue", retry)),
+    state === "paused" &&
+      approval(pause, shop, (decision) => conversation.resume({ ...decision, pause: pause.id })),
   );
 }
 
-function composer(shop, ask, stop) {
+/** What is typed is kept under `draftKey()` until it is sent. */
+function composer(shop, ask, stop, draftKey) {
   let running = false;
+  const keep = () => sessionStorage.setItem(draftKey(), field.value);
   const submit = (event) => {
     event.preventDefault();
     const question = field.value.trim();
@@ -127,6 +151,7 @@ function composer(shop, ask, stop) {
       );
     }
     field.value = "";
+    keep();
     ask(question);
   };
   const onkeydown = (event) => {
@@ -141,13 +166,19 @@ function composer(shop, ask, stop) {
     "aria-label": "Question",
     placeholder,
     onkeydown,
+    oninput: keep,
   });
+  field.value = sessionStorage.getItem(draftKey()) ?? "";
   const send = el("button", { class: "primary" }, "Ask");
   const halt = button("Stop", () => (stop(), field.focus()));
   const controls = el("div", { class: "controls" }, choices(), send, halt);
   return {
     form: el("form", { class: "composer", onsubmit: submit }, field, controls),
     focus: () => matchMedia("(hover: none)").matches || field.focus(), // a phone's keyboard would hide the answer
+    restore(question) {
+      field.value ||= question;
+      keep();
+    },
     setRunning(now) {
       running = send.hidden = now;
       halt.hidden = !now;

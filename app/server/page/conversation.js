@@ -1,5 +1,6 @@
 // A thread and its running turn. It outlives its view, so a turn goes on while another thread is read.
 
+import { titleOf } from "./answer.js";
 import { events, json, request } from "./api.js";
 
 const SHOWN_TURNS = 100;
@@ -8,9 +9,10 @@ export const conversations = new Map();
 
 export class Conversation {
   answers = [];
-  /** The turn that has no answer yet. Its state is running, paused, overtaken, stopped or failed. */
+  /** The turn that has no answer yet. Its state is running, elsewhere, paused, overtaken, stopped or failed. */
   turn = null;
   onchange = () => {};
+  onovertaken = () => {};
   #stopper = null;
 
   constructor(
@@ -32,30 +34,53 @@ export class Conversation {
   }
 
   get title() {
-    return this.answers[0]?.question || this.turn?.question || "";
+    const first = this.answers[0] ?? this.turn;
+    return first ? titleOf(first) : "";
   }
 
-  ask(question, options) {
+  /** `label` is shown in place of a message that is written as steps. */
+  ask(question, options, label) {
     conversations.set(this.name, this);
-    this.turn = { question, options, tasks: new Map() };
-    return this.#follow("ask", { question, ...options });
+    const tasks = this.turn?.question === question ? this.turn.tasks : new Map();
+    this.turn = { question, options, label, tasks };
+    return this.#follow("ask", { question, ...options, after: this.#seen });
+  }
+
+  #isNew({ turn, asked_at }) {
+    return !this.answers.some((known) => known.turn === turn && known.asked_at === asked_at);
+  }
+
+  get #seen() {
+    return this.answers.at(-1)?.turn ?? 0;
   }
 
   /** Asking the same question again reuses the tasks that had finished. */
   retry() {
-    return this.turn.options ? this.ask(this.turn.question, this.turn.options) : this.resume();
+    const { question, options, label } = this.turn;
+    return options ? this.ask(question, options, label) : this.resume();
   }
 
   resume(decision) {
+    const isKept = (id) => decision.tasks.concat(this.turn.pause.ran).some((task) => task.id === id);
+    if (decision?.action === "edit")
+      this.turn.tasks.forEach((_, id, tasks) => isKept(id) || tasks.delete(id));
     return this.#follow("resume", { decision });
   }
 
   /** After someone else has decided: their answers, and whatever waits now. */
   async catchUp() {
-    const known = this.answers;
     await this.#load();
-    this.answers = known.concat(this.answers.filter(({ turn }) => turn > (known.at(-1)?.turn ?? 0)));
-    return this.turn?.state === "stopped" ? this.resume() : this.#changed();
+    return ["stopped", "paused"].includes(this.turn?.state) ? this.resume() : this.#changed();
+  }
+
+  /** Shows what others have asked here meanwhile. */
+  async look() {
+    const { turn } = this;
+    if (turn ? turn.state !== "elsewhere" : !this.answers.length) return;
+    const { turns, running } = turn ? {} : await json(`${this.path}?last=1`);
+    if (this.turn !== turn || !(turn || running || turns[0]?.turn > this.#seen)) return;
+    await this.#load();
+    this.#changed();
   }
 
   stop() {
@@ -76,15 +101,25 @@ export class Conversation {
       json(`${this.path}?last=${SHOWN_TURNS}`),
       json("threads"),
     ]);
-    this.answers = thread.turns;
-    const unfinished = summaries.some(({ name, unfinished }) => name === this.name && unfinished);
-    if (!this.running) this.turn = unfinished ? { question: "", state: "stopped", tasks: new Map() } : null;
+    this.answers.push(...thread.turns.filter((answer) => this.#isNew(answer)));
+    if (this.running) return;
+    const summary = summaries.find(({ name }) => name === this.name);
+    const question = thread.progress?.question || (summary?.turns === 0 ? summary.question : "");
+    this.turn = thread.running || summary?.unfinished ? { question, tasks: new Map() } : null;
+    if (!this.turn) return;
+    for (const event of thread.progress?.events ?? []) this.#apply(event);
+    this.turn.state = thread.running ? "elsewhere" : this.turn.pause ? "paused" : "stopped";
+    if (!thread.running) this.#rest();
+  }
+
+  #rest() {
+    for (const task of this.turn.tasks.values()) if (task.status === "running") task.status = "waiting";
   }
 
   async #follow(path, body) {
     const { turn } = this;
     const { signal } = (this.#stopper = new AbortController());
-    Object.assign(turn, { state: "running", error: "", text: "" });
+    Object.assign(turn, { state: "running", error: null, text: "" });
     this.#changed();
     try {
       for await (const event of events(path, { ...body, thread: this.name }, signal)) {
@@ -95,9 +130,13 @@ export class Conversation {
       const undecided = body.decision?.action === "edit" && turn.pause;
       turn.state = signal.aborted ? "stopped" : undecided ? "paused" : "failed";
       if (body.decision && error.status === 409) turn.state = "overtaken";
-      turn.error = signal.aborted ? "" : error.message;
+      turn.error = signal.aborted ? null : error;
+      this.#rest();
+      if (path === "ask" && error.status === 409) {
+        await this.#load();
+        this.onovertaken(body.question);
+      }
     }
-    for (const task of turn.tasks.values()) if (task.status === "running") task.status = "waiting";
     this.#changed();
   }
 
@@ -105,7 +144,9 @@ export class Conversation {
     const { turn } = this;
     const set = (task, status) => turn.tasks.set(task.id, { status, ...task });
     turn.pause = null;
-    if (event.type === "planned") event.tasks.forEach((task) => set(task, "waiting"));
+    const isDone = ({ id, task }) =>
+      turn.tasks.get(id)?.task === task && turn.tasks.get(id).status === "done";
+    if (event.type === "planned") event.tasks.forEach((task) => isDone(task) || set(task, "waiting"));
     if (event.type === "task_started") set(event.task, "running");
     if (event.type === "task_finished") set({ ...event.task, found: event.evidence[0]?.text });
     if (event.type === "answer_text") turn.text = event.text;
@@ -116,7 +157,7 @@ export class Conversation {
     if (answer.pause) {
       Object.assign(this.turn, { state: "paused", pause: answer.pause, question: answer.question, text: "" });
     } else {
-      this.answers.push(answer);
+      if (this.#isNew(answer)) this.answers.push({ ...answer, label: this.turn.label, isOwn: true });
       this.turn = null;
     }
   }

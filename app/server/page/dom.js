@@ -12,6 +12,8 @@ const ICONS = {
   copy: "M9 9h11v11H9zM5 15H4V4h11v1",
   close: "M6 6l12 12M18 6 6 18",
   done: "M5 12.5l4.5 4.5L19 7.5",
+  pin: "M9 4h6l-1 6 3 4H7l3-4zM12 14v6",
+  upload: "M12 15V4M7 8l5-5 5 5M5 20h14",
   dash: "M7 12h10",
   circle: "M12 5a7 7 0 1 0 0 14 7 7 0 0 0 0-14",
   spinner: "M12 5a7 7 0 1 1-7 7",
@@ -50,6 +52,18 @@ export const button = (label, onclick, style = "") =>
 
 export const notice = (tone, ...children) => el("div", { class: `notice ${tone}` }, children);
 
+/** A fault of the server or its model names settings, which only the person who runs it can use. */
+export function trouble({ message, status }, retry) {
+  const text =
+    status >= 500
+      ? [
+          el("p", {}, "Storedesk could not do that just now."),
+          el("details", {}, el("summary", {}, "For whoever runs the server"), message),
+        ]
+      : el("p", {}, message);
+  return notice("bad", el("div", {}, text), retry && button("Try again", retry));
+}
+
 export const badge = (tone, text) => el("span", { class: `badge ${tone}` }, text);
 
 export const count = (number, noun) => `${number.toLocaleString("en-US")} ${noun}${number === 1 ? "" : "s"}`;
@@ -80,13 +94,32 @@ export function announce(text) {
   byId("announcer").textContent = text;
 }
 
-/** Browsers offer the clipboard only on https and loopback. */
 export function copyButton(text, label = "Copy") {
   const words = el("span", {}, label);
   const copy = async () => {
-    await navigator.clipboard.writeText(text);
+    await (navigator.clipboard?.writeText(text) ?? copyBySelecting(text, words));
     words.textContent = "Copied";
     setTimeout(() => (words.textContent = label), 1500);
   };
-  return navigator.clipboard && button([icon("copy"), words], copy, "quiet");
+  return button([icon("copy"), words], copy, "quiet");
+}
+
+/** Browsers offer the clipboard only on https and loopback. */
+function copyBySelecting(text, near) {
+  const field = el("textarea", { class: "unseen" }, text);
+  near.parentNode.after(field);
+  field.select();
+  document.execCommand("copy");
+  field.remove();
+}
+
+/** A long thread must not ask for all of its charts at once. */
+export function whenSeen(node, action) {
+  const look = (entries) => {
+    if (!entries.some((entry) => entry.isIntersecting)) return;
+    observer.disconnect();
+    reporting(action)();
+  };
+  const observer = new IntersectionObserver(look, { scrollMargin: "800px" });
+  observer.observe(node);
 }

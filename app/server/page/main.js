@@ -3,14 +3,17 @@
 import { json } from "./api.js";
 import { chatView } from "./chat.js";
 import { checkView } from "./check.js";
-import { button, byId, el, fill, notice } from "./dom.js";
+import { conversations } from "./conversation.js";
+import { byId, el, fill, toast, trouble } from "./dom.js";
+import { acceptDrops, filesView } from "./files.js";
 import { graphView } from "./graph.js";
 import { reportsView } from "./reports.js";
 import { closeMenu, markCurrent, refreshThreads, startSidebar } from "./sidebar.js";
 
-const VIEWS = { ask: chatView, reports: reportsView, check: checkView, graph: graphView };
+const VIEWS = { ask: chatView, reports: reportsView, files: filesView, check: checkView, graph: graphView };
 
 let shop = null;
+let outdated = true;
 let leaving = new AbortController();
 
 async function show() {
@@ -25,18 +28,21 @@ async function show() {
   closeMenu();
   markCurrent();
   try {
-    shop ??= await loadShop();
+    if (outdated) shop = await loadShop();
     await view(root, { shop, name: decodeURIComponent(name), signal });
   } catch (error) {
-    fill(
-      root,
-      el("div", { class: "sheet" }, notice("bad", el("p", {}, error.message), button("Try again", show))),
-    );
+    if (signal.aborted) return;
+    if (error.status === 404 && name) {
+      toast(`That ${section === "reports" ? "report" : "thread"} has been deleted.`);
+      location.replace(`#${section}`);
+    } else fill(root, el("div", { class: "sheet" }, trouble(error, show)));
   }
 }
 
 async function loadShop() {
   const loaded = await json("shop");
+  outdated = false;
+  if (loaded.folder !== shop?.folder) conversations.clear();
   byId("shop-name").textContent = loaded.name;
   document.title = `${loaded.name} · Storedesk`;
   refreshThreads();
@@ -44,12 +50,18 @@ async function loadShop() {
 }
 
 addEventListener("hashchange", show);
+addEventListener("shopchange", () => ((outdated = true), show()));
 addEventListener("keydown", (event) => {
+  if (event.key === "k" && (event.ctrlKey || event.metaKey)) {
+    event.preventDefault();
+    location.hash = "#ask";
+  }
   if (event.key === "/" && !event.target.matches("input, textarea, select") && byId("question")) {
     event.preventDefault();
     byId("question").focus();
   }
 });
 byId("skip").onclick = () => (byId("question") ?? byId("view")).focus();
+acceptDrops(() => shop);
 startSidebar();
 show();

@@ -3,7 +3,7 @@
 import { withCitations } from "./answer.js";
 import { download, json, request } from "./api.js";
 import { checklist } from "./checklist.js";
-import { badge, button, el, fill, notice, reporting, when } from "./dom.js";
+import { badge, button, el, fill, notice, toast, when } from "./dom.js";
 import { pictureOf, saveButton } from "./result.js";
 import { part, sheet } from "./sheet.js";
 
@@ -53,7 +53,7 @@ async function listView(root, signal) {
 
 async function jobView(root, signal, id) {
   const path = `jobs/${encodeURIComponent(id)}`;
-  const [progress, paper] = [el("div", { class: "card" }), el("div")];
+  const [progress, paper, earlier] = [el("div", { class: "card" }), el("div"), el("div")];
   let first;
   const refresh = await watch(path, signal, async (job) => {
     first ??= job;
@@ -62,6 +62,7 @@ async function jobView(root, signal, id) {
       jobState(job, path, () => refresh()),
     );
     if (job.markdown && !(isActive(job) && paper.firstChild)) fill(paper, await report(path));
+    fill(earlier, !isActive(job) && (await versions(path, () => refresh())));
   });
   const instruct = async (text) => {
     await request(`${path}/requests`, { body: { request: text } });
@@ -73,6 +74,7 @@ async function jobView(root, signal, id) {
     first.request,
     progress,
     requestForm("Change to make", "Add top customers", "Change it", instruct),
+    earlier,
     paper,
   );
 }
@@ -88,7 +90,8 @@ async function watch(path, signal, draw) {
   };
   const poll = async () => {
     if (signal.aborted) return;
-    if (!document.hidden) await reporting(look)();
+    const gone = (error) => (error.status === 404 ? location.replace("#reports") : toast(error.message));
+    if (!document.hidden) await look().catch((error) => signal.aborted || gone(error));
     setTimeout(poll, POLL_SECONDS * 1000);
   };
   await look();
@@ -98,7 +101,10 @@ async function watch(path, signal, draw) {
 
 function jobState(job, path, refresh) {
   const act = (action) => () => request(`${path}/${action}`, { method: "POST" }).then(refresh);
-  const save = (label, name) => saveButton(label, () => download(name, `${path}/files/${name}`));
+  const save = (label, route, ending) =>
+    saveButton(label, () => download(`${path}/${route}`, undefined, `${job.title || "report"}.${ending}`));
+  const discard = () => request(`${path}/requests`, { method: "DELETE" }).then(refresh);
+  const waiting = job.waiting.slice(isActive(job) ? 1 : 0);
   const remove = async () => {
     if (!confirm("Delete this report for everyone? This can't be undone.")) return;
     await request(path, { method: "DELETE" });
@@ -112,13 +118,15 @@ function jobState(job, path, refresh) {
       "div",
       { class: "bar" },
       statusOf(job),
-      job.markdown && [save("HTML", "report.html"), save("Markdown", "report.md")],
+      job.markdown && [save("HTML", "files/report.html", "html"), save("Markdown", "markdown", "zip")],
       !isActive(job) && job.waiting.length > 0 && button("Resume", act("resume")),
       isActive(job) ? button("Cancel", act("cancel")) : button("Delete", remove, "quiet"),
     ),
     job.message &&
       !isActive(job) &&
       (troubled ? notice(TONES[job.status], job.message) : el("p", {}, job.message)),
+    waiting.length > 0 &&
+      notice("plain", el("p", {}, `Waiting: ${waiting.join("; ")}`), button("Discard", discard)),
     todos.length > 0 &&
       el(
         "details",
@@ -127,6 +135,28 @@ function jobState(job, path, refresh) {
         checklist(todos),
       ),
   ];
+}
+
+async function versions(path, refresh) {
+  const [, ...earlier] = await json(`${path}/versions`);
+  const row = ({ version, title, change, saved }) =>
+    el(
+      "li",
+      {},
+      el("span", {}, el("b", {}, `${version}. ${title}`), el("small", {}, `${when(saved)} · ${change}`)),
+      button("Restore", () =>
+        request(`${path}/versions/${version}/restore`, { method: "POST" }).then(refresh),
+      ),
+    );
+  return (
+    earlier.length > 0 &&
+    el(
+      "details",
+      {},
+      el("summary", {}, "Earlier versions"),
+      el("ul", { class: "list findings" }, earlier.map(row)),
+    )
+  );
 }
 
 async function report(path) {
@@ -154,10 +184,16 @@ async function chart(path, { file, children: [alt] }) {
 }
 
 function requestForm(label, example, action, send) {
-  const field = el("input", { "aria-label": label, placeholder: `For example: ${example}`, required: true });
+  const field = el("input", {
+    "aria-label": label,
+    placeholder: `For example: ${example}`,
+    required: true,
+    maxlength: 4000,
+  });
   const submit = el("button", { class: "primary" }, action);
   const onsubmit = async (event) => {
     event.preventDefault();
+    if (!field.value.trim()) return;
     submit.disabled = true;
     await send(field.value).finally(() => (submit.disabled = false));
     field.value = "";

@@ -1,104 +1,59 @@
 // Rows as a table, a chart and files.
 
-import { download, request } from "./api.js";
-import { button, count, el, fill, icon, reporting } from "./dom.js";
+import { download, nameOf, request, save } from "./api.js";
+import { button, count, el, fill, icon, whenSeen } from "./dom.js";
+import { openSource } from "./source.js";
+import { table } from "./table.js";
 
-const SPELLED = /(^|[^a-z])(id|year|code|number|no|zip|sku)([^a-z]|$)/; // columns whose digits are no amount
+export const FILES = { csv: ["CSV", "csv"], excel: ["Excel", "xlsx"] };
+const SHARPNESS = 2;
 
 export function result(item) {
+  const { verb, format } = item.request ?? {};
   const figure = el("figure", { class: "result" });
   const [tabs, tools, body] = [
-    el("div", { class: "tabs" }),
+    el("div", { class: "tabs" }, el("span", { class: "label" }, count(item.total_rows, "row"))),
     el("div", { class: "actions" }, downloads(item)),
-    el("div", {}, table(item)),
+    el("div", {}, table(item, ["show", "share"].includes(verb) && ((place) => openSource(item, place)))),
   ];
   fill(figure, el("div", { class: "bar" }, tabs, tools), body);
-  fill(tabs, el("span", { class: "label" }, count(item.total_rows, "row")));
   whenSeen(figure, async () => {
-    const picture = await chart(item);
-    if (!picture) return;
-    switcher(tabs, body, { Chart: picture, Table: body.firstChild });
-    tools.append(saveButton("PNG", () => download("chart.png", "chart?format=png", rowsOf(item))));
+    const response = await request(`chart?narrow=${figure.clientWidth < 520}`, { body: rowsOf(item) });
+    if (response.status === 204) {
+      if (format === "chart")
+        figure.append(el("p", { class: "muted" }, "A chart takes figures for several names or dates."));
+      return;
+    }
+    const about = item.receipt?.computed || item.columns.join(", ");
+    const picture = await pictureOf(response, `Chart of ${about}. The table has its figures.`);
+    const first = format === "chart" || !(verb === "list" || format) ? "Chart" : "Table";
+    switcher(tabs, body, { Chart: picture, Table: body.firstChild }, first);
+    tools.append(
+      saveButton("PNG", () => savePng(picture.firstChild, nameOf(response).replace(/svg$/, "png"))),
+    );
   });
   return figure;
 }
 
-export function table({ columns, rows, total_rows }) {
-  const formats = columns.map((name, index) =>
-    formatOf(
-      name,
-      rows.map((row) => row[index]),
-    ),
-  );
-  const cell = (tag, text, index) => el(tag, { class: formats[index] && "number" }, text);
-  const shown = (value, index) => (value === null ? "" : (formats[index]?.format(value) ?? String(value)));
-  return el(
-    "div",
-    { class: "table", tabindex: 0, role: "group", "aria-label": "Table" },
-    el(
-      "table",
-      {},
-      total_rows > rows.length &&
-        el(
-          "caption",
-          {},
-          `The first ${rows.length} of ${count(total_rows, "row")}. A download has them all.`,
-        ),
-      el(
-        "thead",
-        {},
-        el(
-          "tr",
-          {},
-          columns.map((name, index) => cell("th", name, index)),
-        ),
-      ),
-      el(
-        "tbody",
-        {},
-        rows.map((row) =>
-          el(
-            "tr",
-            {},
-            row.map((value, index) => cell("td", shown(value, index), index)),
-          ),
-        ),
-      ),
-    ),
-  );
-}
+export const saveTable = (item, format) => download(`export?format=${FILES[format][1]}`, rowsOf(item));
 
-export function downloads({ sql, code }) {
-  const save = (format) => () =>
-    download(`result.${format}`, `export?format=${format}`, code ? { code } : { sql });
-  return (sql || code) && [saveButton("CSV", save("csv")), saveButton("Excel", save("xlsx"))];
-}
+export const downloads = (item) =>
+  (item.sql || item.code || item.total_rows === item.rows.length) &&
+  Object.keys(FILES).map((format) => saveButton(FILES[format][0], () => saveTable(item, format)));
 
-export const saveButton = (label, save) => button([icon("download"), label], save, "quiet");
+export const saveButton = (label, onclick, style = "quiet") =>
+  button([icon("download"), label], onclick, style);
 
-const rowsOf = ({ columns, rows, total_rows, receipt }) => ({ columns, rows, total_rows, receipt });
-
-/** For a column of amounts: separators, and cents on every row if any row has them. Null for other columns. */
-function formatOf(name, cells) {
-  const values = cells.filter((value) => value !== null);
-  const spoken = name.replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase();
-  const spelled = SPELLED.test(spoken) && !/^(count|sum|avg|number of)/.test(spoken);
-  if (spelled || !values.length || values.some((value) => typeof value !== "number")) return null;
-  const minimumFractionDigits = values.every(Number.isInteger) ? 0 : 2;
-  const usual = new Intl.NumberFormat("en-US", { minimumFractionDigits, maximumFractionDigits: 4 });
-  return {
-    format: (value) => (value && Math.abs(value) < 0.001 ? value.toPrecision(3) : usual.format(value)),
-  };
-}
-
-async function chart(item) {
-  const response = await request("chart", { body: rowsOf(item) });
-  if (response.status === 204) return null;
-  return pictureOf(
-    response,
-    `Chart of ${item.receipt?.computed || item.columns.join(", ")}. The table has its figures.`,
-  );
-}
+const rowsOf = ({ columns, units, rows, total_rows, sparse, sql, code, receipt }) => ({
+  columns,
+  units,
+  rows,
+  total_rows,
+  sparse,
+  sql,
+  code,
+  receipt,
+});
 
 /** As an image, an SVG can run no script and fetch nothing. */
 export async function pictureOf(response, alt) {
@@ -109,7 +64,17 @@ export async function pictureOf(response, alt) {
   return el("div", { class: "chart" }, image);
 }
 
-function switcher(tabs, body, views) {
+/** Drawn here, since the browser has fonts for scripts that the server may lack. */
+async function savePng(image, name) {
+  const canvas = el("canvas", {
+    width: image.naturalWidth * SHARPNESS,
+    height: image.naturalHeight * SHARPNESS,
+  });
+  canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
+  save(await new Promise((resolve) => canvas.toBlob(resolve)), name);
+}
+
+function switcher(tabs, body, views, first) {
   const choose = (chosen) => {
     for (const tab of tabs.children) tab.ariaPressed = String(tab.textContent === chosen);
     fill(body, views[chosen]);
@@ -118,15 +83,5 @@ function switcher(tabs, body, views) {
     tabs,
     Object.keys(views).map((name) => button(name, () => choose(name))),
   );
-  choose(matchMedia("(max-width: 560px)").matches ? "Table" : "Chart"); // a chart is wider than a phone
-}
-
-/** A long thread must not ask for all of its charts at once. */
-function whenSeen(node, action) {
-  const observer = new IntersectionObserver((entries) => {
-    if (!entries.some((entry) => entry.isIntersecting)) return;
-    observer.disconnect();
-    reporting(action)();
-  });
-  observer.observe(node);
+  choose(first);
 }

@@ -1,12 +1,13 @@
 // The sections, the list of threads, and the choice of theme.
 
-import { json } from "./api.js";
+import { json, signOut } from "./api.js";
 import { conversations } from "./conversation.js";
 import { byId, el, fill, icon, reporting } from "./dom.js";
 
 const SECTIONS = [
   ["#ask", "plus", "New question"],
   ["#reports", "report", "Reports"],
+  ["#files", "upload", "Add files"],
   ["#check", "check", "Data check"],
   ["#graph", "graph", "Graph"],
 ];
@@ -27,6 +28,8 @@ export function startSidebar() {
   addEventListener("keydown", (event) => event.key === "Escape" && closeMenu());
   addEventListener("threadschange", refreshThreads);
   addEventListener("focus", () => byId("shop-name").textContent && refreshThreads());
+  byId("sections").firstChild.title = "Ctrl+K, or ⌘K";
+  Object.assign(byId("sign-out"), { onclick: signOut, hidden: !sessionStorage.getItem("token") });
   setTheme(localStorage.getItem("theme") ?? THEMES[0]);
 }
 
@@ -38,12 +41,9 @@ export const refreshThreads = reporting(async () => {
 
 function drawThreads() {
   const open = [...conversations.values()];
-  const unsaved = open.filter(
-    ({ name, title }) => title && !saved.some((thread) => thread.name === name && thread.turns),
-  );
-  const others = saved.filter((thread) => !unsaved.some(({ name }) => name === thread.name));
-  const links = [...unsaved.reverse(), ...others].map(({ name, title, question }) => {
-    const label = title || question || "Unfinished question";
+  const unsaved = open.filter(({ name, title }) => title && !saved.some((thread) => thread.name === name));
+  const links = [...unsaved.reverse(), ...saved].map(({ name, title, question }) => {
+    const label = title || question || conversations.get(name)?.title || "Unfinished question";
     const working = conversations.get(name)?.running && icon("spinner");
     return el("a", { href: addressOf(name), title: label }, el("span", {}, label), working);
   });

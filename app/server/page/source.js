@@ -1,7 +1,7 @@
 // The panel that a citation opens: the receipt of a figure, an order, a passage or a web page.
 
+import { hasRows, rowsBehind, rowsSection } from "./behind.js";
 import { button, byId, copyButton, count, el, fill, icon } from "./dom.js";
-import { downloads, table } from "./result.js";
 
 const TITLES = {
   rows: "How this was computed",
@@ -21,15 +21,16 @@ export const citation = (item) =>
       class: "citation",
       "aria-label": `Source ${numberOf(item)}`,
       title: item.source,
-      onclick: () => open(item),
+      onclick: () => openSource(item),
     },
     numberOf(item),
   );
 
 export const sourceButton = (item) =>
-  button([el("b", {}, numberOf(item)), el("span", {}, item.source)], () => open(item), "chip");
+  button([el("b", {}, numberOf(item)), el("span", {}, item.source)], () => openSource(item), "chip");
 
-function open(item) {
+/** `place` is that of the result's row whose own rows are shown. */
+export function openSource(item, place = 0) {
   const panel = byId("source");
   const close = el(
     "button",
@@ -41,14 +42,17 @@ function open(item) {
     panel,
     el("header", {}, el("div", {}, el("h2", { id: "source-title" }, TITLES[item.kind]), origin(item)), close),
     item.kind !== "rows" && quotation(item),
-    item.receipt && receipt(item.receipt),
+    item.receipt && receipt(item),
+    hasRows(item) && rowsBehind(item, place),
+    item.rows.length > (hasRows(item) ? 1 : 0) && rowsSection("Result", item),
     query &&
-      section(
-        item.code ? "pandas code" : "Query",
-        copyButton(query),
+      el(
+        "details",
+        {},
+        el("summary", {}, item.code ? "pandas code" : "Query"),
         el("pre", {}, item.code || byClause(item.sql)),
+        copyButton(query),
       ),
-    item.rows.length > 0 && section("Rows", downloads(item), table(item)),
   );
   // Beside the answer where there is room for both, and otherwise over it.
   panel.close();
@@ -62,9 +66,6 @@ const byClause = (sql) =>
     /('[^']*'|"[^"]*")| (FROM|WHERE|GROUP BY|HAVING|ORDER BY|LIMIT)\b/g,
     (_, quoted, word) => quoted ?? `\n${word}`,
   );
-
-const section = (title, tools, body) =>
-  el("section", {}, el("div", { class: "bar" }, el("h3", { class: "label" }, title), tools), body);
 
 /** The only link that data can make: a web result's own address, shown in full. */
 function origin({ kind, source }) {
@@ -80,8 +81,16 @@ function origin({ kind, source }) {
 function quotation({ kind, text, context }) {
   const whole = context || text;
   const sentences = (kind === "order" ? whole.replaceAll("; ", "\n") : whole).split(/(?<=[.!?]\s|\n)/);
+  // A quotation may have lost its bullet, its emphasis or its full stop.
+  const wordsOf = (part) =>
+    ` ${
+      part
+        .replace(/^\s*\d+[.)]\s/, "")
+        .match(/[\p{L}\p{N}]+/gu)
+        ?.join(" ") ?? ""
+    } `;
   const quoted = (sentence) =>
-    kind === "passage" && context && sentence.trim() && text.includes(sentence.trim());
+    kind === "passage" && context && /\p{L}/u.test(sentence) && wordsOf(text).includes(wordsOf(sentence));
   return el(
     "blockquote",
     { dir: "auto" },
@@ -89,17 +98,14 @@ function quotation({ kind, text, context }) {
   );
 }
 
-function receipt({ computed, definitions, filters, period, rows_counted, notes }) {
-  const code = (text) => el("code", {}, text);
+function receipt(item) {
+  const { computed, definitions, filters, period, rows_counted, notes } = item.receipt;
   const entries = [
     ["Computed", [computed]],
-    [
-      "Definitions",
-      Object.entries(definitions).map(([name, meaning]) => [el("b", {}, name), " = ", code(meaning)]),
-    ],
-    ["Filters", filters.map(code)],
+    ["Definitions", Object.entries(definitions).map(([name, meaning]) => [el("b", {}, name), ": ", meaning])],
+    ["Filters", item.request ? [] : filters], // a request's are in its title, in plain words
     ["Period", [period?.join(" to ")]],
-    ["Counted", [rows_counted != null && count(rows_counted, "row")]],
+    ["Counted", [rows_counted != null && !hasRows(item) && count(rows_counted, "row")]],
     ["Notes", notes],
   ];
   const entry = ([label, values]) =>

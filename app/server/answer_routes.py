@@ -1,0 +1,76 @@
+"""What can be done with an answer's request: steer it, open its rows, and pin it."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from app.brief import Brief
+from app.errors import UsageError
+from app.server.behind import Behind, behind
+from app.server.services import Served
+from app.server.steering import Steering, steering
+from tools.evidence import Cell
+from workers.pins import Pin, add_pin, remove_pin
+from workers.requests.request import Filter, Request
+from workers.requests.syntax import RequestSyntaxError, parse
+
+routes = APIRouter(prefix="/api", tags=["answers"])
+
+
+class Asked(BaseModel, extra="forbid"):
+    request: Request = Field(description="One of an answer's `requests`, or a task's `request`.")
+
+    def checked(self) -> Request:
+        """Only what the language can say is linked."""
+        try:
+            return parse(str(self.request))[0].but(said=self.request.said)
+        except RequestSyntaxError:
+            raise UsageError("That request cannot be run again. Ask the question anew.") from None
+
+
+class AskedRow(Asked):
+    row: list[Cell] = Field(description="One row of the task's evidence.")
+
+
+class Threshold(BaseModel, extra="forbid"):
+    op: Literal["<", ">"]
+    number: Annotated[str, Field(pattern=r"^-?\d{1,15}(\.\d+)?%?$")]
+
+
+class NewPin(Asked):
+    threshold: Threshold | None = Field(None, description="For the request's first measure.")
+
+
+@routes.post("/steering")
+async def read_steering(asked: Asked, services: Served) -> Steering:
+    """The request's parts, each with the messages that change it."""
+    return await services.compute(steering, asked.checked(), services.team.shop)
+
+
+@routes.post("/rows")
+async def read_rows(asked: AskedRow, services: Served) -> Behind:
+    """What the figures of one row counted and left out."""
+    return await services.compute(behind, services.team.shop, asked.checked(), asked.row)
+
+
+@routes.get("/brief")
+async def read_brief(services: Served) -> Brief:
+    """What `storedesk brief` gives."""
+    return await services.compute(services.briefer.brief)
+
+
+@routes.post("/pins", status_code=201)
+async def pin(asked: NewPin, services: Served) -> Pin:
+    request, limit = asked.checked(), asked.threshold
+    if limit:
+        if request.verb != "show":
+            raise UsageError("Only a figure can have a threshold.")
+        test = Filter(op=limit.op, term=request.terms[0], number=limit.number)
+        request = request.but(having=(*request.having, test))
+    return await services.compute(add_pin, services.team.shop, request, limit is not None)
+
+
+@routes.delete("/pins/{pin_id}", status_code=204)
+async def unpin(pin_id: str, services: Served) -> None:
+    await services.compute(remove_pin, services.team.shop, pin_id)
