@@ -69,7 +69,7 @@ def test_an_answer_is_steered_saved_and_pinned_on_a_phone(mugs, visit):
     assert download.value.suggested_filename == "sales-by-product-in-japan.xlsx"
     assert downloaded(page, "Download as Excel").startswith(b"PK")
     last(page).get_by_label("Measure").select_option(label="Orders")
-    expect(page.locator(".question").last).to_have_text("Orders by product in Japan")
+    expect(page.locator(".exchange:has(footer) .question").last).to_have_text("Orders by product in Japan")
     last(page).get_by_label("By", exact=True).select_option(label="Nothing")
     expect(last(page).locator(".prose")).to_contain_text("2 orders")
     last(page).get_by_role("button", name="Remove the filter In Japan").click()
