@@ -110,8 +110,11 @@ def _refuse_gaps(query: Query, all_empty: bool) -> None:
 def _remarks(shop: Shop, query: Query, result: Result) -> Iterator[str]:
     schema, names = shop.schema, [figure.measure for figure in query.figures]
     if len(names) == 1 and not (query.fields or query.versus or query.sides or query.share):
+        if query.span and not query.period and names[0] in _OF_SALES and not query.conditions:
+            yield f"That is all the data, {query.span.phrase}."
         if names == ["sales"] and query.figures[0] == measure_figure(schema, "sales"):
             yield from _refunds(shop, query)
+            yield from _as_the_sheet_totals(shop, query)
         elif names == ["margin"] and not query.period:
             yield from _listed_margin(shop, query)
     if schema.catalogue.left_out and set(names) & set(_OF_SALES) and not query.reads_status:
@@ -142,6 +145,20 @@ def _refunds(shop: Shop, query: Query) -> Iterator[str]:
     if round(sales - net, 2):
         currency = _currency(shop.schema, query)
         yield f"After refunds of {money(sales - net, currency)}, that is {money(net, currency)}."
+
+
+def _as_the_sheet_totals(shop: Shop, query: Query) -> Iterator[str]:
+    """The owner of a lone sheet checks its total column, which holds more than the goods."""
+    schema, total = shop.schema, shop.schema.catalogue.roles.get("order_total")
+    if (
+        total
+        and not total.derived
+        and len(schema.own_tables) == 1
+        and not schema.catalogue.exports[total.table].platform
+    ):
+        sales, paid = _beside(shop, query, "sales", "order_total") or (0, 0)
+        if round(paid - sales, 2) > 0:
+            yield f"With tax and other charges, the orders came to {money(paid, _currency(schema, query))}."
 
 
 def _listed_margin(shop: Shop, query: Query) -> Iterator[str]:

@@ -109,4 +109,8 @@ class Query:
     def scope(self) -> str:
         """The same in words, to follow a noun: "for Kettle in Japan in May 2026"."""
         when = [self.date_label, self.period.phrase] if self.period else []
-        return " ".join(filter(None, [*(condition.label for condition in self.conditions), *when]))
+        labels = [condition.label for condition in self.conditions if condition.label]
+        for place in range(len(labels) - 1, 0, -1):
+            if labels[place].startswith("with ") and labels[place - 1].startswith("with "):
+                labels[place] = f"and {labels[place].removeprefix('with ')}"
+        return " ".join(filter(None, [*labels, *when]))

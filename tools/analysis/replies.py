@@ -246,7 +246,7 @@ def _names(query: Query, row: Row) -> str:
 
 def _needs_label(field: Field, query: Query) -> bool:
     column = field.column
-    is_lone = len(query.fields) == 1 and not (query.ranking and query.ranking.limit == 1)
+    is_lone = len(query.fields) == 1 and not query.ranking
     return bool(
         column and not field.grain and not is_lone and column.kind in ("integer", "number", "boolean")
     )

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from data.joins import reached_from
+from data.names import singular
 from data.schema import Column, Table
 from tools.analysis.query import reference
 from workers.link.errors import Ambiguous, Unlinked
@@ -118,7 +119,8 @@ class Columns:
             for word in called
             for fit, column in self.lexicon.columns_named(word)
             if (not kinds or column.kind in kinds) and stems(word)[0] in name_stems(column.name)
-            if name in FIELDS or stems(word)[0] in self.said or word == called[0]
+            if name != "customer" or name_stems(column.name)[-1] not in vocabulary().synonyms["type"]
+            if name in FIELDS or stems(word)[0] in self.said or word in (called[0], "income", "freight")
         ]
         if role:
             at_home = [(fit, c) for fit, c in found if c.table == self.home != role.table and fit > 0.6]
@@ -205,6 +207,9 @@ class Columns:
         return max(found, key=lambda pair: pair[0])[1] if found else None
 
     def label(self, column: Column) -> str:
+        table = self.lexicon.schema.tables[column.table]
+        if column.name.lower() in ("name", "title") and table.label == (column.name,) and not column.derived:
+            return singular(spoken(table.title))
         return spoken(self.lexicon.role_of(column) or column.name if column.derived else column.name)
 
     def full_label(self, column: Column) -> str:

@@ -113,7 +113,7 @@ def unit_of(column: Column) -> str:
 def _built_in(words: str) -> str:
     """The built-in field that quoted words are another name for: "brands", "product group"."""
     called = {name: stems(" ".join(others)) for name, others in vocabulary().fields.items()}
-    *first, last = name_stems(words) or ("",)
+    *first, last = name_stems(words.lower().removesuffix(" of day").removesuffix(" of the day")) or ("",)
     if not set(first) <= set(called["product"]):
         return ""
     return next((name for name in FIELDS if last in (*called.get(name, ()), "".join(name_stems(name)))), "")

@@ -57,6 +57,9 @@ class Terms(Fields):
         if term.name == "days_to_deliver" and (figure := self._measure("days_to_ship")):
             self.notes.append("The data has no delivery dates, so this is the time until an order leaves.")
             return figure
+        if term.name == "customers" and not self.table(term) and (figure := self._measure("orders")):
+            self.notes.append("The data does not name its customers, so these are orders.")
+            return figure
         if term.name in COUNTS:
             return self._count_table(self.table(term), term)
         name = term.name or self.lexicon.measure_named(term.words)
@@ -155,6 +158,8 @@ class Terms(Fields):
             )
         if (term.words or term.name not in lexicon.roles) and (table := self.table(term)):
             return self._count_table(table, term)
+        if term.name == "customer" and not self.find_column(term):
+            return self.figure(Term(name="customers"))
         thing = self.field(term)
         if term.words and thing.column and thing.column.kind in DATES:  # each date is one event
             return Figure(
@@ -170,7 +175,8 @@ class Terms(Fields):
     def _count_table(self, table: Table | None, term: Term) -> Figure:
         if table is None:
             known = self.lexicon.measures.get(term.name)
-            raise Unlinked(known.missing if known else "The shop has no tables to count.")
+            lacking = f"The shop's data has no {known.label}. {known.missing}" if known else ""
+            raise Unlinked(lacking or "The shop has no tables to count.")
         orders = self.lexicon.schema.orders
         if (
             term.name != "rows"

@@ -172,6 +172,7 @@ class Values:
                 if role in _ROLES
                 else 0.05 * (column.role in ("label", "category"))
             )
+            rank += 0.1 * (not role and column.name in self.terms.lexicon.schema.tables[column.table].label)
             rank += 0.4 * (role in _ROLES[:4])  # other tables repeat these names
             # Only a table of other things than sales can draw a value away from the catalogue's column.
             return (
