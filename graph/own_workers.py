@@ -18,7 +18,7 @@ from workers.roster import ROSTER
 
 # The claim that takes a message: one that nothing else fits, and one that a built-in worker might.
 STEPS_IN, OUTBIDS = 0.4, 0.8
-DOUBTED = 0.5  # the weight under which a reading of the tables is only a guess
+DOUBTED = 0.5  # the weight under which a reading of the tables or documents is only a guess
 _TEACHING = {"define", "remember", "forget", "terms", "confirm", "chat"}
 
 
@@ -30,14 +30,16 @@ def own_worker_for(message: str, reading: Reading, last: Turn | None, crew: Crew
         return None
     unread = OUTBIDS if reading.options else STEPS_IN
     needed = max((_needed(request, message, crew) for request in reading.requests), default=unread)
-    if reading.weight < DOUBTED and verbs <= {*QUERIES, *ANALYSES}:
+    if reading.weight < DOUBTED and verbs <= {*QUERIES, *ANALYSES, "docs"}:
         needed = min(needed, OUTBIDS)
     bids = []
     for name, worker in own.items():
         if worker.claim:
             claim = worker.claim(message)
-            suits = not (claim.only_reads and "write" in verbs)
-            if claim.is_addressed or claim.strength >= (needed if suits else max(needed, OUTBIDS)):
+            suits = claim.writes or "write" not in verbs
+            is_near = claim.strength >= (needed if suits else max(needed, OUTBIDS))
+            would_act = not claim.reads and verbs & {*QUERIES}  # counting tickets must not open one
+            if claim.is_addressed or (is_near and not would_act):
                 bids.append((claim.is_addressed, suits, claim.strength, name))
     if bids:
         return max(bids)[-1]

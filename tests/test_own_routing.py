@@ -30,6 +30,7 @@ TURNS = [  # the message, how it is read, and who gets it
     ("how many orders did the carrier deliver", "show orders", ["analyst"]),
     ("raise a support ticket for this", "write", ["helpdesk"]),
     ("open a ticket for 1002", 'order "1002"', ["helpdesk"]),
+    ("how many support tickets came in", 'show count("support tickets")', ["analyst"]),
     ("delete all the old products", "write", []),
     ("write me a poem", "other", []),
 ]

@@ -106,7 +106,7 @@ def _own_worker(
     about = [description, *(text for tool in box.known for text in _about(name, tool))]
     nearness = _nearness_to(about, embedder)
     tools = [tool.name for tool in box.known] + (config.mcp.tools if config.mcp else [])
-    claim = partial(_claim, name, tools, config.read_only is True, nearness)
+    claim = partial(_claim, name, tools, config.read_only, nearness)
     claim = partial(_inherited_claim, replaced, nearness) if replaced else claim
     return replace(_worker(name, description, box, chat), rules=config.rules or "", claim=claim)
 
@@ -240,7 +240,7 @@ def _nearness_to(texts: list[str], embedder: Embedder) -> Callable[[str], float]
 
 
 def _claim(
-    name: str, tools: list[str], only_reads: bool, nearness: Callable[[str], float], text: str
+    name: str, tools: list[str], read_only: bool | list[str], nearness: Callable[[str], float], text: str
 ) -> Claim:
     """One word can be there by chance, as in "our best buyer". "Open a ticket" does name open_ticket."""
     compounds = map("".join, pairwise(text.split()))  # "help desk" names helpdesk
@@ -250,7 +250,8 @@ def _claim(
     is_addressed = bool(asked) or any(len(stems) > 1 for stems in named)
     orders_it = any(name_stems(tool)[:1] == name_stems(text)[:1] for tool in tools)  # "track ..."
     strength = nearness(text) + SAME_VERB * orders_it
-    return Claim(max(strength, NAMED_CLAIM if named else 0.0), is_addressed, only_reads)
+    strength = max(strength, NAMED_CLAIM if named else 0.0)
+    return Claim(strength, is_addressed, reads=bool(read_only), writes=read_only is not True)
 
 
 def _inherited_claim(replaced: Worker, nearness: Callable[[str], float], text: str) -> Claim:

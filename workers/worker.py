@@ -55,7 +55,8 @@ class Claim:
 
     strength: float  # 0: nothing here for this worker; 1 or more: certainly its job
     is_addressed: bool = False  # the text asks for this worker or its tool by name
-    only_reads: bool = True
+    reads: bool = True  # it has a read-only tool
+    writes: bool = False  # it has another
 
 
 @dataclass(frozen=True)
