@@ -1,6 +1,5 @@
 """Which messages reach a user's own worker. The reading is scripted, and the embeddings are real."""
 
-import pytest
 
 from tests.command_line import make_shop
 from tests.endpoint import Endpoint
@@ -34,6 +33,18 @@ TURNS = [  # the message, how it is read, and who gets it
     ("delete all the old products", "write", []),
     ("write me a poem", "other", []),
 ]
+
+
+def test_a_small_model_gets_the_nearest_tool_and_a_bare_id(storedesk, tmp_path):
+    config = '[workers.own]\ndescription = "Ours."\nread_only = true\ntool = ["a.py:price", "a.py:shelf"]'
+    code = "def price(sku: str): return 5\ndef shelf(sku: str): return 'B7'"
+    shop = make_shop(tmp_path / "shop", {"shop.toml": config, "a.py": code})
+    storedesk("trust", shop)
+    with Endpoint([{"calls": [{"sku": "K9 on"}]}]) as endpoint:
+        env = endpoint.env | {"STOREDESK_GUIDED": "true"}
+        run = storedesk("ask", "which shelf is K9 on", "--worker", "own", "--shop", shop, "--json", env=env)
+
+    assert run.json["evidence"][0]["source"] == 'shelf(sku="K9")'
 
 
 def test_a_worker_gets_its_own_questions_and_takes_none_that_the_shop_answers(storedesk, tmp_path):

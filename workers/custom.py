@@ -21,7 +21,7 @@ from tools.user_mcp import McpServer
 from tools.user_results import evidence_from
 from tools.user_tool import Arguments, ToolSpec, UserTool, UserToolError
 from tools.workspace_tools import file_tools
-from workers.custom_calls import arguments_for, pick_tools
+from workers.custom_calls import arguments_for, pick_tools, without_ids
 from workers.link.words import name_stems
 from workers.worker import Brief, Call, Claim, Report, Worker
 
@@ -86,7 +86,7 @@ def customize(
         raise ShopError("shop.toml switches every worker off. Leave at least one enabled.")
     if GENERAL in configs and GENERAL not in workers:
         box = _with_files(_merged(list(boxes.values())), configs[GENERAL])
-        general = _worker(GENERAL, GENERAL_DESCRIPTION, box, chats[GENERAL])
+        general = _worker(GENERAL, GENERAL_DESCRIPTION, box, chats[GENERAL], embedder)
         workers[GENERAL] = _reworded(general, configs[GENERAL])
     return workers
 
@@ -108,10 +108,10 @@ def _own_worker(
     tools = [tool.name for tool in box.known] + (config.mcp.tools if config.mcp else [])
     claim = partial(_claim, name, tools, config.read_only, nearness)
     claim = partial(_inherited_claim, replaced, nearness) if replaced else claim
-    return replace(_worker(name, description, box, chat), rules=config.rules or "", claim=claim)
+    return replace(_worker(name, description, box, chat, embedder), rules=config.rules or "", claim=claim)
 
 
-def _worker(name: str, description: str, box: Toolbox, chat: Chat) -> Worker:
+def _worker(name: str, description: str, box: Toolbox, chat: Chat, embedder: Embedder) -> Worker:
     async def by_name() -> dict[str, Skill]:
         return {skill.tool.name: skill for skill in await box.skills()}
 
@@ -119,7 +119,7 @@ def _worker(name: str, description: str, box: Toolbox, chat: Chat) -> Worker:
         skills = await by_name()
         return [
             Call(tool=tool.name, arguments=arguments, read_only=skills[tool.name].read_only)
-            for tool in await pick_tools([skill.tool for skill in skills.values()], worker, brief)
+            for tool in await pick_tools([skill.tool for skill in skills.values()], worker, brief, embedder)
             for arguments in await arguments_for(tool, worker, brief)
         ]
 
@@ -232,8 +232,7 @@ def _nearness_to(texts: list[str], embedder: Embedder) -> Callable[[str], float]
     described = cache(lambda: embedder.vectors(texts))
 
     def nearness(text: str) -> float:
-        words = [word for word in text.split() if not re.search(r"\d", word)]  # an id only blurs the meaning
-        cosine = float((described() @ embedder.vectors([" ".join(words) or text])[0]).max())
+        cosine = float((described() @ embedder.vectors([without_ids(text)])[0]).max())
         return max((cosine - UNRELATED) / (ON_TOPIC - UNRELATED), 0.0)
 
     return nearness

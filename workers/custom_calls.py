@@ -1,5 +1,6 @@
 """Turns a task into calls of a user's tools. The model is asked only for what the task does not settle."""
 
+import asyncio
 import json
 import re
 from collections.abc import Sequence
@@ -7,12 +8,15 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, create_model, field_validator
 
+from models.embeddings import Embedder
+from models.errors import BadReplyError
 from models.prompt import Prompt
 from tools.user_tool import Arguments, ToolSpec, UserToolError
 from workers.worker import Brief, Worker
 
 MAX_CALLS = 4
 TASK_PARAMETERS = ("task", "question", "query")
+_NAMES_AN_ID = re.compile(r"(?i)(^|_)(id|sku|number|code|ref|reference)$")
 
 _PICK = (
     "You choose the tools that a task needs. Choose as few as will do. Reply with their names in `tools`."
@@ -27,13 +31,18 @@ _FILL = (
 _MAY_PASS = " If the task lacks a required value, leave `calls` empty."
 
 
-async def pick_tools(tools: Sequence[ToolSpec], worker: Worker, brief: Brief) -> Sequence[ToolSpec]:
+async def pick_tools(
+    tools: Sequence[ToolSpec], worker: Worker, brief: Brief, embedder: Embedder
+) -> Sequence[ToolSpec]:
     if len(tools) < 2:
         return tools
+    if worker.chat.guided:  # a small model tends to take the first tool, whatever is asked
+        about = [f"{tool.name.replace('_', ' ')}: {tool.description}" for tool in tools]
+        vectors = await asyncio.to_thread(embedder.vectors, [without_ids(brief.task), *about])
+        return [tools[int((vectors[1:] @ vectors[0]).argmax())]]
     by_name = {tool.name: tool for tool in tools}
     names: Any = Literal[tuple(by_name)]
-    most = 1 if worker.chat.guided else MAX_CALLS  # a small model fills whatever room it is given
-    choice: Any = create_model("ToolChoice", tools=(list[names], Field(min_length=1, max_length=most)))
+    choice: Any = create_model("ToolChoice", tools=(list[names], Field(min_length=1, max_length=MAX_CALLS)))
     listing = "\n".join(f"- {tool.name}: {' '.join(tool.description.split())}" for tool in tools)
     chosen = await worker.chat.structured(_prompt(_PICK.format(tools=listing), worker, brief), choice)
     return [by_name[name] for name in dict.fromkeys(chosen.tools)]
@@ -53,10 +62,30 @@ async def arguments_for(tool: ToolSpec, worker: Worker, brief: Brief) -> list[Ar
     guided = worker.chat.guided
     system = _FILL.format(name=tool.name, description=tool.description, parameters=json.dumps(properties))
     prompt = _prompt(system if guided else system + _MAY_PASS, worker, brief)
-    calls = (await worker.chat.structured(prompt, _calls_of(tool, guided))).calls
+    try:
+        calls = (await worker.chat.structured(prompt, _calls_of(tool, guided))).calls
+    except BadReplyError:
+        if not guided:
+            raise
+        calls = []  # with no value to copy, a small model runs on until it is cut off
     if not calls or (guided and _invents(calls, f"{prompt.user} {worker.rules} {json.dumps(properties)}")):
         raise UserToolError(f"{tool.name} needs {', '.join(properties)}. Say that in the question.")
+    calls = [_with_bare_ids(call) for call in calls] if guided else calls
     return list({json.dumps(call, sort_keys=True): call for call in calls}.values())
+
+
+def without_ids(text: str) -> str:
+    """For comparing meanings, which an id only blurs."""
+    return " ".join(word for word in text.split() if not re.search(r"\d", word)) or text
+
+
+def _with_bare_ids(call: Arguments) -> Arguments:
+    """A small model copies the words around an id along with it."""
+    return call | {
+        name: " ".join(word for word in value.split() if not (word.isalpha() and word.islower()))
+        for name, value in call.items()
+        if _NAMES_AN_ID.search(name) and isinstance(value, str) and re.search(r"\d", value)
+    }
 
 
 def _prompt(system: str, worker: Worker, brief: Brief) -> Prompt:
