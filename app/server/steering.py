@@ -19,8 +19,10 @@ from workers.requests.syntax import RequestSyntaxError, parse
 from workers.titles import title_of
 
 BLANK = "…"  # in a message, where the user's own words go
-PERIODS = ("today", "yesterday", "this week", "last week", "this month", "last month", "last 30 days")
-PERIODS += ("last 90 days", "this quarter", "last quarter", "this year", "last year")
+PERIODS = (
+    *("today", "yesterday", "this week", "last week", "this month", "last month"),
+    *("last 30 days", "last 90 days", "this quarter", "last quarter", "this year", "last year"),
+)
 
 
 class Choice(BaseModel):

@@ -52,7 +52,7 @@ class Table(BaseModel):
 
     @model_validator(mode="after")
     def _rectangular(self) -> Self:
-        if any(len(row) != len(self.columns) for row in (*self.rows, self.units or self.columns)):
+        if {*map(len, self.rows), len(self.units or self.columns)} != {len(self.columns)}:
             raise ValueError("each row must have one cell for each column")
         return self
 
