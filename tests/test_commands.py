@@ -292,7 +292,7 @@ def test_the_demo_shows_the_team_and_asks_two_questions_on_one_thread(storedesk,
 
     assert run.code == 0, run.stderr
     assert all(f"  {worker} " in run.stdout for worker in ("orders", "analyst", "policy", "web"))
-    assert "STOREDESK_SEARCH" in run.stdout and "delivered" in run.stdout
+    assert "STOREDESK_SEARCH" in run.stdout.partition("\n> ")[2] and "delivered" in run.stdout
     assert "What should we do about the Fit 5" in endpoint.requests[-1].text
     assert not list(home.rglob("*.sqlite*"))
 

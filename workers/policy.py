@@ -1,6 +1,7 @@
 """The policy worker: it quotes the shop's documents, and needs no chat model to do so."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 
 from data.shop import Shop
@@ -47,6 +48,8 @@ def _about(inputs: Sequence[Evidence]) -> str:
         dict.fromkeys(subject.label for found in inputs for subject in found.subjects if subject.label)
     )
     facts = [found.text.partition(":\n- ")[2] or found.text for found in inputs]  # a list, without its title
+    # A customer's own words say what the trouble is, and the figures around them only blur it.
+    facts = re.findall(r"“((?:[^”\s]+ ){3,}[^”]*)”", " ".join(facts)) or facts
     facts.sort(key=len, reverse=True)
     words = [word for fact in facts for word in fact.split()[:INPUT_WORDS]]
     return " ".join(names[:SUBJECTS_USED] + words[:INPUT_WORDS])

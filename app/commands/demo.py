@@ -33,6 +33,8 @@ def demo() -> None:
         for worker in session.team.workers.values():
             line = f"  {worker.name:<8} {worker.description} (tool: {worker.tool.name})"
             show(fill(line, 100, subsequent_indent=" " * 11))
+        if not settings.search:
+            show("Web search is off. STOREDESK_SEARCH=ddgs switches it on.", dim=True)
         for question in QUESTIONS:
             show(f"\n> {question}", bold=True)
             show_answer(session.ask(question, "demo"))
