@@ -51,7 +51,8 @@ def suggestions(shop: Shop, library: Library) -> list[Suggestion]:
 
 def _about_tables(shop: Shop) -> Iterator[tuple[str, str]]:
     schema = shop.schema
-    has = {*groups(schema), *(name for name, measure in measures(schema).items() if measure.available)}
+    has = {name for name, measure in measures(schema).items() if measure.available}
+    has |= {name for name, column in groups(schema).items() if column.distinct != 1}
     has |= {"review_text"} & set(schema.catalogue.roles)
     for needs, question, steps in _STARTERS:
         if schema.tables and has >= set(needs.split()):

@@ -26,7 +26,8 @@ export function result(item) {
     }
     const about = item.receipt?.computed || item.columns.join(", ");
     const picture = await pictureOf(response, `Chart of ${about}. The table has its figures.`);
-    const first = format === "chart" || !(verb === "list" || format) ? "Chart" : "Table";
+    const isFigure = !verb || verb === "show" || verb === "share";
+    const first = format === "chart" || (isFigure && !format) ? "Chart" : "Table";
     switcher(tabs, body, { Chart: picture, Table: body.firstChild }, first);
     tools.append(
       saveButton("PNG", () => savePng(picture.firstChild, nameOf(response).replace(/svg$/, "png"))),
