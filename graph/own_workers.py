@@ -65,9 +65,9 @@ def _needed(request: Request, message: str, crew: Crew) -> float:
         return OUTBIDS if _claim_of("orders", message, crew) else STEPS_IN
     if request.verb == "docs":
         return inf if _claim_of("policy", message, crew) >= STEPS_IN else STEPS_IN
-    if request.verb in ("other", "write", "forecast", "draft"):
+    if request.verb in ("other", "write", "draft"):
         return STEPS_IN
-    return OUTBIDS if request.verb == "web" else inf
+    return OUTBIDS if request.verb in ("web", "forecast") else inf
 
 
 def _claim_of(name: str, text: str, crew: Crew) -> float:

@@ -25,7 +25,7 @@ class PerfectModel:
     def __call__(self, request: Request) -> Say:
         if request.schema_name == "Plan":
             quote = {"quote": True} if self.question.kind == "policy" else {}
-            return _filled_in(request, {"tasks": self._tasks(), "language": "en"} | quote)
+            return _filled_in(request, {"tasks": self._tasks(request), "language": "en"} | quote)
         if request.schema_name == "Faults":
             return _filled_in(request, {"faults": [""] * request.user.count('\n{"n":')})
         if request.schema_name == "Query":
@@ -39,8 +39,10 @@ class PerfectModel:
             return Say(None, tool_calls=[("forward_message", {"from_agent": self.question.jobs[0].worker})])
         return _prose(request, list(self.question.jobs))
 
-    def _tasks(self) -> list[dict[str, Any]]:
+    def _tasks(self, request: Request) -> list[dict[str, Any]]:
         jobs = self.question.jobs
+        if '"steps"' not in json.dumps(request.body["response_format"]):  # a peer's plan is in words
+            return [{"worker": job.worker, "task": job.task if len(jobs) > 1 else ""} for job in jobs]
         if jobs[0].worker == "policy" and len(jobs) == 1:
             return [{"steps": "docs"}]  # it searches with the whole question
         return [
