@@ -186,4 +186,6 @@ def _taught(words: str, meaning: list[Request], plan: Plan, crew: Crew) -> str:
         note for note in crew.notes.texts() if words_of(note) and stems(words_of(note)) == stems(words)
     ]
     plan.remember = note_for(words, meaning)
-    return f"From now on, “{words}” means: {'; and '.join(title_of(step, crew.shop) for step in meaning)}."
+    titles = "; and ".join(title_of(step, crew.shop) for step in meaning)
+    moves = any(re.search(r"this|last|ago|day$", step.period) for step in meaning)
+    return f"From now on, “{words}” means: {titles}." + " Its dates will move with the calendar." * moves

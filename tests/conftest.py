@@ -11,7 +11,8 @@ from typer.testing import CliRunner
 from app.cli import main
 
 pytest_plugins = [
-    f"tests.{name}" for name in ("browser", "postgres", "cluster", "crew", "folders", "garden_shop", "served", "tea_shop")
+    f"tests.{name}"
+    for name in ("browser", "postgres", "cluster", "crew", "folders", "garden_shop", "served", "tea_shop")
 ]
 
 OUTSIDE_SETTINGS = ("STOREDESK_", "OPENAI_", "TAVILY_", "BRAVE_", "LANGSMITH_", "LANGCHAIN_")

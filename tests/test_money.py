@@ -1,6 +1,5 @@
 """Currencies, percentages, cancelled orders and amounts for a whole order."""
 
-
 import pytest
 
 from data.shop import Shop
@@ -122,4 +121,4 @@ def test_a_flat_exports_order_names_its_buyer_but_no_contact_details(folder):
 def test_a_german_order_has_its_article_total_and_customer(folder):
     folder.write("Bestellungen.csv", "Bestellnr;Kunde;Artikel;Menge;Betrag\n105;Ott AG;Stuhl;3;1.049,70\n")
     card = folder.run("order", "105").stdout
-    assert "3 x Stuhl" in card and "Total 1,049.70" in card and "Ott AG" in card
+    assert "3 x Stuhl" in card and "came to 1,049.70" in card and "Ott AG" in card

@@ -1,6 +1,5 @@
 """Which messages reach a user's own worker. The reading is scripted, and the embeddings are real."""
 
-
 from tests.command_line import make_shop
 from tests.endpoint import Endpoint
 

@@ -16,7 +16,7 @@ KINDS = {
     "$67,914.25": ["sales excluding smartwatches last month", "dec 2026 revenue without the smartwatch"],
     "complaint": ["what are people complaining about most?", "biggest gripes in the reviews"],
     "- Pulse Earbuds: 130": ["best sellers last month", "which products shifted the most units in december"],
-    "Recommendations": ["What do we do about the Fit 5 smartwatch?", "any advice on the fit 5"],
+    "I recommend": ["What do we do about the Fit 5 smartwatch?", "any advice on the fit 5"],
     "Top 5 products": ["best selling products, top 5", "our five best sellers"],
 }
 

@@ -111,6 +111,7 @@ def test_a_term_holds_in_later_threads_until_it_is_forgotten(garden, storedesk):
     garden('/define "regular" as list customer having orders >= 2')
     assert "$160.00" in garden('/show sales where "regulars"', "two")["answer"]
     assert "There is 1 customer" in garden('/show count("regulars")', "two")["answer"]
+    assert "There is 1 customer" in garden('/show count(rows) where "regulars"', "two")["answer"]
     assert "regular" in storedesk("notes", "--shop", garden.folder).stdout
     assert garden('/forget "regular"')["answer"].startswith("Forgotten")
     assert garden('/show sales where "regulars"', "two")["status"] == "declined"

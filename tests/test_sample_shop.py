@@ -165,4 +165,5 @@ def test_expected_answers_follow_from_gold(question, rows):
             cells.append(quoted)
     numbers = [cell for cell in cells if isinstance(cell, int | float)]
     assert numbers == pytest.approx(expect.get("numbers", []), abs=0.005)
-    assert sorted([str(cell)] for cell in cells if cell not in numbers) == sorted(expect.get("texts", []))
+    as_stored = [spellings[0] for spellings in expect.get("texts", [])]
+    assert sorted(str(cell) for cell in cells if cell not in numbers) == sorted(as_stored)

@@ -12,10 +12,10 @@ from data.schema import Schema
 from data.shop import Shop
 from tools.analysis.builder import sql_of
 from tools.analysis.period import Period
-from tools.analysis.query import Field, Figure, Query, reference
+from tools.analysis.query import NOT_CANCELLED, Field, Figure, Query, reference
 from tools.analysis.replies import MAX_WORDS, describe, reply
 from tools.evidence import MAX_EVIDENCE_ROWS, MAX_SUBJECTS, Evidence, Subject, is_number
-from tools.formats import count_words, day, money, percent
+from tools.formats import count_words, day, figure, money, percent
 from tools.query import clause_evidence, personal_values
 from tools.result import Result
 from tools.sql.run import run_query
@@ -42,7 +42,7 @@ _COUNTED = ("orders", "customers", "reviews", "sold", "returned")
 def run(shop: Shop, query: Query) -> tuple[Query, Result]:
     """The query as it ran, which is by currency where money is in several, and its result."""
     schema = shop.schema
-    tables = [figure.table for figure in query.figures if figure.unit == "currency" and figure.table]
+    tables = [each.table for each in query.figures if each.unit == "currency" and each.table]
     column = next(filter(None, (mixed_currency(schema, table) for table in tables)), None)
     if column and column not in [part.column for part in query.parts]:
         currency = Field(reference(column), "currency", "currency", column, column.table)
@@ -114,7 +114,7 @@ def _remarks(shop: Shop, query: Query, result: Result) -> Iterator[str]:
             yield f"That is all the data, {query.span.phrase}."
         if names == ["sales"] and query.figures[0] == measure_figure(schema, "sales"):
             yield from _refunds(shop, query)
-            yield from _as_the_sheet_totals(shop, query)
+            yield from _all_that_was_paid(shop, query)
         elif names == ["margin"] and not query.period:
             yield from _listed_margin(shop, query)
     if schema.catalogue.left_out and set(names) & set(_OF_SALES) and not query.reads_status:
@@ -122,11 +122,24 @@ def _remarks(shop: Shop, query: Query, result: Result) -> Iterator[str]:
         yield from (
             s for s in re.split(r"(?<=\.) ", schema.catalogue.left_out) if is_money or "left out" in s
         )
+    if NOT_CANCELLED in query.conditions:
+        yield _with_cancelled(shop, query, result)
     if set(names) & set(_OF_SALES):
         yield from schema.catalogue.notes
     yield from dict.fromkeys(
         filter(None, (_incomplete(p, query.span, schema.today) for p in _periods(query, result)))
     )
+
+
+def _with_cancelled(shop: Shop, query: Query, result: Result) -> str:
+    """Whoever sums a column may check it against the whole column."""
+    said = "Cancelled orders are left out"
+    if len(result.columns) > 1:
+        return f"{said}."
+    whole = replace(query, conditions=tuple(test for test in query.conditions if test != NOT_CANCELLED))
+    [[total]] = run_query(shop, sql_of(whole)).rows
+    amount = figure(total, query.figures[0].unit, _currency(shop.schema, query))
+    return f"{said}." if [[total]] == result.rows else f"{said}; with them, it is {amount}."
 
 
 def _beside(shop: Shop, query: Query, *names: str) -> list[float] | None:
@@ -147,17 +160,14 @@ def _refunds(shop: Shop, query: Query) -> Iterator[str]:
         yield f"After refunds of {money(sales - net, currency)}, that is {money(net, currency)}."
 
 
-def _as_the_sheet_totals(shop: Shop, query: Query) -> Iterator[str]:
-    """The owner of a lone sheet checks its total column, which holds more than the goods."""
+def _all_that_was_paid(shop: Shop, query: Query) -> Iterator[str]:
+    """A customer's spending, and the total column of a lone sheet, hold more than the goods."""
     schema, total = shop.schema, shop.schema.catalogue.roles.get("order_total")
-    if (
-        total
-        and not total.derived
-        and len(schema.own_tables) == 1
-        and not schema.catalogue.exports[total.table].platform
-    ):
+    is_a_sheet = total and len(schema.own_tables) == 1 and not schema.catalogue.exports[total.table].platform
+    kinds = {subject.field for test in query.conditions for subject in test.subjects}
+    if total and not total.derived and (is_a_sheet or kinds == {"customer"}):
         sales, paid = _beside(shop, query, "sales", "order_total") or (0, 0)
-        if round(paid - sales, 2) > 0:
+        if round(paid - sales, 2) > 0 and not kinds & {"product", "category", "vendor", "variant", "sku"}:
             yield f"With tax and other charges, the orders came to {money(paid, _currency(schema, query))}."
 
 

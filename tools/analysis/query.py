@@ -62,6 +62,9 @@ class Condition:
     shown: tuple[Field | Figure, ...] = ()  # what it tests, where a list should give that too
 
 
+NOT_CANCELLED = Condition("NOT by.is_cancelled", "")
+
+
 @dataclass(frozen=True)
 class Ranking:
     by: Field | Figure

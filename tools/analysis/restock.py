@@ -11,6 +11,7 @@ from tools.formats import day, figure, listed
 
 PACE_DAYS = 30  # of sales, from which the pace is taken
 SOON_DAYS = 30
+URGENT_DAYS = 14  # a list that says how many to order gives the days left only below this
 QUARTER_DAYS = 90
 FRESH_DAYS = 7  # an older export cannot date a stock-out
 MOST_ITEMS = 1_000_000
@@ -50,7 +51,7 @@ def stock_words(inquiry: Inquiry, row: Row, in_full: bool = True) -> str:
     said, days, today = [f"{figure(row['Stock'])} left"], row["Days left"], inquiry.schema.today
     if row["Stock"] <= 0:
         said = ["out of stock" + f" ({figure(-row['Stock'])} oversold)" * (row["Stock"] < 0)]
-    elif days is not None and inquiry.span:
+    elif days is not None and inquiry.span and (in_full or days <= URGENT_DAYS or not row["To order"]):
         is_dated = in_full and days <= SOON_DAYS and (today - inquiry.span.end).days <= FRESH_DAYS
         until = f" (to {day(today + timedelta(days)).rpartition(' ')[0]})" if is_dated else ""
         said.append((f"about {days:,.0f} days' supply" if days > 1 else "a day's supply at most") + until)

@@ -97,6 +97,7 @@ class Columns:
             (0.12, holds(self.said, name_stems(table.title))),
             (0.05, bool(self.lexicon.role_of(column))),
             (0.05, table.key == column.name),
+            (0.03, column.distinct != 1),
         ]
         return near + sum(weight for weight, applies in favours if applies) - is_empty
 

@@ -77,7 +77,8 @@ def _values(rest: str, steps: str, lexicon: Lexicon) -> Iterator[tuple[Column, s
         parts = stems(value)
         is_one_of_many = column.distinct > MANY_VALUES and lexicon.role_of(column) not in _NAMING
         is_clear = value in rest[1:] if is_one_of_many or len(value) <= 2 else not value.isdigit()
-        if is_clear and not set(parts) <= explained:
+        is_a_heading = re.search(r"(?i)(option|attribute).*name", column.name)  # "Size", beside its values
+        if is_clear and not is_a_heading and not set(parts) <= explained:
             yield column, value
     for word in re.findall(r"[^\W\d_]{3,}", rest):
         part = "".join(stems(word))

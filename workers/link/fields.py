@@ -7,7 +7,7 @@ from data.names import singular
 from data.schema import Column, Table
 from tools.analysis.query import Field, reference
 from tools.formats import PERCENT, plural
-from workers.link.columns import DATES, KEYS, ROLES, Columns
+from workers.link.columns import DATES, KEYS, ROLES, WEAKEST_FIT, Columns
 from workers.link.errors import Unlinked
 from workers.link.words import name_stems, spoken, stems, vocabulary
 from workers.requests.names import FIELDS, TIME_FIELDS
@@ -36,7 +36,8 @@ class Fields(Columns):
             and (table := self.table(term))
         ):
             return self.thing(table)
-        if column := self.find_column(term):
+        is_of_people = term.words and _built_in(term.words) == "customer" and "customer" in self.lexicon.roles
+        if column := self.find_column(term, least=0.9 if is_of_people else WEAKEST_FIT):
             return self.column_field(column)
         if term.words and (name := _built_in(term.words)):
             return self.field(Term(name=name))

@@ -25,6 +25,7 @@ MOST_VALUES = 30_000  # of a column, commonest first; a rarer one is found only 
 MOST_WORDS = 40  # in a value
 SYNONYM, TYPO = 0.15, 0.1  # what each costs a name's match, out of 1
 LEFT_OUT, OPTIONAL_LEFT_OUT, OPTIONAL_ADDED = 0.3, 0.05, 0.1
+IN_A_LONG_NAME = 0.36  # the least that words fit a name that holds them all
 _OF_ANY_TABLE = stems("record table data member")
 
 
@@ -282,7 +283,7 @@ def _fit(said: Stems, name: Stems, table: Sequence[str]) -> float:
     cost += sum(
         0.01 if word in table else OPTIONAL_LEFT_OUT if word in optional else LEFT_OUT for word in unsaid
     )
-    return max(1 - cost, 0.0)
+    return max(1 - cost, IN_A_LONG_NAME if set(said) <= set(name) and not set(said) <= optional else 0.0)
 
 
 def lexicon_of(shop: Shop) -> Lexicon:

@@ -7,7 +7,7 @@ from data.joins import reached_from
 from data.money import NOT_A_SALE
 from data.names import literal
 from tools.analysis.builder import all_of
-from tools.analysis.query import Condition, Field, Query
+from tools.analysis.query import NOT_CANCELLED, Condition, Field, Query
 from workers.link.errors import Unlinked
 from workers.link.filters import Filters, either
 from workers.link.selection import showing
@@ -158,8 +158,7 @@ def _without_cancelled(query: Query, terms: Terms) -> Query:
             return query
     if not terms.lexicon.rows("SELECT 1 FROM shop WHERE by.is_cancelled LIMIT 1"):
         return query
-    terms.notes.append("Cancelled orders are left out.")
-    return replace(query, conditions=(*query.conditions, Condition("NOT by.is_cancelled", "")))
+    return replace(query, conditions=(*query.conditions, NOT_CANCELLED))
 
 
 def _valuing_cancelled(query: Query) -> Query:

@@ -57,6 +57,7 @@ def _as_kind(request: Request, term: Term, meaning: Request) -> Request:
     is_plain = len(tests) == 1 and not (meaning.having or meaning.period or tests[0].number)
     test = tests[0] if is_plain else Filter(op="with", term=kind, filters=tests, period=meaning.period)
     if Filter(op="is", term=term) in parts_of(request):
+        request = rewritten(request, Term(name="rows"), kind)  # "how many whales" counts whales
         return rewritten(request, Filter(op="is", term=term), test)
     counted = request.verb == "show" and term in request.terms
     return rewritten(request, term, Term(name="count", of=(kind,)) if counted else kind).but(

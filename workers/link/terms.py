@@ -161,6 +161,8 @@ class Terms(Fields):
         if term.name == "customer" and not self.find_column(term):
             return self.figure(Term(name="customers"))
         thing = self.field(term)
+        if term.words and thing.name == "customer" and "customer_key" in lexicon.roles:
+            return self.count(Term(name="customer"))
         if term.words and thing.column and thing.column.kind in DATES:  # each date is one event
             return Figure(
                 (f"count({thing.sql})",), plural(term.words.lower()), table=thing.table, counts=True
