@@ -46,7 +46,18 @@ def infer_joins(db: duckdb.DuckDBPyConnection, tables: Mapping[str, Table]) -> l
             own = [j for j in joins if j.many == join.many]
             if not any(j.one == join.one or j.many_column == join.many_column for j in own):
                 adopted(join, MIN_MATCHED)
-    return joins
+    kinds = {name: layout_of(table).kind for name, table in tables.items()}
+    return [join for join in joins if not _skips_the_lines(join, joins, kinds)]
+
+
+def _skips_the_lines(join: Join, joins: Sequence[Join], kinds: Mapping[str, str]) -> bool:
+    """An order's own SKU column names a product only where it has one line. Its lines always do."""
+    lines = (name for name, kind in kinds.items() if kind in ("lines", "orders") and name != join.many)
+    targets = ({other.one for other in joins if other.many == name} for name in lines)
+    is_goods = kinds[join.one] in ("products", "inventory")
+    return (
+        is_goods and kinds[join.many] == "orders" and any({join.many, join.one} <= each for each in targets)
+    )
 
 
 def _candidates(column: Column, tables: Mapping[str, Table]) -> Iterator[tuple[int, float, Join]]:

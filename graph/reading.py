@@ -151,7 +151,13 @@ def _decided(found: list[_Candidate], unseen: float, crew: Crew) -> Reading:
         options = [Option(label=label, requests=steps) for label, steps in best.error.readings(best.requests)]
         return Reading(problem=best.error.question, options=options)
     first, left_out, strange = best.requests[0], best.coverage.left_out, best.coverage.strange
-    is_lost = best.error or share < ENOUGH or first.verb == "other"
+    is_unsure = share < ENOUGH or (strange and best.weight < SURE_OF_STRANGE_WORDS)
+    is_lost = (
+        best.error
+        or left_out
+        or first.verb == "other"
+        or (is_unsure and any(o.meaning == "docs" for o in others))
+    )
     if is_lost and _may_be_policy(best.requests) and _in_the_documents(first.said, crew) >= IN_THE_DOCUMENTS:
         return Reading([Request(verb="docs", said=first.said)])
     if best.error or first.verb in ("other", "write"):

@@ -348,3 +348,11 @@ def test_check_adds_up_orders_beside_refunds_that_name_none(folder):
     fill(folder, {"orders.csv": ORDERS, "refunds.csv": "Date,Amount\n2026-01-20,3\n"})
 
     assert folder.report()["sales"]["totals"] == [{"sales": 19, "refunds": 3, "currency": None}]
+
+
+def test_an_order_s_own_sku_column_does_not_stand_in_for_its_lines(folder):
+    folder.write("orders.csv", 'order_id,customer_name,sku\n1,Ann,A\n2,Bo,"A,B"\n3,Cy,B\n')
+    folder.write("order_items.csv", "order_id,sku,quantity,unit_price\n1,A,1,5\n2,A,1,5\n2,B,2,7\n3,B,1,7\n")
+    folder.write("products.csv", "sku,product_name,price\nA,Tea,5\nB,Bun,7\n")
+
+    assert sorted(folder.rows("SELECT by.product, measure.orders FROM shop")) == [["Bun", 2], ["Tea", 2]]

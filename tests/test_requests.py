@@ -45,6 +45,7 @@ ANSWERS = {
     "list product having units = 0": "Rain Gauge",
     "list product where stock <= 0": "Steel Trowel",
     'list customer where with("soil") and without("steel")': "- Bo Kim\n- Cy Roe",
+    'list product where "cy@example.com"': "The only product for Cy Roe is Top Soil 5 Litre.",
     "list customer where without(order)": "Di Fox",
     'list email of customer top 1 by "age"': "di@example.com has the highest age: 60.",
     "show sales by product top 1 ; show stock where that": "Stock for Steel Spade is 3.",

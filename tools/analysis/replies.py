@@ -65,7 +65,7 @@ def reply(query: Query, cells: list[list[Cell]], total: int, currency: str | Non
     rows = [_row(query, row, currency) for row in cells[: MAX_LINES * 4]]
     if not rows:
         thing = (query.subject or query.fields[-1]).label
-        tests = [condition.label for condition in query.having]
+        tests = [condition.label for condition in query.having if condition.label]
         lacking = "" if query.subject or tests or not query.figures else f"with {query.figures[0].label}"
         return f"{_spaced('There are no', plural(thing), lacking, *tests, query.scope)}."
     if not query.fields:
@@ -73,7 +73,7 @@ def reply(query: Query, cells: list[list[Cell]], total: int, currency: str | Non
     ranking = query.ranking
     if ranking and ranking.limit == 1 and not ranking.each and ranking.end != "ends":
         return _winner(query, rows, total)
-    if query.subject and total == 1 and not query.having:
+    if query.subject and total == 1 and not any(test.label for test in query.having):
         return _attributes(query, rows[0])
     return _listing(query, rows, total, room)
 

@@ -164,7 +164,9 @@ def items(order: Order, it: str, first: str = "") -> str:
     ranked = sorted(order.items, key=lambda item: -len(asked.intersection(words(item.name))))
     shown = fitting([priced(order, item) for item in ranked], WORDS_OF_ITEMS)
     more = [f"{len(ranked) - len(shown):,} more"] * (len(shown) < len(ranked))
-    lines = f" {len(ranked):,} lines, {figure(order.total('quantity'))} units in all:" if more else ""
+    lines = (
+        f" {len(ranked):,} lines, {figure(order.total('quantity'))} units in all:" if len(ranked) > 2 else ""
+    )
     return f"{it} has{lines if order.total('quantity') else ''} {in_a_row([*shown, *more])}."
 
 

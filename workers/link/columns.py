@@ -199,8 +199,9 @@ class Columns:
     def date_named(self) -> Column | None:
         """The date column whose telling words are all in the message: "the latest shipment"."""
         known = vocabulary()
-        heard = {other for word in self.said for other in known.synonyms.get(word, {word})}
-        heard -= known.synonyms["order"] - set(self.said)  # an order's date is not its invoice's
+        said = set(self.said).difference(*self.quoted)
+        heard = {other for word in said for other in known.synonyms.get(word, {word})}
+        heard -= known.synonyms["order"] - said  # an order's date is not its invoice's
         found = []
         for column in (c for c in self.lexicon.schema.columns if c.kind in DATES and not c.sql):
             telling = set(name_stems(column.name)) - known.optional - set(stems("order latest"))

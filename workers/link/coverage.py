@@ -51,9 +51,9 @@ def coverage_of(message: str, requests: Sequence[Request], sql: str, lexicon: Le
     used |= {n + step for n in used for step in steps} | {0, 1, 2}
     rest = re.sub(r"(?<![\w-])(\d\d?)-(\d\d?)(?![\w-])", r"\1 to \2", rest)
     numbers = [found[0].strip(", ") for found in _NUMBER.finditer(rest) if _value(found) not in used]
-    values = list(_values(rest, text, lexicon))
+    values = list(_values(rest, f"{text} {sql}", lexicon))
     telling = [words for column, words in values if "status" not in name_stems(column.name)]
-    strange = _strange(rest, text, lexicon) if len(message.split()) <= SHORT_MESSAGE else []
+    strange = _strange(rest, f"{text} {sql}", lexicon) if len(message.split()) <= SHORT_MESSAGE else []
     explained = _learnt()[1] | set(name_stems(f"{text} {sql}"))
     columns = [
         w for w in re.findall(r"[A-Za-z]{4,}", rest) if stems(w)[0] in lexicon.figure_words - explained

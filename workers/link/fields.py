@@ -38,7 +38,7 @@ class Fields(Columns):
             return self.thing(table)
         is_of_people = term.words and _built_in(term.words) == "customer" and "customer" in self.lexicon.roles
         if column := self.find_column(term, least=0.9 if is_of_people else WEAKEST_FIT):
-            return self.column_field(column)
+            return self._pointed_at(column, term) or self.column_field(column)
         if term.words and (name := _built_in(term.words)):
             return self.field(Term(name=name))
         if term.name in FIELDS:
@@ -46,13 +46,22 @@ class Fields(Columns):
             raise Unlinked(f"The shop's data has no {plural(spoken(term.name))}. {hint}".strip())
         return self.column_field(self.column(term))
 
+    def _pointed_at(self, column: Column, term: Term) -> Field | None:
+        """A code stands for a row that has a name, which is shown unless the code was asked for."""
+        schema = self.lexicon.schema
+        if term.name == "product" and column.role == "id" and schema.tables[column.table].label:
+            return replace(self.thing(schema.tables[column.table]), label=term.name)
+        if not term.words or vocabulary().synonyms["id"] & set(name_stems(term.words)) or "." in term.words:
+            return None
+        own = (column.table, column.name)
+        tables = [schema.tables[join.one] for join in schema.joins if (join.many, join.many_column) == own]
+        tables += [table for table in [schema.tables[column.table]] if table.key == column.name]
+        return next((self.thing(table) for table in tables if table.label), None)
+
     def column_field(self, column: Column) -> Field:
         role = self.lexicon.role_of(column)
         if role == "review_text":
             return Field(reference(column), "review", "review", column, column.table)
-        table = self.lexicon.schema.tables[column.table]
-        if role == "product" and column.role == "id" and table.label:
-            return replace(self.column_field(table.column(table.label[0])), label=role)
         if role in FIELDS:
             label = spoken(role if column.derived or role in (*KEYS, "order") else column.name)
             return Field(f"by.{role}", label, role, column, column.table)

@@ -15,6 +15,7 @@ from workers.link.terms import Terms
 from workers.requests.names import COMPARISONS
 from workers.requests.request import Filter, Request, Term
 
+_GOODS = ("product", "category", "vendor", "variant", "sku")
 _OF_ANY_ORDER = {"sales": ("sum(by.sales)", "value of goods"), "units": ("sum(by.quantity)", "units ordered")}
 
 
@@ -42,7 +43,19 @@ def restricted(query: Query, request: Request, filters: Filters) -> Query:
         raise Unlinked("I can't tell which share you mean. Name the part: “what share of sales is ...?”")
     tested = (*query.having, *(query.conditions if query.subject else ()))
     query = showing(query, [part for test in tested for part in test.shown])
+    query = _that_were_bought(query, terms)
     return _without_cancelled(_valuing_cancelled(_with_names(query, terms)), terms)
+
+
+def _that_were_bought(query: Query, terms: Terms) -> Query:
+    """A customer's products, or a product's customers, are those of sales: not of reviews, nor cancelled."""
+    listed, lexicon = query.subject.name if query.subject else "", terms.lexicon
+    kinds = {subject.field for test in query.conditions for subject in test.subjects}
+    others = {"product": {"customer", "country", "region", "city"}, "customer": set(_GOODS)}.get(listed)
+    is_of_sales = others and (kinds & others or query.period) and lexicon.measures["sales"].available
+    if not is_of_sales or query.figures or query.having or query.reads_status or query.date != "by.date":
+        return query
+    return replace(query, having=(Condition("measure.orders > 0", ""),))
 
 
 def _with_names(query: Query, terms: Terms) -> Query:
@@ -90,7 +103,7 @@ def combined(conditions: list[Condition], subject: Field | None) -> tuple[Condit
         if len(alike) < 2 or set.intersection(*({s.value for s in each.subjects} for each in alike)):
             continue
         rest = [condition for condition in conditions if condition not in alike]
-        is_about_goods = alike[0].subjects[0].field in ("product", "category", "vendor", "variant", "sku")
+        is_about_goods = alike[0].subjects[0].field in _GOODS
         if subject and subject.name in ("customer", "order") and is_about_goods:
             among = f"{subject.identity} IN (SELECT {subject.identity} FROM shop WHERE "
             return (*rest, *(Condition(f"{among}{c.sql})", f"with {c.name}", c.name) for c in alike))

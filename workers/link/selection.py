@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 
 from data.joins import reached_from
+from data.schema import Column
 from tools.analysis.figures import measure_figure
 from tools.analysis.query import Field, Figure, Query, Ranking, reference
-from workers.link.columns import COUNTS, DATES, NUMBERS
+from workers.link.columns import COUNTS, DATES, GOOD_FIT, NUMBERS
 from workers.link.errors import Unlinked
 from workers.link.filters import Filters
 from workers.link.terms import Terms
@@ -121,6 +122,8 @@ def ranked(query: Query, request: Request, terms: Terms) -> Query:
     by: Field | Figure
     if not rank.by:
         by = _natural_order(query, terms, rank.limit == "all")
+    elif query.subject and (column := _date_of_event(rank.by, terms)):
+        by = terms.column_field(column)
     elif _ranks_by_total(rank.by, query.subject, terms):
         by = terms.figure(rank.by, [field.table for field in query.fields if field.table])
     else:
@@ -129,6 +132,12 @@ def ranked(query: Query, request: Request, terms: Terms) -> Query:
     limit = rank.limit if isinstance(rank.limit, int) else FEW if rank.limit == "few" else None
     ranking = Ranking(by, rank.end, limit, rank.skip, rank.each and len(query.fields) > 1)
     return replace(showing(query, [by]), ranking=ranking)
+
+
+def _date_of_event(term: Term, terms: Terms) -> Column | None:
+    """Ranked by "shipment", and not by a count of them, things go by its date."""
+    is_a_figure = not term.words or (terms.find_column(term, NUMBERS, GOOD_FIT) and not terms.table(term))
+    return None if is_a_figure else terms.find_column(term, DATES, GOOD_FIT)
 
 
 def _natural_order(query: Query, terms: Terms, only_sorts: bool) -> Field | Figure:
