@@ -31,7 +31,7 @@ from workers.titles import title_of
 
 SURE = 0.7  # a first reading this likely, with no fault, is taken without looking for others
 SURE_OF_STRANGE_WORDS = 0.9  # what it takes to pass over a word that the reader never met
-ENOUGH = 0.5  # of the weight of all readings; with less, the user is asked
+ENOUGH = 0.6  # of the weight of all readings; with less, the user is asked
 WEAK = 0.3  # with no reading above this, a message of several sentences is read one at a time
 MOST_CANDIDATES, MOST_OPTIONS = 5, 3
 # What a fault leaves of a reading's probability.

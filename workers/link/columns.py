@@ -199,7 +199,7 @@ class Columns:
     def date_named(self) -> Column | None:
         """The date column whose telling words are all in the message: "the latest shipment"."""
         known = vocabulary()
-        said = set(self.said).difference(*self.quoted)
+        said = set(self.said).difference(*(words for words in self.quoted if len(words) > 1))
         heard = {other for word in said for other in known.synonyms.get(word, {word})}
         heard -= known.synonyms["order"] - said  # an order's date is not its invoice's
         found = []

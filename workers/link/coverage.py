@@ -44,6 +44,7 @@ def _learnt() -> tuple[frozenset[str], frozenset[str]]:
 def coverage_of(message: str, requests: Sequence[Request], sql: str, lexicon: Lexicon) -> Coverage:
     """`sql` is what the requests were linked to."""
     text, rest = written(requests), message
+    sql = re.sub(r" IN \('.*?'\)", "", sql.partition("\n")[2] or sql)  # a word of one among many may pick it
     for words in sorted(re.findall(r'"([^"]+)"', text), key=len, reverse=True):
         rest = re.sub(rf"(?i)(?<!\w){re.escape(words)}(?!\w)", " | ", rest)
     used = _numbers(text)
