@@ -47,7 +47,23 @@ def infer_joins(db: duckdb.DuckDBPyConnection, tables: Mapping[str, Table]) -> l
             if not any(j.one == join.one or j.many_column == join.many_column for j in own):
                 adopted(join, MIN_MATCHED)
     kinds = {name: layout_of(table).kind for name, table in tables.items()}
-    return [join for join in joins if not _skips_the_lines(join, joins, kinds)]
+    return _one_key_each(db, [join for join in joins if not _skips_the_lines(join, joins, kinds)])
+
+
+def _one_key_each(db: duckdb.DuckDBPyConnection, joins: list[Join]) -> list[Join]:
+    """A SKU and an ASIN lead to the same row, so the one that finds more rows serves for both."""
+
+    def merit(join: Join) -> tuple[float, bool]:
+        return _matched(db, join), "sku" in words(join.one_column)
+
+    def is_best(join: Join) -> bool:
+        alike = [other for other in joins if (other.many, other.one) == (join.many, join.one)]
+        return (
+            len({other.one_column for other in alike}) == 1
+            or join.one_column == max(alike, key=merit).one_column
+        )
+
+    return list(filter(is_best, joins))
 
 
 def _skips_the_lines(join: Join, joins: Sequence[Join], kinds: Mapping[str, str]) -> bool:

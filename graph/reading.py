@@ -12,10 +12,10 @@ from graph.plan import Option
 from graph.state import Crew
 from tools.analysis.builder import sql_of
 from tools.analysis.replies import describe
-from tools.evidence import Subject
+from tools.evidence import Cell, Subject
 from tools.formats import listed
 from tools.orders.ids import matching_ids
-from tools.sql.run import prepare, query_errors
+from tools.sql.run import prepare, query_errors, run_query
 from workers.link.coverage import Coverage, coverage_of, made_up
 from workers.link.errors import Ambiguous, Unlinked
 from workers.link.lexicon import lexicon_of
@@ -143,6 +143,10 @@ class _Judge:
 
 def _decided(found: list[_Candidate], unseen: float, crew: Crew) -> Reading:
     best, *others = _merged(found)
+    if others and best.weight < ENOUGH and (rows := _rows_of(best, crew)):  # other words for the same answer
+        alike = [other for other in others[:MOST_OPTIONS] if _rows_of(other, crew) == rows]
+        best = replace(best, weight=best.weight + sum(other.weight for other in alike))
+        others = [other for other in others if other not in alike]
     share = best.weight / (best.weight + sum(other.weight for other in others) + UNSEEN * unseen)
     likeliest = max(found, key=lambda each: each.probability)
     if share < ENOUGH and likeliest.error:  # no other reading is good enough to stand in for it
@@ -186,8 +190,19 @@ def _may_be_policy(requests: list[Request]) -> bool:
     is_a_tally = any(
         term.name in ("count", "orders", "reviews", "customers", "units") for term in first.terms
     )
+    is_a_tally |= first.verb == "list" and first.terms[0].name in ("customer", "order")
     is_exact = first.said.startswith(AS_WRITTEN) or first.verb in ("order", *ANALYSES)
     return len(requests) == 1 and not (is_a_tally or is_exact)
+
+
+def _rows_of(candidate: _Candidate, crew: Crew) -> list[list[Cell]]:
+    """What a lone query gives, unless that is nothing: any two readings may agree on zero."""
+    request, *more = candidate.requests
+    if not (more or candidate.error) and request.verb in QUERIES:
+        with suppress(ShopError):
+            rows = run_query(crew.shop, sql_of(link(request, crew.shop))).rows
+            return rows if any(map(any, rows)) else []
+    return []
 
 
 def _merged(found: list[_Candidate]) -> list[_Candidate]:

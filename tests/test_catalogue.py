@@ -356,3 +356,13 @@ def test_an_order_s_own_sku_column_does_not_stand_in_for_its_lines(folder):
     folder.write("products.csv", "sku,product_name,price\nA,Tea,5\nB,Bun,7\n")
 
     assert sorted(folder.rows("SELECT by.product, measure.orders FROM shop")) == [["Bun", 2], ["Tea", 2]]
+
+
+def test_two_codes_for_the_same_product_are_one_join(folder):
+    folder.write(
+        "orders.csv", "order_id,sku,asin,quantity,unit_price\n1,A1,B01,1,5\n2,A2,B02,2,7\n3,A1,B01,1,5\n"
+    )
+    folder.write("inventory.csv", "sku,asin,product_name,stock\nA1,B01,Tea,4\nA2,B02,Bun,6\n")
+
+    assert len(folder.report()["joins"]) == 1
+    assert sorted(folder.rows("SELECT by.product, measure.sales FROM shop")) == [["Bun", 14], ["Tea", 10]]

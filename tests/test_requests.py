@@ -20,7 +20,7 @@ ANSWERS = {
     'show sales where "California"': "Sales in CA are $70.00",
     'show units where "trowles"': "There are 3 units sold for Steel Trowel.",
     'show sales where "Tools category"': "Sales for Tools are $190.00",
-    'show sales where "Soil" vs "Tools"': "Soil $80.00, Tools $190.00",
+    'show sales where "Soil" vs "Tools"': "Soil $80.00, Tools $190.00. The difference is $110.00.",
     'show sales where "spade" and "trowel"': "for Steel Spade and Steel Trowel are $190.00",
     'show orders where "top soil" and "trowel"': "There is 1 order",
     "show orders where unfulfilled": "There are 2 unfulfilled orders.",
@@ -216,3 +216,13 @@ def test_a_model_that_was_not_trained_is_told_what_was_wrong_with_its_steps(gard
             in garden("hi, could you count feb orders please")["answer"]
         )
     assert "It was refused" in endpoint.requests[1].user
+
+
+def test_a_yes_or_no_column_does_not_stand_in_for_the_stock(garden):
+    (garden.folder / "products.csv").write_text(
+        "product_id,product_name,In stock?,Stock\nP1,Hoe,1,40\nP2,Rake,1,2\n"
+    )
+    with model(["list product where stock < 5"]):
+        os.environ["STOREDESK_GUIDED"] = "on"
+        answer = garden("anything under 5 in stock?")["answer"]
+    assert "Rake" in answer and "Hoe" not in answer

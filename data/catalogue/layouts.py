@@ -122,7 +122,7 @@ def _thing(table: Table) -> str:
 
 def _fits(group: str, slot: str, column: Column) -> bool:
     if group == "numbers":
-        return column.kind in ("integer", "number")
+        return column.kind in ("integer", "number") and not column.name.endswith("?")  # "In stock?" is 1 or 0
     if group == "dates":
         return column.role == "date"
     is_code = slot in ("order", "sku") or slot.endswith("_id")

@@ -129,6 +129,9 @@ def _totals(query: Query, row: Row) -> str:
     first, cells = query.figures[0], row.figures[0]
     if query.sides:
         said = [f"{_spaced(f.label, query.scope)}: {v}." for f, v in zip(query.figures, values, strict=True)]
+        if len(said) == 1 and len(cells) == 2 and is_number(cells[0]) and is_number(cells[1]):
+            gap = formats.figure(abs(cells[0] - cells[1]), first.unit, row.currency)
+            said.append(f"The difference is {gap.replace(formats.PERCENT, ' points')}.")
         return " ".join(map(capitalised, said))
     if query.share and is_number(cells[2]):
         part, whole = (formats.figure(cell, first.unit, row.currency) for cell in cells[:2])

@@ -137,13 +137,13 @@ class Columns:
     ) -> Column | None:
         """The reader does not know this shop, so it may write `product` for its "product line"."""
         words = set(stems(" ".join(called)))
-        known = {*(name_stems(role.name) if role else ()), *stems("name total")}
+        known = {*(name_stems(role.name) if role else ()), *stems("name total in on of")}
         found = []
         for column in self.lexicon.schema.columns:
             own = name_stems(column.name)
             telling = set(own) - known - (words if name in (*KEYS, "order", *MEASURES) and role else set())
             fits = column.kind in kinds if kinds else column.role not in ("measure", "date", "prose")
-            if fits and telling and words & set(own) and holds(self.said, own):
+            if fits and telling and column.role != "flag" and words & set(own) and holds(self.said, own):
                 found += (
                     [] if any(holds(q, own) or holds(own, q) for q in self.quoted) else [(len(own), column)]
                 )

@@ -89,7 +89,7 @@ def _values(rest: str, steps: str, lexicon: Lexicon) -> Iterator[tuple[Column, s
 
 
 def _strange(rest: str, steps: str, lexicon: Lexicon) -> list[str]:
-    known = _learnt()[1] | set(name_stems(steps)) | lexicon.name_words
+    known = _learnt()[1] | set(name_stems(steps)) | lexicon.name_words | set(vocabulary().synonyms)
     words = [
         word for word in re.findall(r"[A-Za-z]{4,}", rest.replace("'", "")) if stems(word)[0] not in known
     ]

@@ -124,4 +124,11 @@ def _linked(words: str, said: str, shop: Shop) -> str:
         return "refund" if "returned" in roles and roles["returned"].table == table.name else table.name
     if column and (not role or (fit == 1 and layout.distance(column) == 0)):
         return _OF_ROLE.get(lexicon.role_of(column), aspect_for(column))
-    return _OF_ROLE.get(role, role) or next(iter(_named_in(words, shop).values()), f'"{words}"')
+    # "Delivery note" is not the delivery charge: the last word says what kind of thing is meant.
+    known, last = vocabulary(), "".join(stems(words)[-1:])
+    kinds = known.synonyms.get(last, {last})
+    is_vague = last in known.optional or last not in known.synonyms
+    named = (
+        aspect for c, aspect in _named_in(words, shop).items() if is_vague or kinds & set(name_stems(c.name))
+    )
+    return _OF_ROLE.get(role, role) or next(named, f'"{words}"')

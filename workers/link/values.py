@@ -39,12 +39,24 @@ class Values:
     def condition(self, test: Filter, words: str, within: Field | None = None) -> Condition:
         """`within` is the field that the request says the words are a value of."""
         found = self._in_field(test, words, within) if within else self._anywhere(test, words)
-        if not found and (alias := vocabulary().aliases.get(" ".join(stems(words)))):
-            found = self._anywhere(test, alias)
+        found = found or self._by_another_name(test, words)
         if found := found or (None if within and within.column else self._in_two_parts(test, words)):
             return found
         what = f"no {within.label}" if within else "nothing called"
         raise Unlinked(f"The shop's data has {what} “{words}”.", words)
+
+    def _by_another_name(self, test: Filter, words: str) -> Condition | None:
+        """The trade's name for a value, a synonym, or a code of one letter."""
+        said, lexicon = " ".join(stems(words)), self.terms.lexicon
+        column, _, alias = vocabulary().aliases.get(said, "").rpartition("=")
+        if column:
+            named = self.terms.find_column(Term(words=column))
+            return self._in_field(test, alias, self.terms.column_field(named)) if named else None
+        synonyms = sorted(vocabulary().synonyms.get(said, ()))
+        matches = [
+            m for other in synonyms for m in lexicon.matches(other) if m.whole and m.column.role == "category"
+        ]
+        return self._anywhere(test, alias) if alias else self._best(test, words, matches) if matches else None
 
     def _anywhere(self, test: Filter, words: str) -> Condition | None:
         matches, said = self.terms.lexicon.matches(words), stems(words)
