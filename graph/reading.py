@@ -20,13 +20,14 @@ from workers.link.coverage import Coverage, coverage_of, made_up
 from workers.link.errors import Ambiguous, Unlinked
 from workers.link.lexicon import lexicon_of
 from workers.link.link import QUERIES, link
-from workers.link.references import refers_back, with_subjects
+from workers.link.references import as_counted, refers_back, with_subjects
 from workers.link.taught import expanded, meanings_in
 from workers.link.words import stems
 from workers.reader import AS_WRITTEN, candidates, in_parts
+from workers.requests.grammar import EDIT, REPORT
 from workers.requests.names import ANALYSES
 from workers.requests.request import Filter, Request, Term, written
-from workers.requests.syntax import RequestSyntaxError
+from workers.requests.syntax import RequestSyntaxError, parse
 from workers.titles import title_of
 
 SURE = 0.7  # a first reading this likely, with no fault, is taken without looking for others
@@ -102,6 +103,8 @@ class _Judge:
         for request in read:
             request = expanded(request.but(said=self.message), self.meanings)
             try:
+                if refers_back(request) and not requests and self.previous not in ("", REPORT, EDIT):
+                    request = as_counted(request, self._before())
                 if refers_back(request) and not (requests and requests[-1].verb != "docs"):
                     request = with_subjects(request, self.subjects)
                 meanings.append(self._meaning(request))
@@ -121,6 +124,11 @@ class _Judge:
         errors.sort(key=lambda error: not isinstance(error, Ambiguous))
         meaning = " ; ".join(each.partition("\n")[0] for each in meanings if each != "draft")
         return _Candidate(requests, weight, meaning, next(iter(errors), None), coverage, probability)
+
+    def _before(self) -> list[Request]:
+        with suppress(RequestSyntaxError):  # a name with a quotation mark in it
+            return parse(self.previous)
+        return []
 
     def _meaning(self, request: Request) -> str:
         """What it asks for, and on a second line any SQL. Raises what linking it would."""

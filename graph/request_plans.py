@@ -61,7 +61,9 @@ async def plan_without_a_model(message: str, turns: Sequence[Turn], crew: Crew) 
             return await _picked(option, turns, crew)
     if not message.startswith(AS_WRITTEN):
         return None
-    reading = await read(message, "", crew, turns[-1].subjects if turns else ())
+    reading = await read(
+        message, written(turns[-1].requests) if turns else "", crew, turns[-1].subjects if turns else ()
+    )
     return await plan_of(reading.requests, turns, crew) if reading.requests else _question_back(reading)
 
 

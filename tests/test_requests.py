@@ -226,3 +226,12 @@ def test_a_yes_or_no_column_does_not_stand_in_for_the_stock(garden):
         os.environ["STOREDESK_GUIDED"] = "on"
         answer = garden("anything under 5 in stock?")["answer"]
     assert "Rake" in answer and "Hoe" not in answer
+
+
+def test_that_after_a_count_is_what_was_counted(garden):
+    garden("/show unfulfilled_orders during feb")
+    listed = garden("/list order where that")["answer"]
+    assert "5006" in listed and "5007" not in listed
+    garden('/show count(customer) where "soil" having orders >= 2')
+    listed = garden("/list customer where that")["answer"]
+    assert "Ann Lee" in listed and "Bo Kim" not in listed

@@ -88,7 +88,7 @@ def listed(words: Sequence[str], last: str = "and") -> str:
 
 
 def plural(noun: str) -> str:
-    if noun.endswith(("s", "staff", "people")) and not noun.endswith(("ss", "us")):
+    if noun.endswith(("s", "staff", "people", ")")) and not noun.endswith(("ss", "us")):
         return noun
     if noun.endswith("y") and noun[-2:-1] not in "aeiou":
         return f"{noun[:-1]}ies"

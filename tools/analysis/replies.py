@@ -202,7 +202,7 @@ def _attributes(query: Query, row: Row) -> str:
         said = said[1:]  # the filter has named it
     elif len(said) == 1 or query.subject == query.fields[0]:
         rest = ", ".join(f"{label} {text}" for label, text in said[1:])
-        only = "only " * (query.subject == query.fields[0] and bool(query.scope))
+        only = "only " * (query.fields[0].name in ("order", "product", "customer") and bool(query.scope))
         return _sentence(
             _spaced(f"The {only}{said[0][0]}", query.scope, "is", said[0][1], rest and f"({rest})")
         )

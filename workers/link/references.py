@@ -19,6 +19,19 @@ def refers_back(request: Request) -> bool:
     return request.kind == "that" or any(isinstance(p, Filter) and p.op == "that" for p in parts_of(request))
 
 
+def as_counted(request: Request, before: Sequence[Request]) -> Request:
+    """After a count, "who are they?" lists what was counted, with all its tests."""
+    that, last = Filter(op="that"), before[-1] if before else None
+    if request.verb != "list" or that not in request.where or not last or last.verb != "show" or last.by:
+        return request
+    state, _, noun = last.terms[0].name.partition("_")
+    if state not in ("count", "orders", "customers", "reviews") and noun not in ("orders", "customers"):
+        return request
+    tests = (*last.where, *([Filter(op="state", term=Term(name=state))] if noun else []))
+    where = (*tests, *(test for test in request.where if test != that))
+    return request.but(where=where, having=last.having + request.having, period=request.period or last.period)
+
+
 def with_subjects(request: Request, subjects: Sequence[Subject]) -> Request:
     """Raises Unlinked if nothing that was named fits."""
     if request.kind == "that":
