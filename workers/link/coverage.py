@@ -81,6 +81,7 @@ def _values(rest: str, steps: str, lexicon: Lexicon) -> Iterator[tuple[Column, s
         is_a_heading = re.search(r"(?i)(option|attribute).*name", column.name)  # "Size", beside its values
         if is_clear and not is_a_heading and not set(parts) <= explained:
             yield column, value
+            met = met.union(parts)
     for word in re.findall(r"[^\W\d_]{3,}", rest):
         part = "".join(stems(word))
         named = None if part in met or part in explained else lexicon.named_with(part)
