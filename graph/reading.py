@@ -25,7 +25,7 @@ from workers.link.taught import expanded, meanings_in
 from workers.link.words import stems
 from workers.reader import AS_WRITTEN, candidates, in_parts
 from workers.requests.grammar import EDIT, REPORT
-from workers.requests.names import ANALYSES
+from workers.requests.names import ANALYSES, EDITS
 from workers.requests.request import Filter, Request, Term, written
 from workers.requests.syntax import RequestSyntaxError, parse
 from workers.titles import title_of
@@ -151,6 +151,8 @@ class _Judge:
 
 def _decided(found: list[_Candidate], unseen: float, crew: Crew) -> Reading:
     best, *others = _merged(found)
+    if best.requests[0].verb in EDITS and best.requests[0].terms:  # naming a section is the safer change
+        others = [other for other in others if other.requests != [best.requests[0].but(terms=())]]
     if others and best.weight < ENOUGH and (rows := _rows_of(best, crew)):  # other words for the same answer
         alike = [other for other in others[:MOST_OPTIONS] if _rows_of(other, crew) == rows]
         best = replace(best, weight=best.weight + sum(other.weight for other in alike))
