@@ -36,10 +36,14 @@ def start_server(
             raise UnusableModelError(f"There is no adapter {adapter}. Unset STOREDESK_ADAPTER, or reinstall.")
         params.lora_adapters = [xllamacpp.CommonAdapterLoraInfo(str(adapter))]
     try:
-        return xllamacpp.Server(params)
+        server = xllamacpp.Server(params)
     except RuntimeError as error:
         raise UnusableModelError(
             f"llama.cpp could not load {gguf}{f' with {adapter}' * bool(adapter)}: it is damaged, not a GGUF "
             "chat model, or too large for this machine's memory. Fetch it again, or set STOREDESK_MODEL to "
             "another model."
         ) from error
+    # A server that is dropped before its loop has begun never hears that it should stop, and the process
+    # hangs. A reply shows that the loop has begun.
+    server.handle_completions({"prompt": "a", "max_tokens": 1})
+    return server

@@ -1,6 +1,7 @@
 """The shipped reader, on its real model. It downloads on the first run."""
 
 import asyncio
+import os
 import signal
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from models.prompt import Prompt
 from models.reader import ADAPTER
 from models.trace import traced
 from models.usage import metered
+from tests.command_line import ROOT
 from workers.requests.grammar import grammar, model_input
 from workers.requests.request import written
 from workers.requests.syntax import parse
@@ -147,3 +149,16 @@ def test_a_grammar_as_a_pattern_knows_a_beginning_even_inside_a_character():
     assert pattern.fullmatch("a (é #12)".encode())
     assert pattern.fullmatch("a (é".encode()[:-1], partial=True)
     assert not pattern.fullmatch(b"a (123", partial=True)
+
+
+def test_a_server_that_is_dropped_at_once_stops():
+    """On one core, the thread that drops it gets ahead of the server's own."""
+    script = (
+        "import os; from models.llama import start_server; from models.weights import DEFAULT_MODEL, Weights\n"
+        "if hasattr(os, 'sched_setaffinity'): os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})\n"
+        "for _ in range(4): start_server(Weights(DEFAULT_MODEL).obtain(), 512)"
+    )
+    one_thread = os.environ | {"OMP_THREAD_LIMIT": "1"}
+    assert (
+        subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=one_thread, timeout=600).returncode == 0
+    )
