@@ -18,7 +18,6 @@ from models.prompt import Prompt
 from models.reader import ADAPTER
 from models.trace import traced
 from models.usage import metered
-from tests.command_line import ROOT
 from workers.requests.grammar import grammar, model_input
 from workers.requests.request import written
 from workers.requests.syntax import parse
@@ -154,7 +153,8 @@ def test_a_grammar_as_a_pattern_knows_a_beginning_even_inside_a_character():
 def test_a_server_that_is_dropped_at_once_stops():
     """On one core, the thread that drops it gets ahead of the server's own."""
     script = (
-        "import os; from models.llama import start_server; from models.weights import DEFAULT_MODEL, Weights\n"
+        "import os; from models.llama import start_server\n"
+        "from models.weights import DEFAULT_MODEL, Weights\n"
         "if hasattr(os, 'sched_setaffinity'): os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})\n"
         "for _ in range(4): start_server(Weights(DEFAULT_MODEL).obtain(), 512)"
     )
