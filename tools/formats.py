@@ -87,6 +87,14 @@ def listed(words: Sequence[str], last: str = "and") -> str:
     return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def spaced(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
+def with_full_stop(text: str) -> str:
+    return text if text.endswith((".", "…")) else f"{text}."
+
+
 def plural(noun: str) -> str:
     if noun.endswith(("s", "staff", "people", ")")) and not noun.endswith(("ss", "us")):
         return noun

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from tools.evidence import Cell, is_number
-from tools.formats import capitalised, count_words, fitting, listed, show
+from tools.formats import capitalised, count_words, fitting, listed, show, with_full_stop
 from tools.result import PERCENT, Heading, Result
 
 MAX_ROWS_SHOWN = 20
@@ -34,7 +34,7 @@ def _body(result: Result) -> str:
         return "\n".join([f"{capitalised(title)}:", *shown])
     if len(headings) == 1:
         value = _shown(result.rows[0][0], headings[0], with_currency=True)
-        return _sentence(f"The {title}{',' if ', ' in title else ''} is {value}")
+        return with_full_stop(f"The {title}{',' if ', ' in title else ''} is {value}")
     if len(headings) == 2 and headings[1].figure and not headings[0].figure:
         subject, figure = (
             _shown(*pair, with_currency=True) for pair in zip(result.rows[0], headings, strict=True)
@@ -42,14 +42,14 @@ def _body(result: Result) -> str:
         return capitalised(f"{title}: {subject}, with {figure}.")
     names = listed([heading.title for heading in headings])
     if title.endswith(SEE_RECEIPT) and all(heading.title in lines[0] for heading in headings):
-        return _sentence(capitalised(lines[0]))
+        return with_full_stop(capitalised(lines[0]))
     if title.startswith(names) and all(
         heading.title in lines[0] for heading in headings[len(headings) > 2 :]
     ):
         title = title.removeprefix(names).strip(", ")  # the row says them again
         if title.count(" is ") == 1 and lines[0].startswith(f"{title.partition(' is ')[2]}: "):
             title = ""
-    return _sentence(capitalised(f"{title}: {lines[0]}") if title else capitalised(lines[0]))
+    return with_full_stop(capitalised(f"{title}: {lines[0]}") if title else capitalised(lines[0]))
 
 
 def _title(result: Result) -> str:
@@ -104,7 +104,3 @@ def _leading_keys(row: Sequence[Cell], headings: Sequence[Heading]) -> int:
         if not (speaks_for_itself or (place == 0 and len(row) == 2 and (is_group or role == "id"))):
             return place
     return len(row)
-
-
-def _sentence(text: str) -> str:
-    return text if text.endswith((".", "…")) else f"{text}."

@@ -7,11 +7,11 @@ from itertools import groupby
 
 from data.names import literal, quote, singular
 from tools.analysis.figures import NoData, measure_figure
-from tools.analysis.inquiry import Inquiry, Row, during, named, sentence, spaced
+from tools.analysis.inquiry import Inquiry, Row, during, named, sentence
 from tools.analysis.period import Period
 from tools.analysis.query import Figure
 from tools.evidence import Evidence
-from tools.formats import capitalised, change, listed
+from tools.formats import capitalised, change, listed, spaced
 from tools.result import Result
 from tools.sql.errors import QueryError
 

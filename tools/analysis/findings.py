@@ -16,13 +16,13 @@ from data.shop import Shop
 from models.errors import ModelError
 from tools.analysis.changes import Comparison
 from tools.analysis.figures import NoData, measure_figure
-from tools.analysis.inquiry import Inquiry, Row, counted, during, named, sentence, share, spaced
+from tools.analysis.inquiry import Inquiry, Row, counted, during, named, sentence, share
 from tools.analysis.period import Period
 from tools.analysis.query import Query, reference
 from tools.analysis.restock import LOW, OUT, QUARTER_DAYS, item_name, stock_sql, stock_words
 from tools.analysis.themes import best_rating, quoted, read, sources
 from tools.evidence import Evidence
-from tools.formats import capitalised, day, listed
+from tools.formats import capitalised, day, listed, spaced
 from tools.sql.errors import QueryError
 
 if TYPE_CHECKING:

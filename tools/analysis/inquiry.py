@@ -16,6 +16,7 @@ from tools.analysis.period import Period
 from tools.analysis.query import Condition, Query, reference
 from tools.analysis.replies import MAX_WORDS
 from tools.evidence import MAX_EVIDENCE_ROWS, MAX_SUBJECTS, Evidence, Subject
+from tools.formats import spaced
 from tools.query import personal_values
 from tools.result import Result
 from tools.sql.run import MAX_ROWS, run_query
@@ -191,10 +192,6 @@ def named(role: str, value: object) -> str:
 
 def share(fraction: float) -> str:
     return formats.percent(round(fraction, 3))
-
-
-def spaced(*parts: str) -> str:
-    return " ".join(filter(None, parts))
 
 
 def sentence(*parts: str) -> str:

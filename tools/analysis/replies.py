@@ -9,7 +9,7 @@ from tools.analysis.builder import titles_of
 from tools.analysis.period import bucket_name
 from tools.analysis.query import Field, Figure, Query
 from tools.evidence import Cell, is_number
-from tools.formats import capitalised, count_words, fitting, listed, plural
+from tools.formats import capitalised, count_words, fitting, listed, plural, spaced, with_full_stop
 from tools.result import is_verbatim
 
 MAX_WORDS = 130
@@ -32,8 +32,8 @@ def describe(query: Query) -> str:
     ranking, figures = query.ranking, listed([figure.label for figure in query.figures])
     things = [query.subject.label] if query.subject else [field.label for field in query.fields]
     if query.share is not None:
-        figures = _spaced("share of", figures, *(condition.label for condition in query.share))
-    tail = _spaced(
+        figures = spaced("share of", figures, *(condition.label for condition in query.share))
+    tail = spaced(
         *(condition.label for condition in query.having),
         query.scope,
         f"against {query.versus.name}" if query.versus else "",
@@ -47,8 +47,8 @@ def describe(query: Query) -> str:
                 if query.subject in query.fields
                 else f"{listed(asked)} of {plural(things[0])}"
             )
-            return capitalised(_spaced(title, tail))
-        return capitalised(_spaced(figures, f"by {listed(things)}" if things else "", tail))
+            return capitalised(spaced(title, tail))
+        return capitalised(spaced(figures, f"by {listed(things)}" if things else "", tail))
     each = f"for each {query.fields[0].label}" if ranking.each else ""
     noun = things[-1] if ranking.each else " and ".join(things)
     end = {"ends": "top and bottom"}.get(ranking.end, ranking.end) if ranking.limit else ""
@@ -56,7 +56,7 @@ def describe(query: Query) -> str:
     by = f"by {'change in ' * _ranks_change(query)}{ranking.by.label}"
     skipped = f"after the first {ranking.skip}" if ranking.skip else ""
     return capitalised(
-        _spaced(end, number, noun if ranking.limit == 1 else plural(noun), by, skipped, each, tail)
+        spaced(end, number, noun if ranking.limit == 1 else plural(noun), by, skipped, each, tail)
     )
 
 
@@ -67,7 +67,7 @@ def reply(query: Query, cells: list[list[Cell]], total: int, currency: str | Non
         thing = (query.subject or query.fields[-1]).label
         tests = [condition.label for condition in query.having if condition.label]
         lacking = "" if query.subject or tests or not query.figures else f"with {query.figures[0].label}"
-        return f"{_spaced('There are no', plural(thing), lacking, *tests, query.scope)}."
+        return f"{spaced('There are no', plural(thing), lacking, *tests, query.scope)}."
     if not query.fields:
         return _totals(query, rows[0])
     ranking = query.ranking
@@ -121,30 +121,30 @@ def _value(query: Query, figure: Figure, cells: Sequence[Cell], currency: str | 
         return f"{first}, {moved} {'on' if cells[-1] else 'with'} {query.versus.name} ({others[0]}){by}"
     if not cells[-1] or figure.unit == formats.PERCENT:
         return f"{first}, {moved}"
-    return _spaced(f"{first}, {direction} {difference}", f"({size})" if size else "")
+    return spaced(f"{first}, {direction} {difference}", f"({size})" if size else "")
 
 
 def _totals(query: Query, row: Row) -> str:
     values = [_value(query, *pair, row.currency) for pair in zip(query.figures, row.figures, strict=True)]
     first, cells = query.figures[0], row.figures[0]
     if query.sides:
-        said = [f"{_spaced(f.label, query.scope)}: {v}." for f, v in zip(query.figures, values, strict=True)]
+        said = [f"{spaced(f.label, query.scope)}: {v}." for f, v in zip(query.figures, values, strict=True)]
         if len(said) == 1 and len(cells) == 2 and is_number(cells[0]) and is_number(cells[1]):
             gap = formats.figure(abs(cells[0] - cells[1]), first.unit, row.currency)
             said.append(f"The difference is {gap.replace(formats.PERCENT, ' points')}.")
         return " ".join(map(capitalised, said))
     if query.share and is_number(cells[2]):
         part, whole = (formats.figure(cell, first.unit, row.currency) for cell in cells[:2])
-        of = _spaced(first.label, *(condition.label for condition in query.share))
-        everything = _spaced("all", first.label, query.scope)
+        of = spaced(first.label, *(condition.label for condition in query.share))
+        everything = spaced("all", first.label, query.scope)
         return capitalised(f"{of} make up {formats.percent(cells[2])} of {everything}: {part} of {whole}.")
     if len(values) == 1 and first.counts and not query.versus:
         one = cells[0] == 1
         verb = ("was" if one else "were") if query.period else ("is" if one else "are")
         noun = " ".join(map(singular, first.label.split())) if one else first.label
-        return f"{_spaced('There', verb, values[0], noun, query.scope)}."
+        return f"{spaced('There', verb, values[0], noun, query.scope)}."
     if len(values) == 1:
-        return capitalised(f"{_spaced(_noun(first), query.scope, _verb(query, first), values[0])}.")
+        return capitalised(f"{spaced(_noun(first), query.scope, _verb(query, first), values[0])}.")
     said = [f"{_noun(f)} {_verb(query, f)} {value}" for f, value in zip(query.figures, values, strict=True)]
     joined = "; ".join(said) if query.versus else listed(said)
     return capitalised(f"{query.scope}, {joined}." if query.scope else f"{joined}.")
@@ -178,7 +178,7 @@ def _winner(query: Query, rows: list[Row], total: int) -> str:
         most = f"{'highest' if top else 'lowest'} {'share of ' * (query.share is not None)}{by.label}"
     against = f"against {query.versus.name}" if query.versus else ""
     tests = [condition.label for condition in (*(query.share or ()), *query.having)]
-    claim = _spaced(f"the {place}{most}", *tests, query.scope, against)
+    claim = spaced(f"the {place}{most}", *tests, query.scope, against)
     rest = replace(query, fields=tuple(f for f in query.fields if f != by or len(query.fields) == 1))
     kept = [
         replace(r, fields=[t for f, t in zip(query.fields, r.fields, strict=True) if f in rest.fields])
@@ -203,11 +203,11 @@ def _attributes(query: Query, row: Row) -> str:
     elif len(said) == 1 or query.subject == query.fields[0]:
         rest = ", ".join(f"{label} {text}" for label, text in said[1:])
         only = "only " * (query.fields[0].name in ("order", "product", "customer") and bool(query.scope))
-        return _sentence(
-            _spaced(f"The {only}{said[0][0]}", query.scope, "is", said[0][1], rest and f"({rest})")
+        return with_full_stop(
+            spaced(f"The {only}{said[0][0]}", query.scope, "is", said[0][1], rest and f"({rest})")
         )
     facts = listed([f"the {label} is {text}" for label, text in said])
-    return _sentence(capitalised(f"{query.scope}, {facts}" if query.scope else facts))
+    return with_full_stop(capitalised(f"{query.scope}, {facts}" if query.scope else facts))
 
 
 def _listing(query: Query, rows: list[Row], total: int, room: int) -> str:
@@ -219,7 +219,7 @@ def _listing(query: Query, rows: list[Row], total: int, room: int) -> str:
     if len(query.fields) == 1 and not query.figures and total > 6:
         shown = fitting(lines, room)
         more = f", and {total - len(shown):,} more" if total > len(shown) else ""
-        return _sentence(f"{title}: {', '.join(shown)}{more}")
+        return with_full_stop(f"{title}: {', '.join(shown)}{more}")
     in_time = bool(query.fields[0].grain) and not query.ranking and total == len(rows)
     order = -1 if in_time else 1  # of a long trend, the latest part matters most
     shown = fitting([f"- {line}" for line in lines[::order][:MAX_LINES]], room)[::order]
@@ -258,7 +258,7 @@ def _needs_label(field: Field, query: Query) -> bool:
 def _figures(query: Query, row: Row, named: bool = False) -> str:
     named = named or len(query.figures) > 1
     return ("; " if query.versus or query.sides else ", ").join(
-        _spaced(figure.label if named else "", _value(query, figure, cells, row.currency))
+        spaced(figure.label if named else "", _value(query, figure, cells, row.currency))
         for figure, cells in zip(query.figures, row.figures, strict=True)
     )
 
@@ -266,11 +266,3 @@ def _figures(query: Query, row: Row, named: bool = False) -> str:
 def _ranks_change(query: Query) -> bool:
     by = query.ranking.by if query.ranking else None
     return isinstance(by, Figure) and bool(query.versus or by.change)
-
-
-def _sentence(text: str) -> str:
-    return text if text.endswith((".", "…")) else f"{text}."
-
-
-def _spaced(*parts: str) -> str:
-    return " ".join(filter(None, parts))

@@ -4,10 +4,10 @@ from datetime import timedelta
 from itertools import compress
 
 from tools.analysis.figures import NoData
-from tools.analysis.inquiry import Inquiry, Row, bulleted, during, sentence, spaced
+from tools.analysis.inquiry import Inquiry, Row, bulleted, during, sentence
 from tools.analysis.query import reference
 from tools.evidence import Evidence
-from tools.formats import day, figure, listed
+from tools.formats import day, figure, listed, spaced
 
 PACE_DAYS = 30  # of sales, from which the pace is taken
 SOON_DAYS = 30

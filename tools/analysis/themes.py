@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 from data.names import singular, words
 from data.schema import Column, Table
 from tools.analysis.figures import NoData
-from tools.analysis.inquiry import Inquiry, bulleted, counted, sentence, share, spaced
+from tools.analysis.inquiry import Inquiry, bulleted, counted, sentence, share
 from tools.analysis.query import reference
 from tools.analysis.replies import MAX_WORDS
 from tools.analysis.topics import MOST_EMBEDDED, Text, Theme, themes_in
 from tools.evidence import MAX_EVIDENCE_ROWS, Evidence
-from tools.formats import capitalised, count_words
+from tools.formats import capitalised, count_words, spaced
 from tools.result import Result
 
 if TYPE_CHECKING:

@@ -1,8 +1,8 @@
 """Which products share an order."""
 
-from tools.analysis.inquiry import Inquiry, bulleted, counted, sentence, share, spaced
+from tools.analysis.inquiry import Inquiry, bulleted, counted, sentence, share
 from tools.evidence import Evidence
-from tools.formats import listed
+from tools.formats import listed, spaced
 
 SHOWN = 5
 FIRST_TRIED = 40  # products

@@ -7,7 +7,7 @@ from data.reading.file_names import subjects
 from data.reading.numbers import is_currency, one_currency
 from data.reading.parts import lookalikes
 from data.schema import Column, Schema, Table
-from tools.sql.phrases import listed
+from tools.formats import listed
 
 
 def file_caveats(schema: Schema, used: Collection[Table], read: Collection[Column] = ()) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from data.names import singular
+from tools.formats import listed
 from tools.sql.aggregates import aggregates_in, counts_rows
 from tools.sql.sources import column_of, conjuncts, ref_of, refs_in
 
@@ -121,10 +122,6 @@ def describe(select: exp.Select, filters: Sequence[str] | None = None) -> str:
 
 def _filters(select: exp.Expr) -> list[str]:
     return [condition(part) for part in conjuncts(select.args.get("where"))]
-
-
-def listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def _ranking(select: exp.Select) -> str:

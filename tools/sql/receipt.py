@@ -10,10 +10,11 @@ from data.catalogue.measures import CURRENCY, roles_in
 from data.names import quote
 from data.schema import Column, Join, Table
 from tools.evidence import Receipt
+from tools.formats import listed
 from tools.sql.compiler import Compiled
 from tools.sql.execute import Cursor
 from tools.sql.period import Period, periods_of
-from tools.sql.phrases import condition, describe, listed, phrase
+from tools.sql.phrases import condition, describe, phrase
 from tools.sql.scope import Context
 from tools.sql.sources import Output, conjuncts
 from tools.sql.units import measure_unit
