@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from app.errors import UsageError
 from app.settings import Settings
-from app.trust import Trust, shop_requests
+from app.store.trust import Trust, shop_requests
 from data.config import ShopConfig
 from data.storage import disk_errors, make_private_folder
 

@@ -9,7 +9,7 @@ import typer
 
 from app.commands import ask, demo, evaluate, memory, report, rules, serve, shop, tools, trust, worker
 from app.errors import explain
-from app.terminal import show, tell, use_utf8
+from app.terminal.console import show, tell, use_utf8
 
 cli = typer.Typer(
     name="storedesk",

@@ -5,7 +5,7 @@ from pathlib import Path
 from dotenv import dotenv_values, load_dotenv
 
 from app.errors import UsageError
-from app.trust import Request, Trust, content_digest
+from app.store.trust import Request, Trust, content_digest
 from data.config import FILE_NAME
 
 NAME = ".env"

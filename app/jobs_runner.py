@@ -15,9 +15,9 @@ from langgraph.types import Command
 
 from app.cluster import runner_for, team_for
 from app.errors import explain
-from app.jobs import Job, JobFolder, Jobs
-from app.saved_threads import SavedThreads
 from app.settings import Settings
+from app.store.jobs import Job, JobFolder, Jobs
+from app.store.saved_threads import SavedThreads
 from app.team import Team
 from app.turn import Decide, refuse
 from graph.errors import RequestError, ThreadBusyError

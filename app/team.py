@@ -11,9 +11,9 @@ from langgraph.graph.state import CompiledStateGraph
 
 from app.assembly import Assembly
 from app.limits import MAX_QUESTION, MAX_THREAD_NAME, checked_text
-from app.notes import Notes
-from app.saved_threads import SavedThreads
 from app.settings import Settings
+from app.store.notes import Notes
+from app.store.saved_threads import SavedThreads
 from app.threads import MemoryThreads, Threads
 from app.turn import Decide, Run, refuse
 from graph.conversation import Turn

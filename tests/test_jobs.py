@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from app.jobs import Jobs
 from app.settings import Settings
+from app.store.jobs import Jobs
 from tests.command_line import MAIN, model
 from tests.endpoint import HANG, Fault
 from tests.reports import REVENUE, asked, change, roles, sections_of, small_shop, statuses, text_of, todo

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from app.notes import MAX_NOTES, Notes
+from app.store.notes import MAX_NOTES, Notes
 from graph.errors import RequestError, StorageError
 from tests.command_line import plan
 

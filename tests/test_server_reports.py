@@ -1,9 +1,9 @@
 """Report jobs over HTTP."""
 
-from app.jobs import Jobs
 from app.server.limits import Limits
 from app.server.outline import outline
 from app.settings import Settings
+from app.store.jobs import Jobs
 from tests.endpoint import HANG, Endpoint
 from tests.served import team_on
 from tests.waiting import wait_until

@@ -8,8 +8,8 @@ from app.errors import UsageError
 if TYPE_CHECKING:
     from asyncio import Runner
 
-    from app.jobs import Jobs
     from app.settings import Settings
+    from app.store.jobs import Jobs
     from app.team import Team
 
 EXTRA = ("psycopg", "psycopg_pool", "langgraph.checkpoint.postgres", "temporalio")
@@ -33,7 +33,7 @@ def team_for(settings: "Settings", *, here: bool = False) -> "Team":
 
 def jobs_for(settings: "Settings") -> "Jobs":
     if not settings.temporal:
-        from app.jobs import Jobs
+        from app.store.jobs import Jobs
 
         return Jobs(settings)
     check_setup(settings)

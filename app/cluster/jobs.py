@@ -6,8 +6,8 @@ from uuid import uuid4
 from app.cluster.errors import ClusterError
 from app.cluster.team import name_of
 from app.cluster.temporal import Temporal
-from app.jobs import Job, Jobs
 from app.settings import Settings
+from app.store.jobs import Job, Jobs
 from data.storage import write_atomically
 
 

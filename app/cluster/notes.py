@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from app.cluster.database import Database
-from app.notes import Notes
+from app.store.notes import Notes
 
 LOCKED_ROW = """
 INSERT INTO notes (shop) VALUES (%s) ON CONFLICT (shop) DO UPDATE SET shop = excluded.shop RETURNING notes

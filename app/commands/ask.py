@@ -17,7 +17,7 @@ from app.commands.options import (
     settings_for,
 )
 from app.errors import UsageError
-from app.terminal import is_interactive, show, show_either, show_json, tell
+from app.terminal.console import is_interactive, show, show_either, show_json, tell
 
 commands = typer.Typer()
 
@@ -48,9 +48,9 @@ def ask(
     as_json: JsonOption = False,
 ) -> None:
     """Answer one question."""
-    from app.display import show_result
-    from app.outputs import Outputs, save_as_asked
-    from app.session import Session
+    from app.terminal.display import show_result
+    from app.terminal.session import Session
+    from app.views.outputs import Outputs, save_as_asked
 
     _check_reviewable(review_plan, thread)
     settings = settings_for(shop)
@@ -75,8 +75,8 @@ def chat(
     trace: TraceOption = False,
 ) -> None:
     """Hold a conversation."""
-    from app.conversation import Conversation
-    from app.session import Session
+    from app.terminal.conversation import Conversation
+    from app.terminal.session import Session
 
     _check_reviewable(review_plan, thread)
     with Session(settings_for(shop), saved=thread is not None, trace=trace) as session:
@@ -93,8 +93,8 @@ def batch(
     as_json: Annotated[bool, Option("--json", help="The answers are JSON with or without this.")] = True,
 ) -> None:
     """Answer {"question", "thread"} lines from standard input, one JSON answer a line."""
-    from app.batch import answer_lines
-    from app.session import Session
+    from app.terminal.batch import answer_lines
+    from app.terminal.session import Session
 
     with Session(settings_for(shop), saved=False, trace=trace, progress=False) as session:
         for answer in answer_lines(sys.stdin.buffer, session, mode, worker):
@@ -104,7 +104,7 @@ def batch(
 @commands.command()
 def graph(shop: ShopOption = None, mode: ModeOption = "planner", as_json: JsonOption = False) -> None:
     """Print the compiled graph as Mermaid text."""
-    from app.session import Session
+    from app.terminal.session import Session
 
     with Session(settings_for(shop), saved=False) as session:
         mermaid = session.team.mermaid(mode)

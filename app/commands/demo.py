@@ -5,7 +5,7 @@ from textwrap import fill
 import typer
 
 from app.commands.options import settings_for
-from app.terminal import confirm, show
+from app.terminal.console import confirm, show
 
 commands = typer.Typer()
 
@@ -22,8 +22,8 @@ SEARCH_OFFER = (
 @commands.command()
 def demo() -> None:
     """Meet the team, and watch it answer two questions about the sample shop."""
-    from app.display import show_answer
-    from app.session import Session
+    from app.terminal.display import show_answer
+    from app.terminal.session import Session
 
     settings = settings_for(None)
     if not settings.search and confirm(SEARCH_OFFER):

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from app.commands.options import JsonOption, ModeOption, ShopOption, TraceOption, settings_for
 from app.errors import UsageError
-from app.terminal import show, show_json
+from app.terminal.console import show, show_json
 
 commands = typer.Typer()
 
@@ -28,7 +28,7 @@ def evaluate(
     from app.evaluation.questions import read_questions
     from app.evaluation.run import run_questions
     from app.evaluation.summary import as_text, summarize
-    from app.session import Session
+    from app.terminal.session import Session
 
     questions = read_questions(file)
     chosen = [q for q in questions if (not kind or q.kind in kind) and (not ids or q.id in ids)]

@@ -15,10 +15,10 @@ from app.commands.options import (
     settings_for,
 )
 from app.errors import UsageError
-from app.terminal import show, show_either, show_json
+from app.terminal.console import show, show_either, show_json
 
 if TYPE_CHECKING:
-    from app.session import Session
+    from app.terminal.session import Session
     from graph.events import Decision
 
 commands = typer.Typer()
@@ -31,7 +31,7 @@ ThreadName = Annotated[str, Argument(metavar="ID")]
 
 
 def _session(shop: Path | None, trace: bool = False) -> "Session":
-    from app.session import Session
+    from app.terminal.session import Session
 
     return Session(settings_for(shop), saved=True, trace=trace)
 
@@ -41,7 +41,7 @@ def list_threads(shop: ShopOption = None, as_json: JsonOption = False) -> None:
     """List this shop's threads, the latest first."""
     from textwrap import shorten
 
-    from app.tables import aligned
+    from app.terminal.tables import aligned
 
     with _session(shop) as session:
         found = session.run(session.team.threads.summaries())
@@ -65,7 +65,7 @@ def show_thread(
     name: ThreadName, shop: ShopOption = None, receipts: ReceiptsOption = False, as_json: JsonOption = False
 ) -> None:
     """Show a thread's questions and answers."""
-    from app.display import show_answer
+    from app.terminal.display import show_answer
 
     with _session(shop) as session:
         answers = session.run(session.team.threads.answers(name))
@@ -107,7 +107,7 @@ def resume(
     as_json: JsonOption = False,
 ) -> None:
     """Go on with a turn that waits for a decision, or was cut short."""
-    from app.display import show_result
+    from app.terminal.display import show_result
 
     decision = _decision(approve, reject, edit)
     if decision:

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Context, Option, Typer
 
-from app.terminal import confirm, is_interactive
+from app.terminal.console import confirm, is_interactive
 
 if TYPE_CHECKING:
     from app.assembly import Assembly
     from app.settings import Settings
-    from app.trust import Request, Trust
+    from app.store.trust import Request, Trust
 
 ShopOption = Annotated[
     Path | None,
@@ -33,7 +33,7 @@ def settings_for(shop: Path | None, **overrides: Any) -> "Settings":
     """At a terminal, first asks about whatever the folder wants that the user has not yet agreed to."""
     from app.env_file import working_env_requests
     from app.settings import Settings
-    from app.trust import Trust, shop_requests
+    from app.store.trust import Trust, shop_requests
     from data.config import load_config
 
     if not is_interactive():
@@ -64,7 +64,7 @@ def parts_for(shop: Path | None) -> "Assembly":
 
 
 def _offer(trust: "Trust", requests: "list[Request]") -> None:
-    from app.trust import describe
+    from app.store.trust import describe
 
     if (pending := trust.pending(requests)) and confirm(f"{describe(pending)}\nTrust this folder?"):
         trust.grant(pending)

@@ -10,11 +10,11 @@ from typer import Argument, Option
 from app.cluster import jobs_for
 from app.commands.options import JsonOption, ShopOption, TraceOption, list_by_default, settings_for
 from app.errors import UsageError
-from app.terminal import show, show_either, show_json, tell
+from app.terminal.console import show, show_either, show_json, tell
 
 if TYPE_CHECKING:
-    from app.jobs import Job, Jobs
     from app.settings import Settings
+    from app.store.jobs import Job, Jobs
 
 commands = typer.Typer()
 jobs = typer.Typer(help="List, show, instruct, cancel, resume and restore report jobs.")
@@ -50,7 +50,7 @@ def list_jobs(shop: ShopOption = None, as_json: JsonOption = False) -> None:
     """List this shop's jobs, the latest first."""
     from textwrap import shorten
 
-    from app.tables import aligned
+    from app.terminal.tables import aligned
 
     found = _jobs_of(shop).list()
     if as_json:
@@ -127,7 +127,7 @@ def discard(id_: JobId, shop: ShopOption = None, as_json: JsonOption = False) ->
 @jobs.command()
 def versions(id_: JobId, shop: ShopOption = None, as_json: JsonOption = False) -> None:
     """List the versions of a job's report, the latest first."""
-    from app.tables import aligned
+    from app.terminal.tables import aligned
 
     found = _jobs_of(shop).versions(id_)
     rows = [
@@ -168,7 +168,7 @@ def _show_started(job: "Job", as_json: bool) -> None:
 
 
 def _run_here(settings: "Settings", job: "Job", trace: bool, as_json: bool) -> None:
-    from app.reports_terminal import follow
+    from app.terminal.reports import follow
 
     if job.status == "running":
         tell("That job is running, and will take this up next.")

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from app.commands.options import JsonOption, ShopOption, parts_for
 from app.errors import UsageError
-from app.terminal import show_either
+from app.terminal.console import show_either
 
 commands = typer.Typer()
 

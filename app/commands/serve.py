@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from app.commands.options import JsonOption, ShopOption, parts_for, settings_for
-from app.terminal import is_interactive, show, show_either, tell
+from app.terminal.console import is_interactive, show, show_either, tell
 
 if TYPE_CHECKING:
     from socket import socket
@@ -30,7 +30,7 @@ def serve(
     """Serve the web page, the HTTP API and an OpenAI-compatible API."""
     from app.cluster import runner_for
     from app.server.listening import listen, require_token
-    from app.uploads import OWN_SHOP
+    from app.server.uploads import OWN_SHOP
 
     settings, hosts = settings_for(shop), [host, *(allow_host or [])]
     require_token(settings, hosts)
@@ -63,7 +63,7 @@ async def _serve(settings: "Settings", listener: "socket", hosts: list[str], bro
 @commands.command()
 def brief(shop: ShopOption = None, as_json: JsonOption = False) -> None:
     """Print today's findings, crossed thresholds and pins, as the start screen shows them."""
-    from app.brief import Briefer, lines_of
+    from app.views.brief import Briefer, lines_of
 
     today = Briefer(parts_for(shop)).brief()
     show_either(as_json, today.model_dump(mode="json"), "\n".join(lines_of(today)))
@@ -73,7 +73,7 @@ def brief(shop: ShopOption = None, as_json: JsonOption = False) -> None:
 def mcp(shop: ShopOption = None) -> None:
     """Offer ask, order, query and search as MCP tools, on standard input and output."""
     from app.cluster import runner_for, team_for
-    from app.mcp_server import mcp_server
+    from app.server.mcp_server import mcp_server
 
     settings = settings_for(shop)
     with suppress(KeyboardInterrupt), runner_for(settings) as runner:

@@ -7,7 +7,7 @@ import typer
 
 from app.commands.options import JsonOption, ShopOption, parts_for
 from app.errors import UsageError
-from app.terminal import show, show_either
+from app.terminal.console import show, show_either
 
 commands = typer.Typer()
 
@@ -38,7 +38,7 @@ def init(
 @commands.command()
 def check(shop: ShopOption = None, as_json: JsonOption = False) -> None:
     """Show what was understood, test the settings, and warn of what would make an answer wrong."""
-    from app.checkup import check_up, lines_of
+    from app.views.checkup import check_up, lines_of
 
     report = check_up(parts_for(shop))
     show_either(as_json, report, "\n".join(lines_of(report)))

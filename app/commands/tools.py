@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from app.commands.options import ChartOption, ExportOption, JsonOption, ReceiptsOption, ShopOption, parts_for
 from app.errors import UsageError
-from app.terminal import show, show_json, tell
+from app.terminal.console import show, show_json, tell
 
 commands = typer.Typer()
 
@@ -19,7 +19,7 @@ def order(
     words: Annotated[list[str], Argument(metavar="ID")], shop: ShopOption = None, as_json: JsonOption = False
 ) -> None:
     """Look up one order, with no chat model."""
-    from app.lookups import order_json
+    from app.views.lookups import order_json
     from tools.orders.record import look_up_order
     from tools.orders.tool import whole_card
     from tools.sql.file_caveats import missing_order
@@ -45,10 +45,10 @@ def query(
     as_json: JsonOption = False,
 ) -> None:
     """Compute over the tables, with no chat model."""
-    from app.lookups import result_json
-    from app.outputs import Outputs
-    from app.receipts import receipt_lines
-    from app.tables import aligned
+    from app.terminal.tables import aligned
+    from app.views.lookups import result_json
+    from app.views.outputs import Outputs
+    from app.views.receipts import receipt_lines
 
     parts = parts_for(shop)
     outputs = Outputs(export, chart, parts.settings.shop)
@@ -75,7 +75,7 @@ def search(
     """Search the documents, with no chat model."""
     from textwrap import indent
 
-    from app.lookups import passages_json
+    from app.views.lookups import passages_json
 
     if not (text := " ".join(words).strip()):
         raise UsageError("Give some words to search for.")

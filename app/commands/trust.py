@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from app.terminal import show
+from app.terminal.console import show
 
 commands = typer.Typer()
 
@@ -22,7 +22,7 @@ def trust(
     from app.env_file import env_requests
     from app.errors import UsageError
     from app.settings import Settings
-    from app.trust import Trust, describe, shop_requests
+    from app.store.trust import Trust, describe, shop_requests
     from data.config import load_config
 
     # A `.env` can move the home, so agreement to that file is kept in the home that holds without it.

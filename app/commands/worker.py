@@ -6,7 +6,7 @@ import typer
 
 from app.commands.options import ShopOption, settings_for
 from app.errors import UsageError
-from app.terminal import tell
+from app.terminal.console import tell
 
 commands = typer.Typer()
 

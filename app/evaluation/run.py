@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from app.errors import explain
 from app.evaluation.questions import Question
 from app.evaluation.scoring import Verdict, score
-from app.session import Session
-from app.terminal import tell
+from app.terminal.console import tell
+from app.terminal.session import Session
 from graph.events import Answer, Mode
 from models.errors import UnusableModelError
 

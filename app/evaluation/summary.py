@@ -8,7 +8,7 @@ from typing import Any, get_args
 from app.evaluation.questions import Kind
 from app.evaluation.run import Record
 from app.evaluation.scoring import Verdict
-from app.tables import aligned
+from app.terminal.tables import aligned
 
 VERDICTS = get_args(Verdict)
 SHOWN_COSTS = ("seconds", "rounds", "tokens")

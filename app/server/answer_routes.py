@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from app.brief import Brief
 from app.errors import UsageError
 from app.server.behind import Behind, behind
 from app.server.services import Served
 from app.server.steering import Steering, steering
+from app.views.brief import Brief
 from tools.evidence import Cell
 from workers.pins import Pin, add_pin, remove_pin
 from workers.requests.request import Filter, Request

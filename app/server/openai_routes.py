@@ -14,12 +14,12 @@ from fastapi.sse import format_sse_event
 from pydantic import BaseModel, Field
 
 from app.limits import MAX_QUESTION
-from app.lookups import Json
 from app.server.problems import Failed, RefusedError
 from app.server.recall import Recall
 from app.server.services import Served
 from app.server.turns import event_stream
 from app.team import answer_of
+from app.views.lookups import Json
 from graph.conversation import Turn
 from graph.events import Answer, Event, Finished
 from graph.report.markdown import prose

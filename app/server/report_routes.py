@@ -8,12 +8,12 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
-from app.jobs import Job, Jobs
 from app.server.downloads import attachment
 from app.server.outline import Node, outline
 from app.server.problems import RefusedError, or_not_found
 from app.server.services import Served, Services
 from app.server.thread_routes import QuestionText
+from app.store.jobs import Job, Jobs
 from graph.report.stored import MARKDOWN, Version, document_in, stored_report
 from tools.evidence import Evidence
 

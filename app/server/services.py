@@ -8,12 +8,12 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request
 
-from app.brief import Briefer
 from app.cluster import jobs_for
 from app.server.limits import Limits, Queue
 from app.server.recall import Recall
 from app.server.turns import Turns
 from app.team import Team
+from app.views.brief import Briefer
 from models.errors import ModelError
 
 T = TypeVar("T")

@@ -4,14 +4,14 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from app.assembly import Assembly
-from app.checkup import check_up
 from app.limits import MAX_QUESTION
-from app.lookups import Json
 from app.server.limits import Limits
 from app.server.services import Served
 from app.server.suggestions import suggestions
 from app.settings import SAMPLE_SHOP
 from app.team import Team
+from app.views.checkup import check_up
+from app.views.lookups import Json
 from data.catalogue.layouts import platforms
 from graph.events import Mode
 from tools.rules.book import correct, listing

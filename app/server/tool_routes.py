@@ -6,10 +6,10 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from app.limits import MAX_QUESTION
-from app.lookups import Json, order_json, passages_json, result_json
-from app.outputs import picture_of
 from app.server.downloads import attachment
 from app.server.services import Served
+from app.views.lookups import Json, order_json, passages_json, result_json
+from app.views.outputs import picture_of
 from data.shop import Shop
 from tools.evidence import MAX_EVIDENCE_ROWS, Cell, Evidence, Receipt
 from tools.export import MAX_ROWS, export_bytes, file_name, in_full, table_of

@@ -8,8 +8,8 @@ from fastapi import APIRouter, Request
 from app.server.limits import Limits
 from app.server.problems import RefusedError
 from app.server.services import Served
+from app.server.uploads import OWN_SHOP, Existing, Upload, add, checked_name, staging
 from app.settings import SAMPLE_SHOP
-from app.uploads import OWN_SHOP, Existing, Upload, add, checked_name, staging
 
 routes = APIRouter(prefix="/api", tags=["shop"])
 

@@ -4,7 +4,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from app.terminal import inert, tell
+from app.terminal.console import inert, tell
 from graph.events import Event, Planned, TaskFinished, TaskStarted
 from graph.plan import Task
 

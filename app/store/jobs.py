@@ -20,7 +20,7 @@ from pydantic import BaseModel, SecretStr, ValidationError
 from app.assembly import Assembly
 from app.limits import MAX_QUESTION, MAX_THREAD_NAME, checked_text
 from app.settings import Settings
-from app.storage import file_errors
+from app.store.failures import file_errors
 from data.storage import write_atomically
 from graph.errors import RequestError, StorageError, ThreadBusyError
 from graph.report.stored import HTML, MARKDOWN, Version, restore, versions

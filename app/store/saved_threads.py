@@ -11,8 +11,8 @@ from pathlib import Path
 from filelock import AcquireReturnProxy, FileLock, Timeout
 from pydantic import ValidationError
 
-from app.sqlite_saver import OneTripSaver
-from app.storage import damaged_thread, database_errors, file_errors
+from app.store.failures import damaged_thread, database_errors, file_errors
+from app.store.sqlite_saver import OneTripSaver
 from app.threads import FORMAT, OpenThread, ThreadSummary, busy, unknown
 from data.storage import make_private_folder
 from graph.errors import StorageError

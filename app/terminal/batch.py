@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 from pydantic import BaseModel, ValidationError
 
 from app.errors import UsageError, explain, first_problem
-from app.session import Session
+from app.terminal.session import Session
 from graph.events import Answer, Mode
 
 MAX_LINE_BYTES = 1_000_000

@@ -3,8 +3,8 @@
 import shlex
 from textwrap import indent
 
-from app.receipts import receipt_of, source_of
-from app.terminal import show, show_json
+from app.terminal.console import show, show_json
+from app.views.receipts import receipt_of, source_of
 from graph.events import Answer, Pause
 from models.usage import Usage
 

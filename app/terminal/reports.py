@@ -1,10 +1,10 @@
 """A job at a terminal: its todos as a checklist, and its requests for approval."""
 
 from app.cluster import jobs_for
-from app.jobs import Job
 from app.jobs_runner import run_job
-from app.session import Session
 from app.settings import Settings
+from app.store.jobs import Job
+from app.terminal.session import Session
 from graph.events import Event, Planned, TaskFinished, TaskStarted
 from graph.plan import Task
 from graph.report.todos import Progress

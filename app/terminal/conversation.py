@@ -8,12 +8,12 @@ from pathlib import Path
 
 import typer
 
-from app.display import show_result
 from app.errors import UsageError, explain
-from app.outputs import Outputs, save_as_asked
-from app.receipts import receipt_of
-from app.session import Session
-from app.terminal import is_interactive, show, tell
+from app.terminal.console import is_interactive, show, tell
+from app.terminal.display import show_result
+from app.terminal.session import Session
+from app.views.outputs import Outputs, save_as_asked
+from app.views.receipts import receipt_of
 from graph.events import Answer, Mode
 from models.errors import UnusableModelError
 from workers.link.link import QUERIES

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from app.terminal import tell
+from app.terminal.console import tell
 from graph.trace import ToolCall, traced_tools
 from models.trace import Call, traced
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
-from app.terminal import inert
+from app.terminal.console import inert
 
 MAX_ALIGNED_WIDTH = 60  # a longer cell is shown whole, but does not widen its column
 

@@ -6,14 +6,14 @@ from contextlib import AsyncExitStack, aclosing, nullcontext
 from contextvars import copy_context
 from typing import Any, Self, TypeVar
 
-from app.checklist import Checklist
 from app.cluster import runner_for, team_for
-from app.display import describe_pause
 from app.settings import Settings
 from app.team import answer_of
-from app.terminal import confirm, is_interactive, prompt, stray_output_to_stderr, tell
+from app.terminal.checklist import Checklist
+from app.terminal.console import confirm, is_interactive, prompt, stray_output_to_stderr, tell
+from app.terminal.display import describe_pause
+from app.terminal.trace import tracing
 from app.threads import MemoryThreads
-from app.trace import tracing
 from app.turn import refuse
 from graph.events import Answer, Decision, Event, Mode, Pause
 from graph.plan import Task

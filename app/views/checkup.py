@@ -8,7 +8,7 @@ from typing import Any
 
 from app.assembly import Assembly
 from app.errors import UsageError
-from app.overview import overview, sales_warnings
+from app.views.overview import overview, sales_warnings
 from data.audit import table_warnings
 from data.errors import ShopError
 from data.names import suggestion

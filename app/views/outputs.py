@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from app.errors import UsageError
-from app.terminal import tell
+from app.terminal.console import tell
 from data.errors import ShopError
 from data.shop import Shop
 from data.storage import make_private_folder, write_atomically

@@ -15,7 +15,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from app.errors import UsageError
-from app.outputs import numbered
+from app.views.outputs import numbered
 from data.files import is_shops_file, is_shops_folder
 from data.reading import readers
 from data.storage import make_private_folder

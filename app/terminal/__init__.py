@@ -1,0 +1,1 @@
+"""Storedesk at a terminal: the chat loop, progress, approvals, and answers as text."""
