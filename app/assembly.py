@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Assembly:
-    """Imports wait for first use too: `order` and `query` need neither LangChain nor a model."""
+    """A Team without its graphs. Imports wait too: `order` and `query` need neither LangChain nor a model."""
 
     def __init__(self, settings: Settings) -> None:
         if not settings.shop.is_dir():
@@ -72,12 +72,11 @@ class Assembly:
 
     @cached_property
     def workers(self) -> "dict[str, Worker]":
-        from workers.roster import Kit, hire
+        from workers.roster import hire
 
-        config = self._trusted_config()
-        return hire(
-            Kit(self.shop, self.library, self.embedder, self.settings.search), config.workers, self.chat
-        )
+        config = self.shop.config
+        self._trust.require(shop_requests(self.settings.shop, config))
+        return hire(self.shop, self.library, self.embedder, self.settings.search, config.workers, self.chat)
 
     def chat(self, role: str, own: str | None = None) -> "Chat":
         """The model of "planner", "synthesis" or a worker. Roles with the same model share it."""
@@ -110,11 +109,6 @@ class Assembly:
 
     def _is_trusted(self, config: ShopConfig) -> bool:
         return not self._trust.pending(shop_requests(self.settings.shop, config))
-
-    def _trusted_config(self) -> ShopConfig:
-        config = self.shop.config
-        self._trust.require(shop_requests(self.settings.shop, config))
-        return config
 
 
 def _made(folder: Path) -> Path:

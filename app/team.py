@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import aclosing
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from langgraph.graph.state import CompiledStateGraph
 
@@ -20,28 +20,27 @@ from graph.conversation import Turn
 from graph.errors import RequestError
 from graph.events import Answer, Decision, Event, Finished, Mode
 from graph.planner import planner_graph
-from graph.state import Budget, Crew, Question
+from graph.planning import plan_by_writing
+from graph.request_plans import plan_by_reading
+from graph.state import Budget, Crew, Planning, Question
 from graph.supervisor import supervisor_graph
 from graph.synthesis import KEPT_TURNS
-from workers.worker import Worker
-
-if TYPE_CHECKING:
-    from data.shop import Shop
-    from index.library import Library
+from graph.transfers import next_step, whole_plan
 
 GRAPHS = {"planner": planner_graph, "supervisor": supervisor_graph}
+BY_READING = Planning(plan_by_reading, whole_plan)
+BY_WRITING = Planning(plan_by_writing, next_step, hands_over=True, outlines_reports=True)
 
 
-class Team:
+class Team(Assembly):
     """Named threads are saved in SQLite, unless `threads` is another store, such as `MemoryThreads()`."""
 
     def __init__(
         self, settings: Settings, threads: Threads | None = None, budget: Budget | None = None
     ) -> None:
-        self.settings = settings
-        self.parts = Assembly(settings)
-        self.threads = threads or SavedThreads(self.parts.state / "threads")
-        self.notes = Notes(self.parts.state / "notes.json")
+        super().__init__(settings)
+        self.threads = threads or SavedThreads(self.state / "threads")
+        self.notes = Notes(self.state / "notes.json")
         self._budget = budget or Budget.for_calls_of(settings.timeout)
         self._hiring = asyncio.Lock()
 
@@ -49,24 +48,21 @@ class Team:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self.parts.aclose()
-
-    @property
-    def shop(self) -> "Shop":
-        return self.parts.shop
-
-    @property
-    def library(self) -> "Library":
-        return self.parts.library
-
-    @property
-    def workers(self) -> dict[str, Worker]:
-        return self.parts.workers
+        await self.aclose()
 
     @cached_property
     def crew(self) -> Crew:
-        planner, writer = self.parts.chat("planner"), self.parts.chat("synthesis")
-        return Crew(self.shop, self.workers, planner, writer, self.notes, self._budget)
+        """A small model only reads. Even with every figure right, its own wording can be wrong."""
+        planner, writer = self.chat("planner"), self.chat("synthesis")
+        return Crew(
+            shop=self.shop,
+            workers=self.workers,
+            notes=self.notes,
+            planning=BY_WRITING if planner.is_large else BY_READING,
+            planner=planner,
+            writer=writer if writer.is_large else None,
+            budget=self._budget,
+        )
 
     @cached_property
     def graphs(self) -> dict[str, CompiledStateGraph]:

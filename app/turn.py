@@ -16,8 +16,7 @@ from app.pauses import Pauses
 from app.threads import OpenThread
 from graph.errors import RequestError, StalePauseError
 from graph.events import Answer, AnswerText, Decision, Event, Pause
-from graph.plan import Task
-from graph.planning import problem_in
+from graph.plan import Task, problem_in
 from graph.review import RUN
 from graph.state import NEW_TURN, Crew, Question, State
 from models.errors import UnusableModelError

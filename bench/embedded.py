@@ -55,7 +55,7 @@ class Chain:
     """Plan, tool call, report and synthesis. A step that fails is not tried again."""
 
     def __init__(self, team: Team) -> None:
-        self._chat, self._workers = team.parts.chat("planner"), team.workers
+        self._chat, self._workers = team.chat("planner"), team.workers
         tables = query_prompt(lexicon_of(team.shop), Brief(""), "", pandas=False).system
         self._calling = {
             "orders": "Give the order id in the task as `value`.",

@@ -46,7 +46,7 @@ async def main(marks: Sequence[int] = MARKS, samples: int = SAMPLES) -> None:
     with scratch() as home, Endpoint(instant_model) as endpoint:
         settings = {"model": "openai:scripted", "openai_base_url": endpoint.url, "openai_api_key": KEY}
         async with Team(Settings(home=home, **settings)) as team:
-            rows = await grow(team, team.parts.state / "threads", marks, samples)
+            rows = await grow(team, team.state / "threads", marks, samples)
     print_table(["Turns", "Stored kB", "kB a turn", "A turn, ms", f"From turn {marks[0]}, ms", "Ratio"], rows)
 
 

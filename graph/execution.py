@@ -159,8 +159,7 @@ def _failed(note: str, unusable_model: bool = False) -> _Attempt:
 
 async def _second_choice(task: Task, others: Sequence[Task] | None, crew: Crew) -> Worker | None:
     """The untried worker that best recognises a task that came back empty."""
-    # "No such order" is the answer, and a guided planner has weighed every claim already.
-    if others is None or task.worker == "orders" or crew.planner.guided:
+    if others is None or task.worker == "orders" or not crew.planning.hands_over:  # "no such order" answers
         return None
     # Nothing leaves the machine, or changes anything, on a guess.
     ruled_out = {"web", task.worker, *(other.worker for other in others)}

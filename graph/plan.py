@@ -1,5 +1,8 @@
 """A plan: tasks, each for one worker, with the tasks that it needs."""
 
+from collections.abc import Collection, Sequence
+from graphlib import CycleError, TopologicalSorter
+
 from pydantic import BaseModel, field_validator
 
 from workers.requests.request import Request
@@ -41,3 +44,40 @@ class Plan(BaseModel):
     @classmethod
     def _two_letters(cls, language: str) -> str:
         return language.strip().lower()[:2] or "en"  # models also write "en-US" and "English"
+
+
+def runnable(plan: Plan, workers: Collection[str], limit: int) -> Plan:
+    problem = problem_in(plan.tasks, workers, limit)
+    return refusal(problem) if problem else plan
+
+
+def refusal(problem: str) -> Plan:
+    reply = f"I couldn't make a workable plan: {problem}. Try asking one thing at a time."
+    return Plan(reply=reply, declined=True)
+
+
+def problem_in(tasks: Sequence[Task], workers: Collection[str], limit: int) -> str | None:
+    """Why these tasks cannot run, if they cannot."""
+    if len(tasks) > limit:
+        return f"it has {len(tasks)} tasks, and the limit is {limit}"
+    ids = {task.id for task in tasks}
+    if len(ids) < len(tasks):
+        return "two tasks have the same id"
+    for task in tasks:
+        if task.worker not in workers:
+            return f"there is no worker {task.worker[:40]!r}, only {', '.join(workers)}"
+        if not task.task.strip():
+            return f"task {task.id[:40]} has no text"
+        if unknown := [need for need in task.needs if need not in ids]:
+            return f"task {task.id[:40]} needs {unknown[0][:40]!r}, which is not in the plan"
+    try:
+        in_running_order(tasks)
+    except CycleError:
+        return "its tasks need each other in a cycle"
+    return None
+
+
+def in_running_order(tasks: Sequence[Task]) -> list[Task]:
+    """Each task after those that it needs, and in the same order every time."""
+    by_id = {task.id: task for task in tasks}
+    return [by_id[id_] for id_ in TopologicalSorter({task.id: task.needs for task in tasks}).static_order()]

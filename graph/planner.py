@@ -11,8 +11,7 @@ from langgraph.graph import END, START, StateGraph
 from graph.events import Planned
 from graph.execution import run_task
 from graph.metering import metered_after
-from graph.plan import Task
-from graph.planning import in_running_order, make_plan
+from graph.plan import Plan, Task, in_running_order, runnable
 from graph.review import review
 from graph.state import NEW_TURN, Crew, Json, Outcome, State, as_json, emit, history_of, pending_of
 from graph.synthesis import synthesize
@@ -35,7 +34,11 @@ def planner_graph(crew: Crew) -> StateGraph:
 
 async def plan(state: State, crew: Crew) -> Json:
     with metered_after() as usage:
-        made = await make_plan(state["question"], history_of(state), crew, state.get("worker"))
+        if worker := state.get("worker"):
+            made = Plan(tasks=[Task(id="t1", worker=worker, task=state["question"])])
+        else:
+            made = await crew.planning.plan(state["question"], history_of(state), crew)
+    made = runnable(made, crew.workers, crew.budget.tasks)
     return NEW_TURN | {"plan": made.model_dump(), "usage": usage.model_dump()}
 
 

@@ -1,23 +1,21 @@
-"""From a question to a plan that is safe to run."""
+"""A large model plans: it writes steps, or tasks in words, and mends a plan that cannot run."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from graphlib import CycleError, TopologicalSorter
 
 from pydantic import Field
 
 from graph.account import account_of
 from graph.conversation import Turn
-from graph.plan import Plan, Task
-from graph.request_plans import plan_by_reading, plan_without_a_model
+from graph.plan import Plan, Task, problem_in, refusal
+from graph.request_plans import plan_without_a_model
 from graph.state import Crew
 from graph.written_plans import PlanMaker, UnfitSteps, Written, WrittenTask
 from models.errors import BadReplyError
 from models.prompt import Prompt
 from workers.requests.prompt import LANGUAGE
 from workers.requests.request import written
-from workers.worker import Worker
 
 NOT_A_PLAN = "the model's reply was not a plan"
 
@@ -75,22 +73,9 @@ def _recap(turn: Turn) -> str:
     return "\n".join([*tasks, f"Answered: {turn.answer}", *subjects])
 
 
-async def make_plan(question: str, turns: Sequence[Turn], crew: Crew, worker: str | None = None) -> Plan:
-    if worker:
-        return Plan(tasks=[Task(id="t1", worker=worker, task=question)])
-    if crew.planner.guided:
-        return _runnable(await plan_by_reading(question, turns, crew), crew)
-    if plan := await plan_without_a_model(question, turns, crew):
-        return _runnable(plan, crew)
-    return await _free_plan(question, turns, crew)
-
-
-def _runnable(plan: Plan, crew: Crew) -> Plan:
-    problem = problem_in(plan.tasks, crew.workers, crew.budget.tasks)
-    return refusal(problem) if problem else plan
-
-
-async def _free_plan(question: str, turns: Sequence[Turn], crew: Crew) -> Plan:
+async def plan_by_writing(question: str, turns: Sequence[Turn], crew: Crew) -> Plan:
+    if picked := await plan_without_a_model(question, turns, crew):
+        return picked
     prompt = await asyncio.to_thread(prompt_for, "plan", PLANNER, question, turns, crew)
     if not turns:
         prompt = replace(prompt, user=f"{AS_ASKED}\n{prompt.user}")
@@ -131,35 +116,3 @@ async def twice(
 
 def sent_back(prompt: Prompt, problem: str) -> Prompt:
     return replace(prompt, user=f"{prompt.user}\n\nYour last plan was refused: {problem}. Plan again.")
-
-
-def refusal(problem: str) -> Plan:
-    reply = f"I couldn't make a workable plan: {problem}. Try asking one thing at a time."
-    return Plan(reply=reply, declined=True)
-
-
-def problem_in(tasks: Sequence[Task], workers: Mapping[str, Worker], limit: int) -> str | None:
-    """Why these tasks cannot run, if they cannot."""
-    if len(tasks) > limit:
-        return f"it has {len(tasks)} tasks, and the limit is {limit}"
-    ids = {task.id for task in tasks}
-    if len(ids) < len(tasks):
-        return "two tasks have the same id"
-    for task in tasks:
-        if task.worker not in workers:
-            return f"there is no worker {task.worker[:40]!r}, only {', '.join(workers)}"
-        if not task.task.strip():
-            return f"task {task.id[:40]} has no text"
-        if unknown := [need for need in task.needs if need not in ids]:
-            return f"task {task.id[:40]} needs {unknown[0][:40]!r}, which is not in the plan"
-    try:
-        in_running_order(tasks)
-    except CycleError:
-        return "its tasks need each other in a cycle"
-    return None
-
-
-def in_running_order(tasks: Sequence[Task]) -> list[Task]:
-    """Each task after those that it needs, and in the same order every time."""
-    by_id = {task.id: task for task in tasks}
-    return [by_id[id_] for id_ in TopologicalSorter({task.id: task.needs for task in tasks}).static_order()]

@@ -1,7 +1,7 @@
 """What both graphs work with (the crew) and what they remember (the state)."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Protocol, TypedDict
 
@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from data.shop import Shop
 from graph.conversation import Turn
 from graph.events import Event, Mode, TaskResult
-from graph.plan import Task
+from graph.plan import Plan, Task
 from models.chat import Chat
 from models.usage import Usage
 from tools.evidence import Evidence
@@ -35,7 +35,7 @@ class Budget:
         return cls(task_seconds=cls.task_seconds * factor, turn_seconds=cls.turn_seconds * factor)
 
     def scale(self, *chats: Chat) -> float:
-        return self.embedded_factor if any(chat.embedded or chat.guided for chat in chats) else 1
+        return self.embedded_factor if any(chat.is_slow for chat in chats) else 1
 
 
 class Notebook(Protocol):
@@ -49,13 +49,26 @@ class Notebook(Protocol):
 
 
 @dataclass(frozen=True)
+class Planning:
+    """How a message becomes tasks. app/team.py chooses it once, to suit the planner's model."""
+
+    plan: Callable[[str, Sequence[Turn], "Crew"], Awaitable[Plan]]
+    next_step: Callable[["State", "Crew"], Awaitable["State"]]  # the supervisor's decision
+    hands_over: bool = False  # a task that comes back empty may be tried on another worker
+    outlines_reports: bool = False  # a report's sections come from the model, not from its requests
+
+
+@dataclass(frozen=True)
 class Crew:
+    """The part of a Team that the graphs see."""
+
     shop: Shop
     workers: Mapping[str, Worker]
-    planner: Chat  # also the supervisor's model
-    writer: Chat
     notes: Notebook
-    budget: Budget = Budget()
+    planning: Planning
+    planner: Chat  # also the supervisor's model
+    writer: Chat | None  # without one, code words every answer
+    budget: Budget
 
 
 class Outcome(BaseModel):

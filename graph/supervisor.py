@@ -13,7 +13,7 @@ from graph.plan import Plan, Task
 from graph.review import review
 from graph.state import NEW_TURN, Crew, Json, Outcome, State, as_json, emit, outcomes_of, pending_of
 from graph.synthesis import synthesize
-from graph.transfers import FINISH, TRANSFER, next_step
+from graph.transfers import FINISH, TRANSFER
 from models.usage import Usage
 
 
@@ -58,7 +58,7 @@ async def supervise(state: State, crew: Crew) -> Command:
         return Command(update={"cut_short": "It used up its steps. Ask for less at once."}, goto="synthesize")
     spent = Usage.model_validate(state["usage"])
     with metered_after(spent, *(outcome.usage for outcome in outcomes_of(state))) as usage:
-        update = await next_step(state, crew)
+        update = await crew.planning.next_step(state, crew)
     update |= {"usage": combined([spent, usage]).model_dump(), "steps": state["steps"] + 1}
     if not pending_of(state | update):
         return Command(update=update, goto="synthesize")

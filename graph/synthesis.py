@@ -9,7 +9,7 @@ from graph.figures import MARK
 from graph.metering import combined, metered_after
 from graph.plan import Plan, Task
 from graph.state import Crew, Json, Outcome, State, as_json, outcomes_of
-from graph.wording import Draft, in_its_own_words, translated, word
+from graph.wording import BRIEF_WORDS, Draft, in_its_own_words, translated, word
 from graph.written_plans import NO_SOURCE
 from models.usage import Usage
 from tools.evidence import Evidence
@@ -35,13 +35,16 @@ async def synthesize(state: State, crew: Crew) -> Json:
     with metered_after(*steps) as usage:
         if not evidence:
             draft = Draft()
+        elif not crew.writer:
+            draft = in_its_own_words(evidence, 0 if plan.draft else BRIEF_WORDS)  # a draft says it again
         elif await _can_be_quoted(plan, tasks, crew):
             draft = in_its_own_words(evidence)
         else:
             draft = await word(state["question"], plan, tasks, evidence, crew.writer)
         answer = _answer(plan, tasks, draft, state["cut_short"])
         aside = answer.answer.removeprefix(draft.text).strip()
-        if aside and (aside != plan.reply.strip() or plan.options or aside == NO_SOURCE):  # in code's words
+        is_by_code = aside != plan.reply.strip() or plan.options or aside == NO_SOURCE
+        if crew.writer and aside and is_by_code:
             aside = await translated(aside, state["question"], plan.language, crew.writer)
             answer.answer = f"{draft.text}\n\n{aside}".strip()
     if plan.draft and answer.evidence:
@@ -67,7 +70,7 @@ async def synthesize(state: State, crew: Crew) -> Json:
 
 async def _can_be_quoted(plan: Plan, tasks: Sequence[TaskResult], crew: Crew) -> bool:
     """The planner asked for the documents' own words, and the search is sure that it found them."""
-    if not plan.quote or plan.advice or plan.explain or plan.language != "en" or not crew.writer.composes:
+    if not plan.quote or plan.advice or plan.explain or plan.language != "en":
         return False
     searches = [task for task in tasks if task.worker in ("policy", "web") or not task.request]
     if not searches or any(task.worker != "policy" or task.handed_from for task in searches):

@@ -7,8 +7,8 @@ from itertools import count
 
 from pydantic import BaseModel
 
-from graph.plan import Plan, Task
-from graph.planning import NOT_A_PLAN, make_plan, prompt_for, refusal, twice
+from graph.plan import Plan, Task, refusal, runnable
+from graph.planning import NOT_A_PLAN, prompt_for, twice
 from graph.previews import DATA_RULE, as_data, preview
 from graph.request_plans import plan_without_a_model
 from graph.state import Crew, Outcome, State, history_of, outcomes_of
@@ -16,7 +16,6 @@ from graph.written_plans import PlanMaker, Written, WrittenTask
 from models.errors import BadReplyError, ModelError
 from models.parsing import MadeOfCalls
 from models.prompt import Prompt
-from workers.reader import AS_WRITTEN
 
 TRANSFER, FINISH = "transfer_to_", "finish"
 
@@ -42,14 +41,16 @@ class Step(MadeOfCalls, Written, json_schema_extra={"required": ["calls", "advic
     calls: list[Transfer]
 
 
+async def whole_plan(state: State, crew: Crew) -> State:
+    """A small model cannot choose freely: its transfers come from its plan, as reports make them ready."""
+    return _final(await crew.planning.plan(state["question"], history_of(state), crew), crew)
+
+
 async def next_step(state: State, crew: Crew) -> State:
     """The turn's plan with any new tasks added, and whether they are the last."""
     question, so_far, turns = state["question"], Plan.model_validate(state["plan"]), history_of(state)
-    if crew.planner.guided or question.startswith(AS_WRITTEN):
-        # A small model cannot choose freely: its transfers come from its plan, as reports make them ready.
-        return State(plan=(await make_plan(question, turns, crew)).model_dump(), closed=True)
     if not so_far.tasks and (picked := await plan_without_a_model(question, turns, crew)):
-        return State(plan=picked.model_dump(), closed=True)
+        return _final(picked, crew)
     is_finished = False
 
     async def attempt(prompt: Prompt, is_last: bool) -> Plan:
@@ -74,13 +75,16 @@ async def next_step(state: State, crew: Crew) -> State:
         return State(plan=more.model_dump(), closed=is_finished)
     if more.reply:
         return _cut_short(more.reply)
-    so_far.explain |= more.explain or any(
-        task.worker != "orders" for task in more.tasks
-    )  # one led to another
+    one_led_to_another = any(task.worker != "orders" for task in more.tasks)
+    so_far.explain |= more.explain or one_led_to_another
     so_far.advice, so_far.draft = so_far.advice or more.advice, so_far.draft or more.draft
     so_far.tasks += more.tasks
     so_far.requests += [request for request in more.requests if request not in so_far.requests]
     return State(plan=so_far.model_dump(), closed=is_finished)
+
+
+def _final(plan: Plan, crew: Crew) -> State:
+    return State(plan=runnable(plan, crew.workers, crew.budget.tasks).model_dump(), closed=True)
 
 
 def _cut_short(why: str) -> State:

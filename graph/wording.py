@@ -52,12 +52,10 @@ async def word(
     question: str, plan: Plan, tasks: Sequence[TaskResult], evidence: list[Evidence], chat: Chat
 ) -> Draft:
     facts = _facts(evidence)
+    if not _needs_a_writer(plan, tasks, evidence):
+        return Draft(facts, evidence)
+    prompt = _prompt(question, plan, tasks, evidence, chat.context_tokens)
     try:
-        if chat.guided:  # a small model's paraphrase can be wrong with every figure right
-            return in_its_own_words(evidence, 0 if plan.draft else BRIEF_WORDS)  # a draft says it again
-        if not _needs_a_writer(plan, tasks, evidence):
-            return Draft(facts, evidence)
-        prompt = _prompt(question, plan, tasks, evidence, chat.context_tokens)
         first = await _attempt(prompt, question, plan, evidence, chat)
     except ModelError as error:
         return Draft(facts, evidence, trouble=f"The facts are shown as they were found. {error}")
@@ -92,7 +90,7 @@ async def _attempt(
 
 async def translated(text: str, question: str, language: str, chat: Chat) -> str:
     """What code says beside the facts, in the user's language. It stays English if a figure changes."""
-    if not text or language == "en" or not chat.composes:
+    if not text or language == "en":
         return text
     source = [Evidence(id="e1", kind="passage", source="", text=text)]
     with suppress(ModelError):

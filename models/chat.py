@@ -64,9 +64,14 @@ class Chat:
         return self._reader is not None
 
     @property
-    def composes(self) -> bool:
-        """It can be trusted to plan in its own words, and to write prose."""
+    def is_large(self) -> bool:
+        """It can be trusted to plan in its own words, and to write prose. Read only to assemble a team."""
         return not self.guided
+
+    @property
+    def is_slow(self) -> bool:
+        """It most likely runs on a CPU, where calls queue behind each other."""
+        return self.embedded or self.guided
 
     @property
     def loading(self) -> bool:
@@ -127,8 +132,6 @@ class Chat:
 
     async def _json_text(self, prompt: Prompt, schema: type[BaseModel]) -> str:
         """Asks in the strictest mode that the endpoint takes, and remembers it."""
-        if self.guided and prompt.grammar:
-            return (await self.reply(prompt)).text
         mode = self._json_mode
         while True:
             try:
@@ -192,7 +195,7 @@ class Chat:
             announce(call)
 
     async def _cached(self, prompt: Prompt, extra: dict[str, Any]) -> Completion:
-        if self._replies is None or prompt.temperature:
+        if self._replies is None:
             return await self._complete(prompt, extra)
         request = (self._source.identity, messages_of(prompt), prompt.max_tokens, extra)
         if not (completion := self._replies.get(request)):

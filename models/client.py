@@ -69,7 +69,7 @@ class Client:
             limit_name = self._limit_name
             body = {limit_name: prompt.max_tokens, **extra}
             if self._takes_temperature:
-                body["temperature"] = prompt.temperature
+                body["temperature"] = 0.0
             try:
                 return await self._retrying(prompt, body, deadline)
             except OutOfRoomError:

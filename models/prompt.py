@@ -15,7 +15,6 @@ class Prompt:
     history: Sequence[tuple[str, str]] = ()  # (user, assistant) pairs; the oldest go first if room is short
     max_tokens: int = 600
     grammar: str | None = None  # GBNF; only a guided model is given one
-    temperature: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -82,10 +82,10 @@ class Desk:
     @asynccontextmanager
     async def team(self):
         endpoint = {"model": "openai:scripted", "openai_base_url": self.endpoint.url, "openai_api_key": KEY}
-        async with Team(Settings(shop=self.shop, home=self.home, **endpoint), **self.options) as team:
-            chat = team.parts.chat("planner")
-            chat.guided = self.guided
-            team.parts.workers = {name: stub.hired(name, chat) for name, stub in self.workers.items()}
+        settings = Settings(shop=self.shop, home=self.home, guided=self.guided, **endpoint)
+        async with Team(settings, **self.options) as team:
+            chat = team.chat("planner")
+            team.workers = {name: stub.hired(name, chat) for name, stub in self.workers.items()}
             yield team
 
     def run(self, use):

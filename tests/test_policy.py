@@ -1,7 +1,6 @@
 """The policy worker on the real embeddings and reranker. It never calls its chat model."""
 
 import asyncio
-from types import SimpleNamespace
 
 import pytest
 
@@ -10,7 +9,7 @@ from index.library import Library
 from models.embeddings import load_embeddings
 from models.reranker import shared_reranker
 from tools.evidence import Evidence, Subject
-from tools.policy import UNSURE
+from tools.policy import AS_THE_ANSWER, FOR_A_READER, UNSURE
 from workers.policy import policy_worker
 from workers.worker import Brief
 
@@ -44,9 +43,9 @@ A subscription costs $72 a year.
 }
 
 
-def hire(folder, cache, guided=True):
+def hire(folder, cache, allowance=AS_THE_ANSWER):
     library = Library(folder, cache / "index", EMBEDDER)
-    return policy_worker(library, SimpleNamespace(composes=not guided), Shop(folder, cache / "tables"))
+    return policy_worker(library, None, Shop(folder, cache / "tables"), allowance)
 
 
 @pytest.fixture(scope="module")
@@ -153,7 +152,7 @@ def test_an_earlier_result_settles_a_vague_task(worker, name, file):
 
 def test_a_large_model_is_given_more_to_judge(folder, home, worker):
     task = "can I send it back?"
-    assert len(ask(hire(folder, home, guided=False), task).evidence) > len(ask(worker, task).evidence)
+    assert len(ask(hire(folder, home, FOR_A_READER), task).evidence) > len(ask(worker, task).evidence)
 
 
 def test_a_decline_says_what_could_not_be_read(tmp_path, home):

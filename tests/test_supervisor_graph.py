@@ -1,9 +1,11 @@
 """The supervisor graph: transfers, reports, loops and budgets."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 
+from app.team import BY_READING
 from graph.plan import Plan
 from graph.state import Budget
 from tests.command_line import plan
@@ -76,7 +78,7 @@ def test_a_guided_model_transfers_what_the_reports_make_ready(desk, monkeypatch)
     async def read(*_):
         return Plan(**plan(("orders", "a"), ("analyst", "b"), ("policy", "c", "t1"), ("web", "d", "t2")))
 
-    monkeypatch.setattr("graph.planning.plan_by_reading", read)
+    monkeypatch.setattr("app.team.BY_READING", replace(BY_READING, plan=read))
     workers = {"orders": Stub(), "analyst": Stub(Report(status="empty")), "policy": Stub(), "web": Stub()}
     events = desk(workers=workers, guided=True).events(mode="supervisor")
     assert [[task.id for task in e.tasks] for e in events if e.type == "planned"] == [

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -33,28 +34,31 @@ REPAIRS, LOOKS, GLIMPSE = 2, 3, 20
 _IS_A_QUERY = re.compile(r"(?is)\s*(select\s.+\sfrom\s|with\s+\w+\s+as\s*\()")
 
 
-def analyst_worker(shop: Shop, embedder: Embedder, chat: Chat) -> Worker:
+# How a task that comes as words, with no request, is answered.
+InWords = Callable[[Shop, Embedder, Worker, Brief], Awaitable[Report]]
+
+
+def analyst_worker(shop: Shop, embedder: Embedder, chat: Chat, in_words: InWords) -> Worker:
     async def work(worker: Worker, brief: Brief) -> Report:
         if _IS_A_QUERY.match(brief.task):
             with suppress(ShopError):  # it only looked like SQL, or needs mending
                 return await _by_sql(shop, worker, brief.task)
-        request = brief.request
-        if not request and (worker.chat.guided or brief.task.startswith(AS_WRITTEN)):
-            request = await _request_in(brief, worker)
-            if request is None:
-                return Report(status="empty", note="That is not a question about the shop's tables.")
-        if request:
-            return await asyncio.to_thread(_answer_request, shop, embedder, request, brief)
-        return await _answer_freely(shop, worker, brief)
+        if brief.request:
+            return await asyncio.to_thread(_answer_request, shop, embedder, brief.request, brief)
+        answer = by_reading if brief.task.startswith(AS_WRITTEN) else in_words
+        return await answer(shop, embedder, worker, brief)
 
     return Worker("analyst", DESCRIPTION, analyst_tool(shop), chat, work)
 
 
-async def _request_in(brief: Brief, worker: Worker) -> Request | None:
+async def by_reading(shop: Shop, embedder: Embedder, worker: Worker, brief: Brief) -> Report:
     """A task that comes as text, as with `--worker analyst` or an edited plan, is read here."""
     steps, _ = await likeliest(brief.task, "", worker.chat)
     request = next((step for step in steps if step.verb in (*QUERIES, *ANALYSES, "describe")), None)
-    return request and expanded(request.but(said=brief.task), meanings_in(brief.remembered))
+    if request is None:
+        return Report(status="empty", note="That is not a question about the shop's tables.")
+    request = expanded(request.but(said=brief.task), meanings_in(brief.remembered))
+    return await asyncio.to_thread(_answer_request, shop, embedder, request, brief)
 
 
 @one_version()
@@ -77,7 +81,7 @@ def _unreadable(shop: Shop) -> list[str]:
     return [f"I could not read {why}" for why in list(shop.schema.unreadable.values())[:3]]
 
 
-async def _answer_freely(shop: Shop, worker: Worker, brief: Brief) -> Report:
+async def by_writing(shop: Shop, embedder: Embedder, worker: Worker, brief: Brief) -> Report:
     """The model writes the query. An error goes back to it, and so does a result that it asks to see."""
     prompt = await asyncio.to_thread(
         lambda: query_prompt(lexicon_of(shop), brief, worker.rules, pandas_available())

@@ -14,14 +14,13 @@ from pydantic import BaseModel
 from data.config import WorkerConfig
 from data.errors import ShopError
 from data.names import suggestion
-from models.chat import Chat
 from models.embeddings import Embedder
 from tools.user_code import UserCode, as_user_tool
 from tools.user_mcp import McpServer
 from tools.user_results import evidence_from
 from tools.user_tool import Arguments, ToolSpec, UserTool, UserToolError
 from tools.workspace_tools import file_tools
-from workers.custom_calls import arguments_for, pick_tools, without_ids
+from workers.custom_calls import Caller, without_ids
 from workers.link.words import name_stems
 from workers.worker import Brief, Call, Claim, Report, Worker
 
@@ -68,7 +67,7 @@ def check_names(configs: Mapping[str, WorkerConfig], known: Collection[str]) -> 
 def customize(
     built_in: Mapping[str, Worker],
     configs: Mapping[str, WorkerConfig],
-    chats: Mapping[str, Chat],
+    callers: Mapping[str, Caller],
     folder: Path,
     embedder: Embedder,
 ) -> dict[str, Worker]:
@@ -78,7 +77,7 @@ def customize(
         if config.tool or config.mcp:
             boxes[name] = _toolbox(name, config, code, folder)
             box = _with_files(boxes[name], config)
-            workers[name] = _own_worker(name, config, box, chats[name], embedder, built_in.get(name))
+            workers[name] = _own_worker(name, config, box, callers[name], embedder, built_in.get(name))
         elif name in built_in:
             workers[name] = _reworded(built_in[name], config)
             boxes[name] = _borrowed(workers[name])
@@ -86,7 +85,7 @@ def customize(
         raise ShopError("shop.toml switches every worker off. Leave at least one enabled.")
     if GENERAL in configs and GENERAL not in workers:
         box = _with_files(_merged(list(boxes.values())), configs[GENERAL])
-        general = _worker(GENERAL, GENERAL_DESCRIPTION, box, chats[GENERAL], embedder)
+        general = _worker(GENERAL, GENERAL_DESCRIPTION, box, callers[GENERAL])
         workers[GENERAL] = _reworded(general, configs[GENERAL])
     return workers
 
@@ -97,7 +96,7 @@ def _reworded(worker: Worker, config: WorkerConfig) -> Worker:
 
 
 def _own_worker(
-    name: str, config: WorkerConfig, box: Toolbox, chat: Chat, embedder: Embedder, replaced: Worker | None
+    name: str, config: WorkerConfig, box: Toolbox, caller: Caller, embedder: Embedder, replaced: Worker | None
 ) -> Worker:
     documented = len(config.tool) == 1 and box.first_tool.description != box.first_tool.name
     default = replaced.description if replaced else box.first_tool.description if documented else None
@@ -108,10 +107,10 @@ def _own_worker(
     tools = [tool.name for tool in box.known] + (config.mcp.tools if config.mcp else [])
     claim = partial(_claim, name, tools, config.read_only, nearness)
     claim = partial(_inherited_claim, replaced, nearness) if replaced else claim
-    return replace(_worker(name, description, box, chat, embedder), rules=config.rules or "", claim=claim)
+    return replace(_worker(name, description, box, caller), rules=config.rules or "", claim=claim)
 
 
-def _worker(name: str, description: str, box: Toolbox, chat: Chat, embedder: Embedder) -> Worker:
+def _worker(name: str, description: str, box: Toolbox, caller: Caller) -> Worker:
     async def by_name() -> dict[str, Skill]:
         return {skill.tool.name: skill for skill in await box.skills()}
 
@@ -119,15 +118,14 @@ def _worker(name: str, description: str, box: Toolbox, chat: Chat, embedder: Emb
         skills = await by_name()
         return [
             Call(tool=tool.name, arguments=arguments, read_only=skills[tool.name].read_only)
-            for tool in await pick_tools([skill.tool for skill in skills.values()], worker, brief, embedder)
-            for arguments in await arguments_for(tool, worker, brief)
+            for tool, arguments in await caller.calls([s.tool for s in skills.values()], worker, brief)
         ]
 
     async def work(worker: Worker, brief: Brief) -> Report:
         skills = await by_name()
         return _combined([await _attempt(skills, call, brief) for call in brief.calls])
 
-    return Worker(name, description, box.first_tool, chat, work, choose=choose)
+    return Worker(name, description, box.first_tool, caller.chat, work, choose=choose)
 
 
 async def _attempt(skills: Mapping[str, Skill], call: Call, brief: Brief) -> Report:

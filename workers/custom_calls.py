@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, create_model, field_validator
 
+from models.chat import Chat
 from models.embeddings import Embedder
 from models.errors import BadReplyError
 from models.prompt import Prompt
@@ -31,47 +32,66 @@ _FILL = (
 _MAY_PASS = " If the task lacks a required value, leave `calls` empty."
 
 
-async def pick_tools(
-    tools: Sequence[ToolSpec], worker: Worker, brief: Brief, embedder: Embedder
-) -> Sequence[ToolSpec]:
-    if len(tools) < 2:
-        return tools
-    if worker.chat.guided:  # a small model tends to take the first tool, whatever is asked
+class Caller:
+    """A large model picks the tools, and calls each as often as the task needs."""
+
+    def __init__(self, chat: Chat) -> None:
+        self.chat = chat
+
+    async def calls(
+        self, tools: Sequence[ToolSpec], worker: Worker, brief: Brief
+    ) -> list[tuple[ToolSpec, Arguments]]:
+        picked = await self._pick(tools, worker, brief) if len(tools) > 1 else tools
+        return [(tool, call) for tool in picked for call in await self._arguments(tool, worker, brief)]
+
+    async def _arguments(self, tool: ToolSpec, worker: Worker, brief: Brief) -> list[Arguments]:
+        """One set for each call."""
+        properties = tool.parameters.get("properties", {})
+        if not properties:
+            return [{}]
+        [name, *others] = properties
+        takes_text = not others and properties[name].get("type", "string") == "string"
+        if takes_text and name in TASK_PARAMETERS and not brief.inputs:
+            return [{name: brief.task}]
+        system = _FILL.format(name=tool.name, description=tool.description, parameters=json.dumps(properties))
+        if not (calls := await self._fill(tool, system, worker, brief)):
+            raise UserToolError(f"{tool.name} needs {', '.join(properties)}. Say that in the question.")
+        return list({json.dumps(call, sort_keys=True): call for call in calls}.values())
+
+    async def _pick(self, tools: Sequence[ToolSpec], worker: Worker, brief: Brief) -> Sequence[ToolSpec]:
+        by_name = {tool.name: tool for tool in tools}
+        names: Any = Literal[tuple(by_name)]
+        few = Field(min_length=1, max_length=MAX_CALLS)
+        choice: Any = create_model("ToolChoice", tools=(list[names], few))
+        listing = "\n".join(f"- {tool.name}: {' '.join(tool.description.split())}" for tool in tools)
+        chosen = await self.chat.structured(_prompt(_PICK.format(tools=listing), worker, brief), choice)
+        return [by_name[name] for name in dict.fromkeys(chosen.tools)]
+
+    async def _fill(self, tool: ToolSpec, system: str, worker: Worker, brief: Brief) -> list[Arguments]:
+        prompt = _prompt(system + _MAY_PASS, worker, brief)
+        return (await self.chat.structured(prompt, _calls_of(tool, 0, MAX_CALLS))).calls
+
+
+class SmallCaller(Caller):
+    """A small model tends to take the first tool, whatever is asked, so it only fills in one call."""
+
+    def __init__(self, chat: Chat, embedder: Embedder) -> None:
+        super().__init__(chat)
+        self._embedder = embedder
+
+    async def _pick(self, tools: Sequence[ToolSpec], worker: Worker, brief: Brief) -> Sequence[ToolSpec]:
         about = [f"{tool.name.replace('_', ' ')}: {tool.description}" for tool in tools]
-        vectors = await asyncio.to_thread(embedder.vectors, [without_ids(brief.task), *about])
+        vectors = await asyncio.to_thread(self._embedder.vectors, [without_ids(brief.task), *about])
         return [tools[int((vectors[1:] @ vectors[0]).argmax())]]
-    by_name = {tool.name: tool for tool in tools}
-    names: Any = Literal[tuple(by_name)]
-    choice: Any = create_model("ToolChoice", tools=(list[names], Field(min_length=1, max_length=MAX_CALLS)))
-    listing = "\n".join(f"- {tool.name}: {' '.join(tool.description.split())}" for tool in tools)
-    chosen = await worker.chat.structured(_prompt(_PICK.format(tools=listing), worker, brief), choice)
-    return [by_name[name] for name in dict.fromkeys(chosen.tools)]
 
-
-async def arguments_for(tool: ToolSpec, worker: Worker, brief: Brief) -> list[Arguments]:
-    """One set of arguments for each call."""
-    properties = tool.parameters.get("properties", {})
-    if not properties:
-        return [{}]
-    [name, *others] = properties
-    takes_the_task = (
-        not others and name in TASK_PARAMETERS and properties[name].get("type", "string") == "string"
-    )
-    if takes_the_task and not brief.inputs:
-        return [{name: brief.task}]
-    guided = worker.chat.guided
-    system = _FILL.format(name=tool.name, description=tool.description, parameters=json.dumps(properties))
-    prompt = _prompt(system if guided else system + _MAY_PASS, worker, brief)
-    try:
-        calls = (await worker.chat.structured(prompt, _calls_of(tool, guided))).calls
-    except BadReplyError:
-        if not guided:
-            raise
-        calls = []  # with no value to copy, a small model runs on until it is cut off
-    if not calls or (guided and _invents(calls, f"{prompt.user} {worker.rules} {json.dumps(properties)}")):
-        raise UserToolError(f"{tool.name} needs {', '.join(properties)}. Say that in the question.")
-    calls = [_with_bare_ids(call) for call in calls] if guided else calls
-    return list({json.dumps(call, sort_keys=True): call for call in calls}.values())
+    async def _fill(self, tool: ToolSpec, system: str, worker: Worker, brief: Brief) -> list[Arguments]:
+        prompt = _prompt(system, worker, brief)
+        try:
+            calls = (await self.chat.structured(prompt, _calls_of(tool, 1, 1))).calls
+        except BadReplyError:  # with no value to copy, it runs on until it is cut off
+            return []
+        given = f"{prompt.user} {worker.rules} {json.dumps(tool.parameters['properties'])}"
+        return [] if _invents(calls, given) else [_with_bare_ids(call) for call in calls]
 
 
 def without_ids(text: str) -> str:
@@ -108,7 +128,7 @@ class _Calls(BaseModel):
     calls: list[Arguments]
 
 
-def _calls_of(tool: ToolSpec, guided: bool) -> type[_Calls]:
+def _calls_of(tool: ToolSpec, fewest: int, most: int) -> type[_Calls]:
     """A Pydantic class that presents and enforces the tool's own JSON schema."""
     from jsonschema import Draft202012Validator
     from jsonschema.exceptions import best_match
@@ -121,7 +141,6 @@ def _calls_of(tool: ToolSpec, guided: bool) -> type[_Calls]:
         name: schema if name in required else {"anyOf": [schema, {"type": "null"}]}
         for name, schema in tool.parameters["properties"].items()
     }
-    fewest, most = (1, 1) if guided else (0, MAX_CALLS)
     one_call = {"type": "object", "properties": properties}
     calls = {"type": "array", "items": one_call, "minItems": fewest, "maxItems": most}
     definitions = {key: tool.parameters[key] for key in ["$defs"] if key in tool.parameters}

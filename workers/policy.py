@@ -8,7 +8,7 @@ from data.shop import Shop
 from index.library import Library
 from models.chat import Chat
 from tools.evidence import Evidence
-from tools.policy import AS_THE_ANSWER, FOR_A_READER, policy_tool, relevant_hits
+from tools.policy import Allowance, policy_tool, relevant_hits
 from workers.worker import Brief, Claim, Report, Worker
 
 DESCRIPTION = (
@@ -21,7 +21,7 @@ PROBLEMS_SHOWN = 3
 WORTH_NAMING = -5  # an answer in other words than the question's can score this low
 
 
-def policy_worker(library: Library, chat: Chat, shop: Shop | None = None) -> Worker:
+def policy_worker(library: Library, chat: Chat, shop: Shop | None, allowance: Allowance) -> Worker:
     """Given the shop, it knows the products' names, and does not quote one's manual about another."""
 
     async def work(worker: Worker, brief: Brief) -> Report:
@@ -38,7 +38,7 @@ def policy_worker(library: Library, chat: Chat, shop: Shop | None = None) -> Wor
         hits = relevant_hits(library, shop, text)
         return Claim(hits[0].strength) if hits else Claim(0)
 
-    tool = policy_tool(library, shop, FOR_A_READER if chat.composes else AS_THE_ANSWER)
+    tool = policy_tool(library, shop, allowance)
     return Worker("policy", DESCRIPTION, tool, chat, work, claim=claim)
 
 

@@ -1,7 +1,7 @@
-"""The team. Adding a worker is one entry in ROSTER: the planner learns of it from its description."""
+"""The team's workers. The planner learns of each from its description."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from data.config import WorkerConfig
@@ -9,46 +9,46 @@ from data.shop import Shop
 from index.library import Library
 from models.chat import Chat
 from models.embeddings import Embedder
-from workers.analyst import analyst_worker
+from tools.policy import AS_THE_ANSWER, FOR_A_READER
+from workers.analyst import analyst_worker, by_reading, by_writing
 from workers.custom import check_names, customize
+from workers.custom_calls import Caller, SmallCaller
 from workers.orders import orders_worker
 from workers.policy import policy_worker
 from workers.web import web_worker
 from workers.worker import Worker
 
-
-@dataclass(frozen=True)
-class Kit:
-    """What workers are built from."""
-
-    shop: Shop
-    library: Library
-    embedder: Embedder
-    search: str | None
-
-
-ROSTER: dict[str, Callable[[Kit, Chat], Worker]] = {
-    "orders": lambda kit, chat: orders_worker(kit.shop, chat, kit.library),
-    "analyst": lambda kit, chat: analyst_worker(kit.shop, kit.embedder, chat),
-    "policy": lambda kit, chat: policy_worker(kit.library, chat, kit.shop),
-    "web": lambda kit, chat: web_worker(kit.search, kit.shop, chat),
-}
+ROSTER = ("orders", "analyst", "policy", "web")
 
 
 def hire(
-    kit: Kit, configs: Mapping[str, WorkerConfig], chat_for: Callable[[str, str | None], Chat]
+    shop: Shop,
+    library: Library,
+    embedder: Embedder,
+    search: str | None,
+    configs: Mapping[str, WorkerConfig],
+    chat_for: Callable[[str, str | None], Chat],
 ) -> dict[str, Worker]:
-    """The roster, as the [workers] sections of shop.toml change it."""
+    """The roster, as shop.toml changes it. Each worker is built here to suit the size of its model."""
+
+    def built_in(name: str, chat: Chat) -> Worker:
+        match name:
+            case "orders":
+                worker = orders_worker(shop, chat, library)
+            case "analyst":
+                worker = analyst_worker(shop, embedder, chat, by_writing if chat.is_large else by_reading)
+            case "policy":
+                worker = policy_worker(library, chat, shop, FOR_A_READER if chat.is_large else AS_THE_ANSWER)
+            case _:
+                worker = web_worker(search, shop, chat)
+        # Building the index or loading the tables for the first time does not count against a task's time.
+        first_use = partial(library.search, "shop") if name == "policy" else lambda: shop.schema
+        return replace(worker, prepare=first_use)
+
     check_names(configs, ROSTER)
     wanted = dict.fromkeys(ROSTER, WorkerConfig()) | dict(configs)
     wanted = {name: config for name, config in wanted.items() if config.enabled}
     chats = {name: chat_for(name, config.model) for name, config in wanted.items()}
-    built_in = {name: _build(name, kit, chats[name]) for name in wanted if name in ROSTER}
-    return customize(built_in, wanted, chats, kit.shop.folder, kit.embedder)
-
-
-def _build(name: str, kit: Kit, chat: Chat) -> Worker:
-    worker = ROSTER[name](kit, chat)
-    # Building the index or loading the tables for the first time does not count against a task's time.
-    first_use = partial(kit.library.search, "shop") if name == "policy" else lambda: kit.shop.schema
-    return replace(worker, prepare=first_use)
+    workers = {name: built_in(name, chat) for name, chat in chats.items() if name in ROSTER}
+    callers = {name: Caller(c) if c.is_large else SmallCaller(c, embedder) for name, c in chats.items()}
+    return customize(workers, wanted, callers, shop.folder, embedder)

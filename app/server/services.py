@@ -30,13 +30,13 @@ class Services:
 
     def _take(self, team: Team) -> None:
         self.team, self.jobs = team, jobs_for(team.settings)
-        self.briefer, self.recall = Briefer(team.parts), Recall()
+        self.briefer, self.recall = Briefer(team), Recall()
 
     async def serve(self, folder: Path) -> None:
         """From now on, answers from this shop. Turns that are running end on the old one."""
         if folder != (old := self.team).settings.shop:
             self._take(Team(old.settings.model_copy(update={"shop": folder})))
-            await old.parts.aclose()
+            await old.aclose()
             self.load_model()
 
     def load_model(self) -> None:
@@ -52,7 +52,7 @@ class Services:
 async def _load(team: Team) -> None:
     if not team.settings.temporal:  # there, the workers read the questions
         with suppress(ModelError):  # the first question tries again, and names the cause
-            await team.parts.chat("planner").load()
+            await team.chat("planner").load()
 
 
 async def _services(request: Request) -> Services:

@@ -24,6 +24,7 @@ from graph.report.state import ReportState, drafts_of, edits_of, outcomes_of, re
 from graph.report.stored import Part, StoredReport
 from graph.report.todos import Progress, Todo
 from graph.state import Crew, Json, Outcome, as_json
+from models.chat import Chat
 from models.errors import UnusableModelError
 from models.usage import Usage
 from tools.workspace import Workspace
@@ -141,7 +142,7 @@ class _Nodes:
         for title in dict.fromkeys(todo.section for todo in todos):
             own = [todo for todo in todos if todo.section == title]
             drafts.append(await asyncio.to_thread(draft_of, own, evidence, said, self._workspace))
-        has_writer = self._crew.writer.composes and is_free(state["request"], self._crew)
+        has_writer = self._crew.writer and is_free(state["request"], self._crew)
         if has_writer and edits[0].action == "new" and all(d.title != markdown.ADVICE for d in drafts):
             drafts.append(writing.Draft(title=markdown.ADVICE, marks=[item.id for item in evidence]))
         for draft in drafts:
@@ -160,12 +161,16 @@ class _Nodes:
         update = {"drafts": _dumped(drafts), "report": as_json(report), "sources": listed}
         return Command(update=update, goto="write" if has_writer and drafts else "publish")
 
+    @property
+    def _writer(self) -> Chat:
+        return self._crew.writer or self._crew.planner  # a job may be resumed with another model
+
     async def write(self, state: ReportState) -> Json:
         _announce("Writing")
         drafts, evidence = drafts_of(state), report_of(state).evidence
         due = {place: draft for place, draft in enumerate(drafts) if draft.due}
         written = await asyncio.gather(
-            *(writing.write(draft, state["request"], evidence, self._crew.writer) for draft in due.values())
+            *(writing.write(draft, state["request"], evidence, self._writer) for draft in due.values())
         )
         for place, draft in zip(due, written, strict=True):
             drafts[place] = draft
@@ -174,7 +179,7 @@ class _Nodes:
     async def review(self, state: ReportState) -> Command[Literal["write", "publish"]]:
         _announce("Reviewing")
         drafts = await writing.review(
-            drafts_of(state), state["request"], report_of(state).evidence, self._crew.writer
+            drafts_of(state), state["request"], report_of(state).evidence, self._writer
         )
         again = state["rounds"] < writing.MAX_ROUNDS and any(draft.due for draft in drafts)
         return Command(update={"drafts": _dumped(drafts)}, goto="write" if again else "publish")

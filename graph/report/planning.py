@@ -8,7 +8,8 @@ from dataclasses import replace
 from pydantic import BaseModel
 
 from graph.errors import RequestError
-from graph.planning import problem_in, prompt_for, sent_back
+from graph.plan import problem_in
+from graph.planning import prompt_for, sent_back
 from graph.previews import DATA_RULE, as_data
 from graph.report.results import previews
 from graph.report.todos import ROW, Todo
