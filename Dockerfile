@@ -12,6 +12,7 @@ RUN useradd --create-home --uid 1000 storedesk \
     && install -d -m 700 -o storedesk /state /shared
 USER storedesk
 WORKDIR /home/storedesk
+# Mount a named volume at /state: it keeps the threads, and the models once downloaded and converted.
 ENV STOREDESK_HOME=/state HF_HOME=/state/hub STOREDESK_WEIGHTS=/state/weights PYTHONUNBUFFERED=1
 
 EXPOSE 8000

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from app.errors import UsageError
 from app.settings import Settings
-from app.store.trust import Trust, shop_requests
+from app.trust import Trust, shop_permissions
 from data.config import ShopConfig
 from data.storage import disk_errors, make_private_folder
 
@@ -75,7 +75,7 @@ class Assembly:
         from workers.roster import hire
 
         config = self.shop.config
-        self._trust.require(shop_requests(self.settings.shop, config))
+        self._trust.require(shop_permissions(self.settings.shop, config))
         return hire(self.shop, self.library, self.embedder, self.settings.search, config.workers, self.chat)
 
     def chat(self, role: str, own: str | None = None) -> "Chat":
@@ -108,7 +108,7 @@ class Assembly:
         return key.get_secret_value() if key else None
 
     def _is_trusted(self, config: ShopConfig) -> bool:
-        return not self._trust.pending(shop_requests(self.settings.shop, config))
+        return not self._trust.pending(shop_permissions(self.settings.shop, config))
 
 
 def _made(folder: Path) -> Path:

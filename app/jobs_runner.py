@@ -1,10 +1,7 @@
-"""Works through a job's requests. Run as a module, it is the process behind `--background`."""
+"""Works through a job's requests."""
 
 import asyncio
-import json
-import sys
 from collections.abc import Callable
-from contextlib import suppress
 from time import monotonic
 from typing import Any
 from uuid import uuid4
@@ -13,23 +10,20 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
 
-from app.cluster import runner_for, team_for
 from app.errors import explain
-from app.settings import Settings
 from app.store.jobs import Job, JobFolder, Jobs
 from app.store.saved_threads import SavedThreads
 from app.team import Team
 from app.turn import Decide, refuse
-from graph.errors import RequestError, ThreadBusyError
+from graph.errors import RequestError
 from graph.events import Event, Pause, TaskFinished, TaskStarted
-from graph.metering import combined
 from graph.report.graph import MAX_STEPS, report_graph
 from graph.report.schedule import settled
 from graph.report.state import new_request
 from graph.report.todos import Progress
 from graph.review import RUN
 from graph.state import Outcome
-from models.usage import Usage, metered
+from models.usage import Usage, combined, metered
 from tools.workspace_tools import WORKSPACE_KEY
 
 POLL_SECONDS = 0.25
@@ -140,16 +134,3 @@ class _Runner:
     def _save(self, **changes: object) -> None:
         self._job = self._job.model_copy(update=changes)
         self._folder.save(self._job)
-
-
-async def _in_background(settings: Settings, id_: str) -> None:
-    async with team_for(settings, here=True) as team:
-        with suppress(ThreadBusyError):  # the process that has the job will see the new request
-            await run_job(Jobs(settings), id_, team)
-
-
-if __name__ == "__main__":
-    order = json.load(sys.stdin)
-    settings = Settings(**order["settings"])
-    with runner_for(settings) as runner:
-        runner.run(_in_background(settings, order["job"]))

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, f
 
 from app.env_file import load_env_file
 from app.errors import UsageError
-from app.store.trust import Trust
+from app.trust import Trust
 
 PREFIX = "STOREDESK_"
 ROLE_PREFIX = f"{PREFIX}MODEL_"

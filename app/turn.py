@@ -16,7 +16,7 @@ from app.pauses import Pauses
 from app.threads import OpenThread
 from graph.errors import RequestError, StalePauseError
 from graph.events import Answer, AnswerText, Decision, Event, Pause
-from graph.plan import Task, problem_in
+from graph.plan import problem_in
 from graph.review import RUN
 from graph.state import NEW_TURN, Crew, Question, State
 from models.errors import UnusableModelError
@@ -134,18 +134,9 @@ class Run:
             problem = problem_in(pause.ran + decision.tasks, self._crew.workers, self._crew.budget.tasks)
             if problem or not decision.tasks:
                 raise RequestError(f"The edited plan can't run: {problem or 'it has no tasks'}.")
-            tasks = [_as_edited(task, pause.tasks) for task in decision.tasks]
-            decision = decision.model_copy(update={"tasks": tasks})
         await self._pauses.close(pause)  # first, so that no crash leaves it open to a second approval
         self._config["configurable"][RUN] = pause.id
         return Command(resume={waiting.interrupt: decision.model_dump() | {RUN: pause.id}})
-
-
-def _as_edited(task: Task, shown: list[Task]) -> Task:
-    """A worker prefers a request to the words, so only a task that still reads as it was shown has one."""
-    same = [each for each in shown if (each.worker, each.task) == (task.worker, task.task)]
-    same.sort(key=lambda each: each.id != task.id)
-    return task.model_copy(update={"request": same[0].request if same else None})
 
 
 def _paused(state: State, pause: Pause) -> Answer:

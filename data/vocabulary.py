@@ -13,7 +13,6 @@ _POSTAL_OR_PHONE = Vocabulary(
 QUANTITY = Vocabulary("quantity qty units pieces menge anzahl cantidad quantité", "수량 数量")
 PRICE = Vocabulary("price cost prix precio", "단가 가격 价格 单价 preis")
 REVENUE = Vocabulary("revenue sales takings turnover", "매출 销售额 umsatz")
-TOTAL = Vocabulary("total amount", "합계 총액 금액 总额 gesamt summe betrag")
 MONEY = Vocabulary(
     "total subtotal amount shipping freight postage tax taxe vat fee tip profit refund spend spent "
     "payment paid balance montant importe",

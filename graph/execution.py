@@ -11,13 +11,12 @@ from pydantic import BaseModel
 
 from data.errors import ShopError
 from graph.events import TaskFinished, TaskResult, TaskStarted
-from graph.metering import combined, metered_after
 from graph.plan import Task
 from graph.review import approved
 from graph.state import Crew, Json, Outcome, as_json, emit
 from models.chat import Chat
 from models.errors import ModelError, UnusableModelError
-from models.usage import Usage
+from models.usage import Usage, combined, metered
 from workers.worker import Brief, Call, Report, Worker
 
 HANDOVER_CLAIM = 0.6
@@ -122,7 +121,7 @@ async def _attempt(
     try:
         if worker.prepare:  # off the clock, since first use may download a model or build an index
             await asyncio.to_thread(worker.prepare)
-        with metered_after(waited) as usage:
+        with metered(waited) as usage:
             async with _time_limit(seconds, worker.chat):
                 attempt = await step(worker, brief)
     except TimeoutError:

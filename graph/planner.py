@@ -10,12 +10,11 @@ from langgraph.graph import END, START, StateGraph
 
 from graph.events import Planned
 from graph.execution import run_task
-from graph.metering import metered_after
 from graph.plan import Plan, Task, in_running_order, runnable
 from graph.review import review
 from graph.state import NEW_TURN, Crew, Json, Outcome, State, as_json, emit, history_of, pending_of
 from graph.synthesis import synthesize
-from models.usage import Usage
+from models.usage import Usage, metered
 
 
 def planner_graph(crew: Crew) -> StateGraph:
@@ -33,7 +32,7 @@ def planner_graph(crew: Crew) -> StateGraph:
 
 
 async def plan(state: State, crew: Crew) -> Json:
-    with metered_after() as usage:
+    with metered() as usage:
         if worker := state.get("worker"):
             made = Plan(tasks=[Task(id="t1", worker=worker, task=state["question"])])
         else:

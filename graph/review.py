@@ -22,11 +22,16 @@ async def review(state: State) -> Json:
         skipped = [TaskResult(**task.model_dump(), status="skipped", note=REJECTED) for task in pending]
         return {"outcomes": [Outcome(task=task).model_dump() for task in skipped], "closed": True}
     if decision.action == "edit":
-        # A task that was reworded or reassigned is read again: its request would run in place of its words.
-        read = {(task.worker, task.task): task.request for task in pending}
-        edited = [t.model_copy(update={"request": read.get((t.worker, t.task))}) for t in decision.tasks]
+        edited = [_as_edited(task, pending) for task in decision.tasks]
         return {"plan": state["plan"] | {"tasks": [task.model_dump() for task in ran + edited]}}
     return {}
+
+
+def _as_edited(task: Task, shown: list[Task]) -> Task:
+    """A worker prefers a request to the words, so only a task that still reads as it was shown has one."""
+    same = [each for each in shown if (each.worker, each.task) == (task.worker, task.task)]
+    same.sort(key=lambda each: each.id != task.id)
+    return task.model_copy(update={"request": same[0].request if same else None})
 
 
 def approved(task: Task, calls: Sequence[Call]) -> bool:

@@ -8,16 +8,15 @@ from langgraph.types import Command, Send
 
 from graph.events import Planned
 from graph.execution import run_task
-from graph.metering import combined, metered_after
 from graph.plan import Plan, Task
 from graph.review import review
 from graph.state import NEW_TURN, Crew, Json, Outcome, State, as_json, emit, outcomes_of, pending_of
 from graph.synthesis import synthesize
 from graph.transfers import FINISH, TRANSFER
-from models.usage import Usage
+from models.usage import Usage, combined, metered
 
 
-class Job(TypedDict):
+class Assignment(TypedDict):
     """All that a worker's node is given: never the conversation."""
 
     task: Json
@@ -35,7 +34,7 @@ def supervisor_graph(crew: Crew) -> StateGraph:
     graph.add_node("review", review)
     graph.add_node("synthesize", partial(synthesize, crew=crew))
     for name in crew.workers:
-        graph.add_node(_node(name), partial(work, crew=crew), input_schema=Job)
+        graph.add_node(_node(name), partial(work, crew=crew), input_schema=Assignment)
         graph.add_edge(_node(name), "supervisor")
     graph.add_edge(START, "begin")
     graph.add_edge("begin", "supervisor")
@@ -57,7 +56,7 @@ async def supervise(state: State, crew: Crew) -> Command:
     if state["steps"] >= crew.budget.steps:
         return Command(update={"cut_short": "It used up its steps. Ask for less at once."}, goto="synthesize")
     spent = Usage.model_validate(state["usage"])
-    with metered_after(spent, *(outcome.usage for outcome in outcomes_of(state))) as usage:
+    with metered(spent, *(outcome.usage for outcome in outcomes_of(state))) as usage:
         update = await crew.planning.next_step(state, crew)
     update |= {"usage": combined([spent, usage]).model_dump(), "steps": state["steps"] + 1}
     if not pending_of(state | update):
@@ -65,13 +64,13 @@ async def supervise(state: State, crew: Crew) -> Command:
     return Command(update=update, goto="review" if state.get("review") else _transfers(state | update))
 
 
-async def work(job: Job, crew: Crew) -> Json:
+async def work(given: Assignment, crew: Crew) -> Json:
     outcome = await run_task(
-        Task.model_validate(job["task"]),
-        [Outcome.model_validate(outcome) for outcome in job["inputs"]],
+        Task.model_validate(given["task"]),
+        [Outcome.model_validate(outcome) for outcome in given["inputs"]],
         crew,
-        after=Usage.model_validate(job["after"]),
-        others=[Task.model_validate(task) for task in job["others"]],
+        after=Usage.model_validate(given["after"]),
+        others=[Task.model_validate(task) for task in given["others"]],
     )
     return {"outcomes": [as_json(outcome)]}
 
@@ -87,7 +86,7 @@ def _transfers(state: State) -> list[Send]:
     return [
         Send(
             _node(task.worker),
-            Job(
+            Assignment(
                 task=task.model_dump(),
                 inputs=[reports[need] for need in task.needs],
                 after=after,

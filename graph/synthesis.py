@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from graph.conversation import Turn
 from graph.events import Answer, TaskResult
 from graph.figures import MARK
-from graph.metering import combined, metered_after
 from graph.plan import Plan, Task
 from graph.state import Crew, Json, Outcome, State, as_json, outcomes_of
 from graph.wording import BRIEF_WORDS, Draft, in_its_own_words, translated, word
 from graph.written_plans import NO_SOURCE
-from models.usage import Usage
+from models.usage import Usage, combined, metered
 from tools.evidence import Evidence
 from workers.pins import watch
 
@@ -32,7 +31,7 @@ async def synthesize(state: State, crew: Crew) -> Json:
         await asyncio.to_thread(crew.notes.add, plan.remember)
     steps = [Usage.model_validate(state["usage"]), *(outcome.usage for outcome in outcomes)]
     tasks = [outcome.task for outcome in outcomes]
-    with metered_after(*steps) as usage:
+    with metered(*steps) as usage:
         if not evidence:
             draft = Draft()
         elif not crew.writer:

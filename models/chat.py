@@ -10,6 +10,9 @@ from typing import Any, TypeVar
 from platformdirs import user_cache_path
 from pydantic import BaseModel
 
+from models.addresses import OPENAI_URL
+from models.embedded import Embedded, shared_model
+from models.endpoint import Endpoint
 from models.errors import BadReplyError, ModelError, UnusableModelError
 from models.failures import PassingError, RejectedError, TooLongError
 from models.formats import JsonMode, asking_for
@@ -18,7 +21,6 @@ from models.parsing import parse, without_reasoning
 from models.prompt import Completion, Prompt, Reply
 from models.reader import Candidate, Reader, shared_reader
 from models.replies import ReplyCache
-from models.sources import OPENAI_URL, Embedded, Endpoint
 from models.trace import Call, announce
 from models.usage import count_call
 from models.weights import DEFAULT_MODEL, Weights
@@ -247,7 +249,7 @@ def open_chat(
     if kind == "local" and name:
         weights = Weights(name)
         context_tokens = context_tokens or _EMBEDDED_CONTEXT
-        embedded = Embedded(weights, (cache or user_cache_path("storedesk")) / "prefixes", context_tokens)
+        embedded = shared_model(weights, (cache or user_cache_path("storedesk")) / "prefixes", context_tokens)
         guided = weights.small if guided is None else guided
         reader = shared_reader() if name == DEFAULT_MODEL else None
         return Chat(embedded, guided, context_tokens, timeout or _EMBEDDED_SECONDS, replies, reader)

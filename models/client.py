@@ -3,15 +3,17 @@
 import asyncio
 import json
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import httpx2
 import openai
 from langchain_core.messages import AIMessage
 from langchain_openai import ChatOpenAI
 
+from models.addresses import OPENAI_URL, is_loopback, split_query
+from models.background import PerLoop
 from models.errors import ModelError, UnusableModelError
 from models.failures import (
     OutOfRoomError,
@@ -24,30 +26,12 @@ from models.failures import (
 )
 from models.messages import Message, estimate_tokens, messages_of
 from models.prompt import Completion, Prompt
-from models.sources import OPENAI_URL, is_loopback, split_query
-
-T = TypeVar("T")
 
 _ATTEMPTS = 3
 _FIRST_PAUSE_SECONDS = 0.5
 _CONNECT_SECONDS = 10
 _SHORTEST_KEY = 8
 _OTHER_SPELLING = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
-
-
-class PerLoop(Generic[T]):
-    """Connections and locks belong to one event loop, and a model may outlive it."""
-
-    def __init__(self, make: Callable[[], T]) -> None:
-        self._make = make
-        self._made: dict[asyncio.AbstractEventLoop, T] = {}
-
-    def get(self) -> T:
-        loop = asyncio.get_running_loop()
-        if loop not in self._made:
-            alive = {other: made for other, made in self._made.items() if not other.is_closed()}
-            self._made = {**alive, loop: self._make()}
-        return self._made[loop]
 
 
 class Client:

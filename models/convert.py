@@ -1,4 +1,4 @@
-"""Turns a Llama-architecture model's safetensors into a quantised GGUF, one tensor at a time."""
+"""Turns a Llama-architecture model's safetensors into a Q8_0 GGUF, one tensor at a time."""
 
 import json
 import math
@@ -26,16 +26,16 @@ class _Tensor:
     rotary_heads: int = 0
 
 
-def convert(source: Callable[[str], Path], target: Path, quantisation: str) -> None:
+def convert(source: Callable[[str], Path], target: Path) -> None:
     """`source` gives each of the model's files by name."""
     config, tokenizer, chat = (
         json.loads(source(name).read_bytes())
         for name in ("config.json", "tokenizer.json", "tokenizer_config.json")
     )
     _check_convertible(config, tokenizer, chat)
-    tensors = list(_tensors(source("model.safetensors"), config, Kind[quantisation]))
+    tensors = list(_tensors(source("model.safetensors"), config))
     writer = gguf.GGUFWriter(target, "llama")
-    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{quantisation}"])
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
     _describe_model(writer, config)
     _describe_tokenizer(writer, config, tokenizer, chat)
     _write(writer, tensors)
@@ -88,7 +88,7 @@ def _describe_tokenizer(
     writer.add_chat_template(chat["chat_template"])
 
 
-def _tensors(path: Path, config: dict[str, Any], quantised: Kind) -> Iterator[_Tensor]:
+def _tensors(path: Path, config: dict[str, Any]) -> Iterator[_Tensor]:
     # Mapped directly: the safetensors library cannot give bfloat16 without torch.
     file = np.memmap(path, mode="r")
     start = 8 + int.from_bytes(file[:8].tobytes(), "little")
@@ -100,8 +100,7 @@ def _tensors(path: Path, config: dict[str, Any], quantised: Kind) -> Iterator[_T
         name = str(names.get_name(source_name, try_suffixes=(".weight",)))
         first, last = entry["data_offsets"]
         stored = file[start + first : start + last].view(_STORED_AS[entry["dtype"]]).reshape(entry["shape"])
-        # The embedding and output layers lose the most to rounding.
-        kind = Kind.F32 if stored.ndim == 1 else quantised if name.startswith("blk.") else Kind.Q8_0
+        kind = Kind.F32 if stored.ndim == 1 else Kind.Q8_0
         yield _Tensor(name, stored, kind, rotary.get(name.split(".")[-2], 0))
 
 

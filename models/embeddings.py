@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from langchain_core.embeddings import Embeddings
 
+from models.addresses import OPENAI_URL, is_loopback, split_query
 from models.encoder import ONNX_FILES, Encoder
+from models.endpoint import Endpoint
 from models.errors import ModelError, UnusableModelError
-from models.sources import OPENAI_URL, Endpoint, is_loopback, split_query
 
 if TYPE_CHECKING:
     import numpy as np

@@ -1,6 +1,7 @@
-"""Counts the model calls made inside a block of code."""
+"""Adds up a turn's model calls, and follows its longest chain of waiting."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -23,15 +24,31 @@ class Usage(BaseModel):
 _meter: ContextVar[Usage | None] = ContextVar("meter", default=None)
 
 
+def combined(steps: Sequence[Usage]) -> Usage:
+    return Usage(
+        model_calls=sum(step.model_calls for step in steps),
+        cached_calls=sum(step.cached_calls for step in steps),
+        prompt_tokens=sum(step.prompt_tokens for step in steps),
+        completion_tokens=sum(step.completion_tokens for step in steps),
+        rounds=max((step.rounds for step in steps), default=0),
+        seconds=max((step.seconds for step in steps), default=0.0),
+    )
+
+
 @contextmanager
-def metered() -> Iterator[Usage]:
-    """Count one step's calls, which follow each other. Steps that run at once each open their own."""
-    usage = Usage()
+def metered(*earlier: Usage) -> Iterator[Usage]:
+    """Counts one step's calls. Its rounds and seconds continue those of the `earlier` steps that it awaited.
+
+    Steps that run at once each open their own.
+    """
+    usage, waited, start = Usage(), combined(earlier), time.monotonic()
     token = _meter.set(usage)
     try:
         yield usage
     finally:
         _meter.reset(token)
+        usage.rounds += waited.rounds
+        usage.seconds = round(waited.seconds + time.monotonic() - start, 3)
 
 
 async def at_once(calls: Sequence[Awaitable[T]]) -> list[T]:

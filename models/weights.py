@@ -105,7 +105,7 @@ def _convert_once(repo: str) -> Path:
                 return path
             print(f"Preparing {repo} as {QUANTISATION}, once.", file=sys.stderr)
             with _drafting(path, UNFINISHED) as unfinished:
-                convert(partial(fetch, repo), unfinished, QUANTISATION)
+                convert(partial(fetch, repo), unfinished)
     except OSError as error:
         raise UnusableModelError(
             f"Could not store the model in {path.parent}: {error.strerror or error}. "

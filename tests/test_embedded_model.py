@@ -169,8 +169,8 @@ def test_the_server_is_shared_keyed_and_has_no_page(chat, tmp_path, monkeypatch)
         monkeypatch.setenv("no_proxy", "")
         twin = open_chat(f"local:{TINY}", cache=tmp_path, context_tokens=512)
         assert ask(chat, CAPITAL)[0].reply == ask(twin, CAPITAL)[0].reply
-    server = chat._source._server
-    assert server is twin._source._server
+    server = chat._source
+    assert server is twin._source
     with httpx2.Client(base_url=server.address, trust_env=False) as stranger:
         assert stranger.post("/v1/chat/completions", json={}).status_code == 401
         assert stranger.get("/").status_code in (401, 404)

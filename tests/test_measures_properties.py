@@ -94,9 +94,10 @@ def test_the_rows_behind_a_figure_add_up_to_it(world):
         assert sum(row[-1] or 0 for row in counted.rows) == pytest.approx(expected[name]), name
     for name in ("orders", "customers", "new_customers", "reviews", "cancelled_orders"):
         assert run_query(shop, rows_behind(shop, name, where)[0]).total_rows == expected[name], name
-    left_out = run_query(shop, rows_behind(shop, "average_order_value", where)[1]).frame
-    assert set(left_out.status) <= {"cancelled"}
-    assert left_out.order.nunique() == expected["cancelled_orders"]
+    left_out = run_query(shop, rows_behind(shop, "average_order_value", where)[1])
+    rows = [dict(zip(left_out.columns, row, strict=True)) for row in left_out.rows]
+    assert {row["status"] for row in rows} <= {"cancelled"}
+    assert len({row["order"] for row in rows}) == expected["cancelled_orders"]
 
 
 def test_the_rows_behind_every_measure_can_be_listed(world):

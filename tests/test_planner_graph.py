@@ -1,14 +1,15 @@
 """The planner graph: plans, the order in which tasks run, failures, and budgets."""
 
 import asyncio
+import re
 import time
 
 import pytest
 
+from app.terminal.trace import tracing
 from data.errors import ShopError
 from graph.errors import RequestError
 from graph.state import Budget
-from graph.trace import traced_tools
 from models.errors import UnusableModelError
 from models.prompt import Prompt
 from tests.command_line import plan
@@ -203,14 +204,13 @@ def test_the_planners_instructions_are_the_same_on_every_turn(desk):
     assert "Today is" in second.user and "Today" not in second.system
 
 
-def test_tool_calls_can_be_traced(desk):
-    calls = []
-    with traced_tools(calls.append):
+def test_tool_calls_can_be_traced(desk, capsys):
+    with tracing():
         workers = {"orders": Stub(), "analyst": Stub(ShopError("Broken."))}
         desk(plan(("orders", "a"), ("analyst", "b", "t1")), workers=workers).ask()
-    assert [(c.tool, c.output, c.error) for c in calls] == [
-        ("orders_tool", "Found a.", None),
-        ("analyst_tool", "", "Broken."),
+    assert re.findall(r"tool call: (\w+).*\n.input.*\n(.*)", capsys.readouterr().err) == [
+        ("orders_tool", "[output] Found a."),
+        ("analyst_tool", "[error] Broken."),
     ]
 
 

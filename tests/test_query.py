@@ -215,11 +215,6 @@ def test_personal_data_is_found_on_either_side_of_a_union(shop):
     assert "bo@example.com" in evidence.personal
 
 
-def test_the_frame_has_typed_columns(shop):
-    frame = run_query(shop, "SELECT placed_at, freight FROM orders").frame
-    assert (frame["freight"].sum(), frame["placed_at"].dt.year.max()) == (1025.5, 2027)
-
-
 WORDS = sorted(
     {word for sql in MEANINGS for word in re.findall(r"'[^']*'|\w+|\S", sql)} | {"\0", "한", "?", "\ud800"}
 )

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import sqlite3
+import sys
 import threading
 import time
 from collections import Counter
@@ -21,7 +22,7 @@ from app.settings import Settings
 from graph.errors import StalePauseError
 from graph.events import Decision
 from tests.cluster import address_of, storedesk_process
-from tests.command_line import make_shop, plan
+from tests.command_line import ROOT, make_shop, plan
 from tests.crew import step
 from tests.endpoint import Endpoint, Fault
 from tests.waiting import wait_until
@@ -367,3 +368,26 @@ def test_an_unknown_namespace_is_named(cluster, tmp_path):
     with storedesk_process(tmp_path / "home", settings, "worker", "--shop", shop) as worker:
         assert worker.child.wait(120) == 1
     assert "Can't use Temporal" in worker.output and "nowhere" in worker.output
+
+
+# As on Windows: no loop takes signal handlers, and the default loop is one that PostgreSQL's driver refuses.
+LIKE_WINDOWS = """
+import asyncio
+
+def unsupported(*_):
+    raise NotImplementedError
+
+asyncio.SelectorEventLoop.add_signal_handler = asyncio.events.new_event_loop = unsupported
+from app.cli import main
+main()
+"""
+
+
+def test_a_worker_starts_and_stops_with_what_windows_has(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr("tests.cluster.MAIN", [sys.executable, "-c", LIKE_WINDOWS])
+    settings = cluster.settings | {"PYTHONPATH": str(ROOT)}
+    shop = make_shop(tmp_path / "shop", {"shop.toml": 'name = "On Windows"'})
+    with storedesk_process(tmp_path / "home", settings, "worker", "--shop", shop) as worker:
+        worker.said("Working for")
+        worker.child.send_signal(signal.SIGINT)
+        assert worker.child.wait(60) == 0, worker.output

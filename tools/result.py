@@ -1,16 +1,11 @@
 """What the analyst's tool gives, before it is worded."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 from data.names import words
 from data.schema import Column, Doubt
 from data.vocabulary import names_a_code
 from tools.evidence import Cell, Receipt
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 PERCENT = "%"
 
@@ -54,13 +49,3 @@ class Result:
     warnings: list[str] = field(default_factory=list)  # the receipt's notes that must be in the answer too
     split_by: Column | None = None  # the currency, where it was added to keep amounts apart
     doubts: list[Doubt] = field(default_factory=list)  # unsettled, and bearing on this result
-
-    @cached_property
-    def frame(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        frame = pd.DataFrame(self.rows, columns=self.columns)
-        for name, heading in zip(self.columns, self.headings, strict=True):
-            if heading.column and heading.column.kind in ("date", "timestamp"):
-                frame[name] = pd.to_datetime(frame[name], format="ISO8601")
-        return frame

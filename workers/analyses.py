@@ -25,7 +25,6 @@ from workers.link.periods import Calendar
 from workers.link.words import name_stems
 from workers.requests.request import Request
 
-VERBS = ("why", "themes", "together", "restock", "overview", "advise", "describe")
 _REASONS = {"rating": "bad"} | dict.fromkeys(("returns", "return_rate", "refunds", "refund_rate"), "returns")
 
 

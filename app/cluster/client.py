@@ -11,7 +11,7 @@ from temporalio.client import WorkflowFailureError, WorkflowHandle
 from temporalio.exceptions import CancelledError, TerminatedError, WorkflowAlreadyStartedError
 
 from app.cluster.errors import ClusterError
-from app.cluster.runs import Failed, Request, Runs
+from app.cluster.runs import Failed, RunRequest, Runs
 from app.cluster.team import SharedTeam
 from app.cluster.temporal import Temporal
 from app.cluster.workflow import HEARTBEAT_TIMEOUT
@@ -53,7 +53,7 @@ class RemoteTeam(SharedTeam):
         key, question = self.threads.key(thread), dict(asked) if asked else None
         try:
             while True:
-                request = Request(key=key, thread=thread, asked=question, decision=decision)
+                request = RunRequest(key=key, thread=thread, asked=question, decision=decision)
                 async with aclosing(self._run(request)) as events:
                     async for event in events:
                         if isinstance(event, Finished):
@@ -71,7 +71,7 @@ class RemoteTeam(SharedTeam):
         yield AnswerText(text=answer.answer)
         yield Finished(answer=answer)
 
-    async def _run(self, request: Request) -> AsyncGenerator[Event, None]:
+    async def _run(self, request: RunRequest) -> AsyncGenerator[Event, None]:
         run, unfinished = uuid4().hex, None
         try:
             await self._runs.add(run, request)

@@ -44,7 +44,7 @@ SELECT pg_notify('{CHANNEL}', run) FROM added
 EVENTS = "SELECT number, body FROM events WHERE run = %(run)s AND number > %(after)s ORDER BY number"
 
 
-class Request(BaseModel):
+class RunRequest(BaseModel):
     """A new turn if it has `asked`. Otherwise the thread's unfinished one goes on."""
 
     key: str
@@ -77,7 +77,7 @@ class Runs:
         self._database = database
         self._watched: dict[str, asyncio.Event] = {}
 
-    async def add(self, run: str, request: Request) -> None:
+    async def add(self, run: str, request: RunRequest) -> None:
         await self._database.execute(
             "INSERT INTO runs (id, thread, request) VALUES (%(run)s, %(key)s, %(request)s)",
             run=run,
@@ -85,10 +85,10 @@ class Runs:
             request=request.model_dump_json(),
         )
 
-    async def get(self, run: str) -> tuple[Request, str | None] | None:
+    async def get(self, run: str) -> tuple[RunRequest, str | None] | None:
         """The request, and where its thread stood when an earlier attempt began. None if withdrawn."""
         rows = await self._database.execute("SELECT * FROM runs WHERE id = %(run)s", run=run)
-        return (Request.model_validate_json(rows[0]["request"]), rows[0]["began_at"]) if rows else None
+        return (RunRequest.model_validate_json(rows[0]["request"]), rows[0]["began_at"]) if rows else None
 
     async def begin(self, run: str, position: str) -> None:
         begin = "UPDATE runs SET began_at = %(position)s WHERE id = %(run)s"

@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator
 from typing import cast
 
-from app.cluster.runs import Request
+from app.cluster.runs import RunRequest
 from app.turn import Run
 from graph.events import Event
 from graph.state import Question
@@ -15,10 +15,10 @@ class SharedRun(Run):
         saved = await self._thread.checkpointer.aget(self._config)
         return saved["id"] if saved else ""
 
-    def begin(self, request: Request) -> AsyncGenerator[Event, None]:
+    def begin(self, request: RunRequest) -> AsyncGenerator[Event, None]:
         return self.ask(cast(Question, request.asked)) if request.asked else self.resume(request.decision)
 
-    async def take_over(self, request: Request, began_at: str) -> AsyncGenerator[Event, None]:
+    async def take_over(self, request: RunRequest, began_at: str) -> AsyncGenerator[Event, None]:
         """No question is asked twice, and no decision is given twice: an approved call may have run."""
         saved = await self._thread.checkpointer.aget(self._config)
         if not saved or (request.asked and saved["id"] == began_at):

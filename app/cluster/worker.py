@@ -13,7 +13,7 @@ from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRu
 
 from app.cluster.errors import ClusterError
 from app.cluster.jobs import RemoteJobs
-from app.cluster.runs import Failed, Request, Runs
+from app.cluster.runs import Failed, RunRequest, Runs
 from app.cluster.takeover import SharedRun
 from app.cluster.team import SharedTeam
 from app.cluster.temporal import Temporal
@@ -110,7 +110,7 @@ class Activities:
             await self._runs.remove_abandoned(LONGEST)
             await self._team.threads.erase_abandoned(LONGEST)
 
-    async def _answer(self, run: str, request: Request, began_at: str | None) -> Answer:
+    async def _answer(self, run: str, request: RunRequest, began_at: str | None) -> Answer:
         team = self._team
         async with team.threads.hold(request.key, request.thread, run, began_at is not None) as held:
             turn = SharedRun(team.graphs, team.crew, held, decide=None)

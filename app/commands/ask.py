@@ -49,8 +49,8 @@ def ask(
 ) -> None:
     """Answer one question."""
     from app.terminal.display import show_result
+    from app.terminal.outputs import Outputs, save_as_asked
     from app.terminal.session import Session
-    from app.views.outputs import Outputs, save_as_asked
 
     _check_reviewable(review_plan, thread)
     settings = settings_for(shop)

@@ -11,7 +11,7 @@ from app.terminal.console import confirm, is_interactive
 if TYPE_CHECKING:
     from app.assembly import Assembly
     from app.settings import Settings
-    from app.store.trust import Request, Trust
+    from app.trust import Permission, Trust
 
 ShopOption = Annotated[
     Path | None,
@@ -31,17 +31,17 @@ ChartOption = Annotated[
 
 def settings_for(shop: Path | None, **overrides: Any) -> "Settings":
     """At a terminal, first asks about whatever the folder wants that the user has not yet agreed to."""
-    from app.env_file import working_env_requests
+    from app.env_file import working_env_permissions
     from app.settings import Settings
-    from app.store.trust import Trust, shop_requests
+    from app.trust import Trust, shop_permissions
     from data.config import load_config
 
     if not is_interactive():
         return Settings.load(shop, **overrides)
     before = Settings.from_environment(shop)
-    _offer(Trust(before.home), working_env_requests(before.shop))
+    _offer(Trust(before.home), working_env_permissions(before.shop))
     settings = Settings.load(shop, **overrides)
-    _offer(Trust(settings.home), shop_requests(settings.shop, load_config(settings.shop)))
+    _offer(Trust(settings.home), shop_permissions(settings.shop, load_config(settings.shop)))
     return settings
 
 
@@ -63,8 +63,8 @@ def parts_for(shop: Path | None) -> "Assembly":
     return Assembly(settings_for(shop))
 
 
-def _offer(trust: "Trust", requests: "list[Request]") -> None:
-    from app.store.trust import describe
+def _offer(trust: "Trust", permissions: "list[Permission]") -> None:
+    from app.trust import describe
 
-    if (pending := trust.pending(requests)) and confirm(f"{describe(pending)}\nTrust this folder?"):
+    if (pending := trust.pending(permissions)) and confirm(f"{describe(pending)}\nTrust this folder?"):
         trust.grant(pending)

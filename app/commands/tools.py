@@ -45,9 +45,9 @@ def query(
     as_json: JsonOption = False,
 ) -> None:
     """Compute over the tables, with no chat model."""
+    from app.terminal.outputs import Outputs
     from app.terminal.tables import aligned
     from app.views.lookups import result_json
-    from app.views.outputs import Outputs
     from app.views.receipts import receipt_lines
 
     parts = parts_for(shop)

@@ -19,10 +19,10 @@ def trust(
     """Let a shop folder run the code, and reach the servers, that it names."""
     from contextlib import suppress
 
-    from app.env_file import env_requests
+    from app.env_file import env_permissions
     from app.errors import UsageError
     from app.settings import Settings
-    from app.store.trust import Trust, describe, shop_requests
+    from app.trust import Trust, describe, shop_permissions
     from data.config import load_config
 
     # A `.env` can move the home, so agreement to that file is kept in the home that holds without it.
@@ -33,10 +33,10 @@ def trust(
         first.revoke(folder)
         show(f"{folder} is no longer trusted.")
         return
-    of_env, of_shop = env_requests(folder), shop_requests(folder, load_config(folder))
+    of_env, of_shop = env_permissions(folder), shop_permissions(folder, load_config(folder))
     first.grant(of_env)
     Trust(Settings.load(folder).home).grant(of_shop)
-    if requests := of_env + of_shop:
-        show(f"{describe(requests)}\nTrusted, until any of that changes.")
+    if permissions := of_env + of_shop:
+        show(f"{describe(permissions)}\nTrusted, until any of that changes.")
     else:
         show(f"{folder} names no code and no server, so it needs no trust.")

@@ -1,1 +1,1 @@
-"""What Storedesk keeps on disk: threads, notes, report jobs, and the folders that the user trusts."""
+"""What Storedesk keeps on disk: threads, notes and report jobs."""

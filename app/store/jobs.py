@@ -282,7 +282,7 @@ def _detach(settings: Settings, id_: str, log: Path) -> None:
     write_atomically(log, b"")
     with log.open("ab") as output:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "app.jobs_runner"],
+            [sys.executable, "-P", "-m", "app.commands.background"],
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,

@@ -11,8 +11,8 @@ import typer
 from app.errors import UsageError, explain
 from app.terminal.console import is_interactive, show, tell
 from app.terminal.display import show_result
+from app.terminal.outputs import Outputs, save_as_asked
 from app.terminal.session import Session
-from app.views.outputs import Outputs, save_as_asked
 from app.views.receipts import receipt_of
 from graph.events import Answer, Mode
 from models.errors import UnusableModelError

@@ -15,7 +15,7 @@ FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Request:
+class Permission:
     """One thing that a folder asks for. Agreement lapses when any of these changes."""
 
     folder: Path
@@ -33,34 +33,34 @@ class Trust:
     def __init__(self, home: Path) -> None:
         self._folder = home / "trusted"
 
-    def pending(self, requests: Iterable[Request]) -> list[Request]:
-        return [request for request in requests if not self._record(request).exists()]
+    def pending(self, permissions: Iterable[Permission]) -> list[Permission]:
+        return [permission for permission in permissions if not self._record(permission).exists()]
 
-    def require(self, requests: Iterable[Request]) -> None:
-        if pending := self.pending(requests):
+    def require(self, permissions: Iterable[Permission]) -> None:
+        if pending := self.pending(permissions):
             command = f"storedesk trust {shlex.quote(str(pending[0].folder))}"
             raise UsageError(f"{describe(pending)}\nIf you trust the folder as it is now, run: {command}")
 
-    def grant(self, requests: Iterable[Request]) -> None:
-        for request in requests:
-            record = {"format": FORMAT, "folder": str(request.folder), "what": request.what}
+    def grant(self, permissions: Iterable[Permission]) -> None:
+        for permission in permissions:
+            record = {"format": FORMAT, "folder": str(permission.folder), "what": permission.what}
             with disk_errors(self._folder):
-                write_atomically(self._record(request), json.dumps(record).encode())
+                write_atomically(self._record(permission), json.dumps(record).encode())
 
     def revoke(self, folder: Path) -> None:
         for record in self._folder.glob(f"{_digest_of_name(folder)}-*.json"):
             with disk_errors(self._folder):
                 record.unlink(missing_ok=True)
 
-    def _record(self, request: Request) -> Path:
-        return self._folder / f"{_digest_of_name(request.folder)}-{request.fingerprint}.json"
+    def _record(self, permission: Permission) -> Path:
+        return self._folder / f"{_digest_of_name(permission.folder)}-{permission.fingerprint}.json"
 
 
-def describe(requests: Sequence[Request]) -> str:
-    return "\n".join([f"{requests[0].folder} asks to:", *(f"  - {request.what}" for request in requests)])
+def describe(permissions: Sequence[Permission]) -> str:
+    return "\n".join([f"{permissions[0].folder} asks to:", *(f"  - {each.what}" for each in permissions)])
 
 
-def shop_requests(folder: Path, config: ShopConfig) -> list[Request]:
+def shop_permissions(folder: Path, config: ShopConfig) -> list[Permission]:
     """Agreement covers the contents of the files that shop.toml names, not their names alone."""
     workers = {name: worker for name, worker in config.workers.items() if worker.enabled}
     code = [content_digest(folder / file) for worker in workers.values() for file in _files_of(worker)]
@@ -69,7 +69,7 @@ def shop_requests(folder: Path, config: ShopConfig) -> list[Request]:
         for name, worker in workers.items()
         if worker.read_only and (worker.tool or worker.mcp)
     ]
-    return [Request(folder, what, "".join(code)) for what in config.needs_trust + unasked]
+    return [Permission(folder, what, "".join(code)) for what in config.needs_trust + unasked]
 
 
 def content_digest(path: Path) -> str:

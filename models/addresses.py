@@ -1,0 +1,24 @@
+"""The addresses of endpoints."""
+
+from urllib.parse import parse_qsl, urlsplit
+
+OPENAI_URL = "https://api.openai.com/v1"
+
+
+def split_query(url: str) -> tuple[str, dict[str, str]]:
+    """A route goes after the path and before the query, such as Azure's `?api-version=`."""
+    address, _, query = url.partition("?")
+    return address.rstrip("/").removesuffix("/chat/completions"), dict(parse_qsl(query))
+
+
+def is_loopback(url: str) -> bool:
+    """A proxy cannot reach a server on this machine, and has no business reading what is sent to it."""
+    return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
+
+
+def is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
