@@ -51,7 +51,9 @@ async def plan_by_reading(message: str, turns: Sequence[Turn], crew: Crew) -> Pl
         return Plan(tasks=[Task(id="t1", worker=own, task=message)])
     if not reading.requests:
         return _question_back(reading)
-    return await plan_of([_in_context(request, before) for request in reading.requests], turns, crew)
+    plan = await plan_of([_in_context(request, before) for request in reading.requests], turns, crew)
+    plan.remarks = "\n".join(filter(None, [plan.remarks, reading.remark]))
+    return plan
 
 
 async def plan_without_a_model(message: str, turns: Sequence[Turn], crew: Crew) -> Plan | None:
@@ -95,6 +97,7 @@ def _links(request: Request, crew: Crew) -> bool:
 
 def _question_back(reading: Reading) -> Plan:
     lines = [f"{number}. {option.label}" for number, option in enumerate(reading.options, 1)]
+    lines = lines if len(lines) > 1 else []  # the question has named a lone option
     return Plan(reply="\n".join([reading.problem, *lines]), declined=True, options=reading.options)
 
 
@@ -102,6 +105,7 @@ async def plan_of(requests: list[Request], turns: Sequence[Turn], crew: Crew) ->
     if doubt := await asyncio.to_thread(_doubt, requests, crew):
         return _question_back(doubt)
     steps, remarks = await with_notes_applied(requests, crew)
+    remarks += await asyncio.to_thread(_how_taken, steps, crew)
     earlier = next((task.task for turn in turns[-1:] for task in turn.tasks if task.worker == "policy"), "")
     tasks = await asyncio.to_thread(tasks_for, steps, crew, earlier)
     verbs = [request.verb for request in requests]
@@ -116,6 +120,15 @@ async def plan_of(requests: list[Request], turns: Sequence[Turn], crew: Crew) ->
         remarks.append(await asyncio.to_thread(_without_a_worker, request, plan, turns, crew))
     plan.remarks = "\n".join(dict.fromkeys(filter(None, remarks)))
     return plan
+
+
+def _how_taken(requests: list[Request], crew: Crew) -> list[str]:
+    """A query's answer has its own notes. An analysis has none of how its words were taken."""
+    notes: list[str] = []
+    for request in requests:
+        with suppress(ShopError):
+            notes += link(request, crew.shop).notes if request.verb in ("why", "overview", "advise") else ()
+    return notes
 
 
 def _doubt(requests: list[Request], crew: Crew) -> Reading | None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from models.chat import Chat
 from models.prompt import Prompt
+from workers.link.lexicon import Lexicon
 from workers.requests.grammar import grammar, model_input, tidied
 from workers.requests.prompt import EXAMPLES, LANGUAGE, REPORTS
 from workers.requests.request import Request, Term, written
@@ -19,6 +20,15 @@ Translate a shop team's message into steps, on one line, with nothing else. Quot
 message. Earlier steps may stand before ">>": for a follow-up, give the whole new steps.
 {LANGUAGE}
 {REPORTS}"""
+
+
+def spelled_out(message: str, lexicon: Lexicon) -> str:
+    """As the reader learnt to see it: with no number from a list before it, and "vs" for "v"."""
+    if message.startswith(AS_WRITTEN):
+        return message
+    message = re.sub(r"^\s*(?:[Qq]\d\d?[.)]|\(?\d\d?[.)])\s+(?=\S+ \S+ \S)", "", message)
+    is_a_name = re.search(r"(?i) v ", message) and lexicon.named_with("v")  # a V neck
+    return message if is_a_name else re.sub(r"(?<=\w) v\.? (?=\w)", " vs ", message)
 
 
 async def candidates(

@@ -4,10 +4,12 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from data.catalogue.measures import definitions
 from data.joins import reached_from
 from data.names import singular
 from data.schema import Column, Table
 from tools.analysis.query import reference
+from tools.sql.totals import route
 from workers.link.errors import Ambiguous, Unlinked
 from workers.link.lexicon import Lexicon
 from workers.link.words import Stems, holds, name_stems, spoken, stems, vocabulary
@@ -22,6 +24,17 @@ ROLES = {"review": "review_text", "cohort": "order_date"}
 ROW_ROLES = {"units": "quantity", "discounts": "discount", "fees": "fee", "refunds": "refund"}
 KEYS = {"customer": ("customer_id", "customer_key"), "product": ("product_key",)}
 COUNTS = {"orders": "order", "customers": "customer", "reviews": "review"}
+
+
+def _may_hold(column: Column, field: str) -> bool:
+    """A name that only shares a word: "customer comments" and "payment id" are no customer or method."""
+    *first, last = name_stems(column.name)
+    known = vocabulary().synonyms
+    if field == "customer":
+        return column.role != "prose" and last not in known["type"] | known["comment"]
+    if field == "category":
+        return not set(first) & {"order", "payment", "event", "list"}
+    return not field.endswith("_method") or column.role != "id"
 
 
 @dataclass
@@ -43,6 +56,8 @@ class Columns:
     def column(self, term: Term, kinds: Collection[str] = ()) -> Column:
         if column := self.find_column(term, kinds):
             return column
+        if known := self.lexicon.measures.get(term.name):
+            raise Unlinked(f"The shop's data has nothing on {known.label}. {known.missing}".strip())
         words = term.words or spoken(term.name)
         raise Unlinked(f"The shop's data has nothing called “{words}”.", term.words)
 
@@ -101,6 +116,11 @@ class Columns:
         ]
         return near + sum(weight for weight, applies in favours if applies) - is_empty
 
+    def reaches(self, column: Column) -> bool:
+        """Whether the request's measure can be told apart by a column: stock cannot, by an order's."""
+        shop = definitions(self.lexicon.schema)
+        return not (self.by_measure and self.home) or route(shop, self.home, column.table) is not None
+
     def distinct(self, columns: list[Column]) -> list[Column]:
         """Without the far side of a join, which holds the same values."""
         sides = {(c.table, c.name) for c in columns}
@@ -120,7 +140,7 @@ class Columns:
             for word in called
             for fit, column in self.lexicon.columns_named(word)
             if (not kinds or column.kind in kinds) and stems(word)[0] in name_stems(column.name)
-            if name != "customer" or name_stems(column.name)[-1] not in vocabulary().synonyms["type"]
+            if _may_hold(column, name)
             if name in FIELDS or stems(word)[0] in self.said or word in (called[0], "income", "freight")
         ]
         if role:

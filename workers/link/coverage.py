@@ -41,6 +41,11 @@ def _learnt() -> tuple[frozenset[str], frozenset[str]]:
     return kinds.union(text.partition("\n\n")[0].split()), kinds.union(text.split())
 
 
+def are_plain(words: str) -> bool:
+    """Whether the reader's examples would not quote these: "used", "money". They then name nothing."""
+    return bool(words) and _learnt()[0].issuperset(stems(words))
+
+
 def coverage_of(message: str, requests: Sequence[Request], sql: str, lexicon: Lexicon) -> Coverage:
     """`sql` is what the requests were linked to."""
     text, rest = written(requests), message

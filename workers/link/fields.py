@@ -9,6 +9,7 @@ from tools.analysis.query import Field, reference
 from tools.formats import PERCENT, plural
 from workers.link.columns import DATES, KEYS, ROLES, WEAKEST_FIT, Columns
 from workers.link.errors import Unlinked
+from workers.link.options import option_field
 from workers.link.words import name_stems, spoken, stems, vocabulary
 from workers.requests.names import FIELDS, TIME_FIELDS
 from workers.requests.request import Term
@@ -39,6 +40,8 @@ class Fields(Columns):
         is_of_people = term.words and _built_in(term.words) == "customer" and "customer" in self.lexicon.roles
         if column := self.find_column(term, least=0.9 if is_of_people else WEAKEST_FIT):
             return self._pointed_at(column, term) or self.column_field(column)
+        if term.words and (option := option_field(term.words, self.lexicon)):
+            return option
         if term.words and (name := _built_in(term.words)):
             return self.field(Term(name=name))
         if term.name in FIELDS:

@@ -16,8 +16,9 @@ from data.names import literal, quote
 from data.schema import Column, Table
 from data.shop import Shop
 from tools.analysis.period import Period
-from tools.analysis.query import reference
+from tools.analysis.query import Query, reference
 from tools.sql.run import run_query
+from workers.link.errors import Unlinked
 from workers.link.words import Stems, fold, is_typo, name_stems, stems, vocabulary
 from workers.requests.names import FIELDS
 
@@ -44,6 +45,7 @@ class Lexicon:
         self.roles = self.schema.catalogue.roles
         self.measures = measures(self.schema)
         self.tables = list(self.schema.own_tables.values())
+        self.linked: dict[object, Query | Unlinked] = {}  # the latest requests, and what each was linked to
         self._spans: dict[Column, Period | None] = {}
 
     def role_of(self, column: Column) -> str:
@@ -105,9 +107,33 @@ class Lexicon:
         whole = [match for match in found if match.whole] or self._places(words) or self._whole(words)
         return (
             whole + [m for m in found if not m.whole]
+            or self._in_another_form(said)
             or self._holding(self._mended(said))
             or self._inside(words)
         )
+
+    def _in_another_form(self, said: Stems) -> list[Match]:
+        """ "blk beanie". A letter alone says too little, and is only found as a variant's size."""
+        for place, word in enumerate(said):
+            for form in vocabulary().other_forms(word):
+                if len(form) > 1 and (
+                    found := self._holding((*said[:place], *stems(form), *said[place + 1 :]))
+                ):
+                    return found
+        return []
+
+    def kind_of_stock(self, words: str) -> list[Column]:
+        """The columns that add up to "inbound" or "FBA" stock: those that can be sold, if any can."""
+        stock, synonyms = self.roles.get("stock"), vocabulary().synonyms
+        said = set(stems(words)) - synonyms["stock"] - synonyms["unit"]
+        named = [
+            column
+            for column in (self.schema.tables[stock.table].columns if stock and said else ())
+            if column.kind == "integer" and column.role == "measure"
+            if all(synonyms.get(word, {word}) & set(name_stems(column.name)) for word in said)
+        ]
+        sellable = [column for column in named if stock and quote(column.name) in (stock.sql or "")]
+        return sellable or (named if len(named) <= 3 else [])
 
     def values_in(self, said: Stems) -> Iterator[tuple[Column, str]]:
         """The names and categories that stand whole among these words."""

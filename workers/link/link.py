@@ -1,26 +1,27 @@
 """Links a whole request, and gives the Query that the tools answer."""
 
-import re
 from dataclasses import replace
 
 from data.shop import Shop
-from tools.analysis.period import Period
 from tools.analysis.query import Query
 from tools.formats import MONTH_NAMES
 from workers.link.columns import DATES
-from workers.link.errors import Ambiguous, Unlinked
+from workers.link.debts import about_debts, said_once
+from workers.link.errors import Unlinked
 from workers.link.filters import Filters
-from workers.link.lexicon import lexicon_of
+from workers.link.lexicon import Lexicon, lexicon_of
 from workers.link.periods import Calendar
 from workers.link.restriction import combined, restricted
 from workers.link.selection import ranked, selected
 from workers.link.terms import Terms
+from workers.link.timing import month_by_month, timed
 from workers.link.values import Values
 from workers.link.words import name_stems
 from workers.requests.names import FIELDS, MEASURES, MONTHS
 from workers.requests.request import Filter, Request, Term, parts_of, rewritten
 
 QUERIES = ("show", "list", "share")
+REMEMBERED = 200  # requests, since a turn needs each one several times: to weigh, to title and to run it
 _COUNTED_IN_STATE = {
     "order": {state: f"{state}_orders" for state in ("cancelled", "unfulfilled", "refunded")},
     "customer": {state: f"{state}_customers" for state in ("new", "repeat", "lapsed")},
@@ -29,10 +30,25 @@ _COUNTED_IN_STATE = {
 
 def link(request: Request, shop: Shop) -> Query:
     """Raises Unlinked, or Ambiguous. Verbs that show nothing get their conditions and periods alone."""
-    request, lexicon = _simplified(request), lexicon_of(shop)
+    lexicon = lexicon_of(shop)
+    key = (request, lexicon.schema.today)
+    if (found := lexicon.linked.get(key)) is None:
+        try:
+            found = _linked(about_debts(_simplified(request), lexicon), lexicon)
+        except Unlinked as error:
+            found = error
+        if len(lexicon.linked) >= REMEMBERED:
+            lexicon.linked.clear()
+        lexicon.linked[key] = found
+    if isinstance(found, Unlinked):
+        raise found.with_traceback(None)
+    return found
+
+
+def _linked(request: Request, lexicon: Lexicon) -> Query:
     if not lexicon.tables:
         raise Unlinked("The shop has no tables yet. Add your exports to its folder.")
-    notes = []
+    notes: list[str] = []
     if (
         Term(name="cost") in parts_of(request)
         and not lexicon.measures["cost"].available
@@ -52,17 +68,17 @@ def link(request: Request, shop: Shop) -> Query:
         if name := next((name for name in names if any(m.whole for m in lexicon.matches(name))), ""):
             request = request.but(period="", where=(*request.where, Filter(op="is", term=Term(words=name))))
     calendar = Calendar(today, min(today, span.end) if span else today)
-    period, versus = _periods(request, calendar, span)
-    query = Query(period=period, versus=versus, date=terms.date_sql, date_label=date_label, span=span)
+    query = timed(Query(date=terms.date_sql, date_label=date_label, span=span), request, calendar, notes)
     filters = Filters(terms, Values(terms), calendar, by_rows=request.verb == "themes")
-    filters.period = period.sql(terms.date_sql) if period and not versus else ""
+    filters.period = query.period.sql(terms.date_sql) if query.period and not query.versus else ""
 
     if request.verb not in QUERIES:
         figures = tuple(map(terms.figure, shown)) if request.verb == "why" else ()
-        return replace(query, figures=figures, conditions=combined(filters.all(request.where), None))
+        conditions = combined(filters.all(request.where), None)
+        return replace(query, figures=figures, conditions=conditions, notes=tuple(notes))
     query = selected(query, request, filters)
     query = restricted(query, request, filters)
-    query = ranked(query, request, terms)
+    query = month_by_month(said_once(ranked(query, request, terms)), request)
     return _checked(replace(query, notes=tuple(terms.notes)))
 
 
@@ -96,30 +112,6 @@ def _with_date_chosen(request: Request, terms: Terms) -> tuple[Request, str]:
         own = terms.date_of(terms.home)
         terms.date = None if terms.by_measure or own == roles.get("order_date") else own
     return request, ""
-
-
-def _periods(
-    request: Request, calendar: Calendar, span: Period | None
-) -> tuple[Period | None, Period | None]:
-    if (request.period or request.versus) and not span:
-        raise Unlinked("The shop's data has no dates, so I can't tell one period from another.")
-    if span:
-        _refuse_day_or_year(request, calendar, span)
-    if request.versus:
-        return calendar.pair(request.period, request.versus)
-    return calendar.period(request.period) if request.period else None, None
-
-
-def _refuse_day_or_year(request: Request, calendar: Calendar, span: Period) -> None:
-    """ "Nov 26" is a day, or that month of 2026."""
-    found = re.fullmatch(r"(\d\d) ([a-z]{3})", request.period)
-    is_a_year = found and span.start.year <= 2000 + int(found[1]) <= span.end.year
-    if found and is_a_year and re.search(rf"(?i)(?<!on )\b{found[2]}\w* {found[1]}\b", request.said):
-        periods = (re.sub(r"^(\d\d) (\w+)$", r"\2 20\1", text) for text in (request.period, request.versus))
-        as_year = request.but(**dict(zip(("period", "versus"), periods, strict=True)))
-        as_day = request.but(period=f"{request.period} {calendar.period(request.period).start.year}")
-        choices = [(calendar.period(each.period).name, each) for each in (as_year, as_day)]
-        raise Ambiguous("Do you mean the month or the day?", request, choices)
 
 
 def _checked(query: Query) -> Query:

@@ -3,12 +3,14 @@
 import re
 from collections import Counter
 
+from data.names import literal
 from data.schema import Column
 from data.shop import Shop
 from tools.analysis.query import reference
 from tools.formats import listed
 from tools.orders.aspects import ASPECTS
 from tools.orders.columns import label
+from tools.orders.ids import matching_ids
 from tools.orders.layout import layout_of
 from tools.orders.tool import CARD, WHOLE, aspect_for
 from tools.sql.file_caveats import missing_order
@@ -68,8 +70,18 @@ def aspects_of(request: Request | None, said: str, shop: Shop) -> list[str]:
             for c in named
             if c.role == _SETTLED_BY_WORDS[term.name] and c not in plain and c.table == own
         ]
-        aspects += [*others[:1], term.name or _linked(term.words, said, shop)]
+        name = "can_cancel" if term.name == "can_return" and _is_still_here(request, shop) else term.name
+        aspects += [*others[:1], name or _linked(term.words, said, shop)]
     return list(dict.fromkeys([*_offered(said, shop), *(aspects or [CARD])]))
+
+
+def _is_still_here(request: Request, shop: Shop) -> bool:
+    """To undo an order that has not left is to cancel it, unless the message itself speaks of a return."""
+    ids = [found for term in request.terms for found in matching_ids(shop, term.words)]
+    if len(ids) != 1 or "return" in stems(request.said):
+        return False
+    order = f"CAST(by.order AS VARCHAR) = {literal(ids[0])}"
+    return bool(lexicon_of(shop).rows(f"SELECT 1 FROM shop WHERE {order} AND by.is_unfulfilled LIMIT 1"))
 
 
 def _offered(said: str, shop: Shop) -> list[str]:

@@ -45,7 +45,8 @@ class Calendar:
         before = whole.previous() if versus == "previous" else whole.shifted("year", -1)
         if not whole.start <= self.today < whole.end:
             return whole, before
-        so_far = Period(whole.start, self.today)
+        is_stale = whole.start <= self.latest < self.today - ONE_DAY  # days with no export are not zeros
+        so_far = Period(whole.start, self.latest if is_stale else self.today)
         return so_far, Period(before.start, min(before.start + timedelta(so_far.days - 1), before.end))
 
     def _shifted(self, text: str) -> Period:

@@ -11,6 +11,7 @@ from tools.analysis.figures import measure_figure
 from tools.analysis.query import Figure, reference
 from tools.formats import PERCENT, plural
 from workers.link.columns import COUNTS, DATES, GOOD_FIT, KEYS, NUMBERS, ROW_ROLES, WEAKEST_FIT
+from workers.link.debts import OWED, amount_owed
 from workers.link.errors import Unlinked
 from workers.link.fields import Fields, noun_of, unit_of
 from workers.link.words import holds, name_stems, stems, vocabulary
@@ -44,6 +45,12 @@ class Terms(Fields):
                 return _ratio(self.figure(top, finest), self.figure(bottom, finest))
             case name, (inner,) if name in AGGREGATES:
                 return self._aggregate(name, inner, finest)
+        if term == OWED:
+            return amount_owed(self.lexicon)
+        parts = self.lexicon.kind_of_stock(term.words) if "stock" in stems(term.words) else []
+        if parts and not self.find_column(term, NUMBERS, GOOD_FIT):
+            total = " + ".join(f"coalesce({reference(part)}, 0)" for part in parts)
+            return Figure((f"sum({total})",), term.words, table=parts[0].table)
         if term.name in FIELDS or term.name == "rows":
             return self.count(term, finest)
         if (

@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from data.catalogue.layouts import names as export_names
 from data.names import literal
 from data.schema import Column
 from tools.analysis.query import Condition, Field, reference
 from tools.evidence import MAX_SUBJECTS, Subject
 from tools.formats import listed, plural, show
 from workers.link.columns import GOOD_FIT
+from workers.link.debts import owing
 from workers.link.errors import Ambiguous, Unlinked
 from workers.link.lexicon import Match
+from workers.link.options import size_named
 from workers.link.terms import Terms
 from workers.link.words import holds, is_typo, name_stems, stems, vocabulary
 from workers.requests.names import WEEKDAYS
@@ -38,12 +41,36 @@ class Values:
 
     def condition(self, test: Filter, words: str, within: Field | None = None) -> Condition:
         """`within` is the field that the request says the words are a value of."""
+        if words in ("unpaid", "overdue") and not within:
+            return owing(words, self.terms.lexicon, self.terms.notes)
         found = self._in_field(test, words, within) if within else self._anywhere(test, words)
         found = found or self._by_another_name(test, words)
         if found := found or (None if within and within.column else self._in_two_parts(test, words)):
             return found
+        if not within and (found := self._with_an_amount(words)):
+            return found
+        raise Unlinked(self._lacking(words, within), words)
+
+    def _lacking(self, words: str, within: Field | None) -> str:
+        lexicon = self.terms.lexicon
+        status = lexicon.roles.get("status")
+        if status and any(
+            re.search(pattern, words.lower()) for pattern in export_names()["statuses"].values()
+        ):
+            return f"No order is marked “{words}”. Each is {listed(lexicon.shop.values(status, 8), 'or')}."
+        for kind in vocabulary().places:
+            if kind in lexicon.roles and (place := next(iter(vocabulary().other_names(kind, words)), "")):
+                return f"The shop's data has no orders from {place}."
         what = f"no {within.label}" if within else "nothing called"
-        raise Unlinked(f"The shop's data has {what} “{words}”.", words)
+        return f"The shop's data has {what} “{words}”."
+
+    def _with_an_amount(self, words: str) -> Condition | None:
+        """A till's export has no payment method, but an amount under Cash and another under Card."""
+        for fit, column in self.terms.lexicon.columns_named(words):
+            if fit == 1 and column.role == "measure" and not self._role(column):
+                label = self.terms.label(column)
+                return Condition(f"{reference(column)} <> 0", f"with {label}", label)
+        return None
 
     def _by_another_name(self, test: Filter, words: str) -> Condition | None:
         """The trade's name for a value, a synonym, or a code of one letter."""
@@ -60,6 +87,10 @@ class Values:
 
     def _anywhere(self, test: Filter, words: str) -> Condition | None:
         matches, said = self.terms.lexicon.matches(words), stems(words)
+        matches = [match for match in matches if self.terms.reaches(match.column)] or matches
+        is_a_name = any(match.whole and self._role(match.column) in _ROLES[:4] for match in matches)
+        if not is_a_name and (size := size_named(words, self.terms.lexicon)):
+            return replace(self._keeping(test, words, size[1]), label=f"in size {size[0]}", name=size[0])
         if re.fullmatch(r"(19|20)\d\d", words):  # a year, though some order has that number
             matches = [match for match in matches if match.column.role == "category"]
         if whole := [match for match in matches if match.whole]:
@@ -147,6 +178,7 @@ class Values:
                 first, last = conditions[0], conditions[-1]
                 if first is last:
                     return first
+                is_short = " matching " not in first.name + last.name
                 if first.column != last.column and self.terms.lexicon.rows(
                     f"SELECT count(*) FROM (SELECT DISTINCT {reference(last.column)} FROM shop "
                     f"WHERE ({first.sql}) AND ({last.sql})) HAVING count(*) > 0"
@@ -154,14 +186,16 @@ class Values:
                     else ""
                 ):
                     sql = f"({first.sql}) AND ({last.sql})"
-                    return Condition(sql, f"for {words}", words, first.subjects + last.subjects, last.column)
+                    labels = sorted([first.label, last.label])
+                    label = " ".join(labels) if is_short and labels[1][:4] != "for " else f"for {words}"
+                    return Condition(sql, label, words, first.subjects + last.subjects, last.column)
         return None
 
     def _names_a_kind(self, words: str) -> bool:
         lexicon, said = self.terms.lexicon, set(stems(words))
         if any(match.whole for match in lexicon.matches(words)):
             return False
-        kinds = {word for names in vocabulary().fields.values() for word in stems(" ".join(names))}
+        kinds = {word for called in vocabulary().fields.values() for word in stems(" ".join(called))}
         if said <= kinds | vocabulary().optional | set(stems("member range")):
             return True
         return lexicon.table_named(words)[0] >= GOOD_FIT or any(
@@ -185,6 +219,7 @@ class Values:
                 else 0.05 * (column.role in ("label", "category"))
             )
             rank += 0.1 * (not role and column.name in self.terms.lexicon.schema.tables[column.table].label)
+            rank += 0.3 * any(re.search(rf"(?i): ?{re.escape(words)}(,|$)", v) for v in match.values[:20])
             rank += 0.4 * (role in _ROLES[:4])  # other tables repeat these names
             # Only a table of other things than sales can draw a value away from the catalogue's column.
             return (

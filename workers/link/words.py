@@ -72,6 +72,13 @@ class Vocabulary:
     places: dict[str, list[list[str]]]
     aliases: dict[str, str]
     measure_names: dict[str, list[str]]
+    debts: dict[str, str]
+    options: dict[str, list[list[str]]]
+
+    def other_forms(self, words: str, *kinds: str) -> list[str]:
+        """Of a size or a colour: medium, M, med."""
+        groups = (forms for kind in kinds or self.options for forms in self.options[kind])
+        return next((forms for forms in groups if stems(words) in map(stems, forms)), [])
 
     def other_names(self, kind: str, place: str) -> Iterable[str]:
         """A place goes by several: Netherlands, Holland, Dutch, NL."""
@@ -86,7 +93,10 @@ def vocabulary() -> Vocabulary:
         for word in group:
             synonyms[word].update(group)
     fields, measures = ({name: text.split() for name, text in raw[k].items()} for k in ("fields", "measures"))
-    places = {kind: [p.strip().split("=") for p in text.split(",")] for kind, text in raw["places"].items()}
+    places, options = (
+        {kind: [names.strip().split("=") for names in text.split(",")] for kind, text in raw[k].items()}
+        for k in ("places", "options")
+    )
     return Vocabulary(
         frozenset(stems(raw["optional"])),
         dict(synonyms),
@@ -95,4 +105,6 @@ def vocabulary() -> Vocabulary:
         places,
         raw["aliases"],
         raw["measure_names"],
+        raw["debts"],
+        options,
     )

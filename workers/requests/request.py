@@ -40,7 +40,7 @@ class Filter(BaseModel, frozen=True):
             case "or" | "vs":
                 return _joined(self.filters, f" {self.op} ")
             case "with" | "without":
-                inside = _spaced(_joined(self.filters, " and "), _clause("during", self.period))
+                inside = _spaced(_joined(self.filters, " and "), during=self.period)
                 return _spaced(self.term, f"{self.op}({inside})")
         return _spaced(self.term, self.op, self.value, self.number, self.period)
 
@@ -53,8 +53,7 @@ class Rank(BaseModel, frozen=True):
     each: bool = False  # within each value of the first group
 
     def __str__(self) -> str:
-        parts = _clause("by", self.by), _clause("skip", self.skip), "each" * self.each
-        return _spaced(f"{self.end} {self.limit}", *parts)
+        return _spaced(_spaced(self.end, self.limit, by=self.by, skip=self.skip), "each" * self.each)
 
 
 class Request(BaseModel, frozen=True):
@@ -76,23 +75,18 @@ class Request(BaseModel, frozen=True):
     said: str = ""  # the message that it was read from, whose other words may settle a link
 
     def __str__(self) -> str:
-        return _spaced(
-            self.verb,
-            self.kind,
-            _joined(self.terms),
-            self.number,
-            _clause("of", self.of),
-            _clause("by", _joined(self.by)),
-            _clause("where", _joined(self.where, " and ")),
-            _clause("within", _joined(self.within, " and ")),
-            _clause("during", self.period),
-            _clause("vs", self.versus),
-            _clause("having", _joined(self.having, " and ")),
-            self.rank,
-            _clause("ask", _joined(self.aspects)),
-            _clause("as", self.format),
-            _clause("as", self.step) if self.verb == "define" else self.step,
+        query = _spaced(
+            *(self.verb, self.kind, _joined(self.terms), self.number),
+            of=self.of,
+            by=_joined(self.by),
+            where=_joined(self.where, " and "),
+            within=_joined(self.within, " and "),
+            during=self.period,
+            vs=self.versus,
+            having=_joined(self.having, " and "),
         )
+        asked = _spaced(query, self.rank, ask=_joined(self.aspects), as_=self.format)
+        return _spaced(asked, as_=self.step) if self.verb == "define" else _spaced(asked, self.step)
 
     def but(self, **changes: object) -> "Request":
         return self.model_copy(update=changes)
@@ -126,9 +120,7 @@ def _joined(parts: Sequence[object], separator: str = ", ") -> str:
     return separator.join(map(str, parts))
 
 
-def _clause(keyword: str, content: object) -> str:
-    return f"{keyword} {content}" if content else ""
-
-
-def _spaced(*parts: object) -> str:
-    return " ".join(str(part) for part in parts if part)
+def _spaced(*parts: object, **clauses: object) -> str:
+    """The parts that are given, then each clause that is given, after its keyword."""
+    named = (f"{keyword.rstrip('_')} {content}" for keyword, content in clauses.items() if content)
+    return " ".join(str(part) for part in (*parts, *named) if part)

@@ -1,0 +1,73 @@
+"""Sizes, colours and other options, which exports keep inside a variant's name or beside a heading."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from data.names import literal
+from tools.analysis.query import Field, reference
+from workers.link.lexicon import MOST_VALUES, Lexicon, Match
+from workers.link.words import fold, name_stems, stem, vocabulary
+
+_HEADING = re.compile(r"(?i)(option|attribute)\W?\d\W?name")
+
+
+def size_named(words: str, lexicon: Lexicon) -> tuple[str, Match] | None:
+    """A size as the shop writes it, and its variants."""
+    bare = re.sub(r"(?i)^(size|sz) ", "", words)
+    forms = {fold(form) for form in vocabulary().other_forms(bare, "size") or [bare] * (bare != words)}
+    found = (
+        [(part, variant) for variant, _, part in _options(lexicon) if fold(part) in forms] if forms else []
+    )
+    variants = tuple(dict.fromkeys(variant for _, variant in found))
+    return (found[0][0], Match(lexicon.roles["variant"], variants, True)) if found else None
+
+
+def option_field(words: str, lexicon: Lexicon) -> Field | None:
+    """What to group by for "size", where no column has that name."""
+    kind = name_stems(words)[-1] if name_stems(words) else ""
+    kinds, label = vocabulary().synonyms.get(kind, {kind}), words.lower().removesuffix("s")
+    usual = {fold(f) for name in kinds for forms in vocabulary().options.get(name, ()) for f in forms}
+    known = usual | set(_under_heading(kinds, lexicon))
+    # Only a product's first row has the heading, so one value tells what its place in the name holds.
+    places = {place for _, place, part in _options(lexicon) if fold(part) in known} if known else set()
+    if values := sorted({part for _, place, part in _options(lexicon) if place in places}):
+        escaped = (re.sub(r"([^\w\s])", r"\\\1", value) for value in values)
+        pattern = f"(?: - | / |, )({'|'.join(escaped)})(?: / |, |$)"
+        return _extracted("by.variant", pattern, label, lexicon.roles["variant"].table)
+    for column in (c for c in lexicon.schema.columns if c.kind == "text" and c.role in ("category", "label")):
+        values = lexicon.shop.values(column, 200)
+        headings = (heading for value in values for heading in re.findall(r"(\w+):", value))
+        if heading := next(
+            (each for each in headings if stem(each.lower()) in kinds), ""
+        ):  # Size:M,Color:Red
+            return _extracted(reference(column), f"{heading}: ?([^,]+)", label, column.table)
+        is_of_goods = not re.search(r"(?i)risk|priority", column.name)
+        if is_of_goods and sum(len(value) > 2 and fold(value) in usual for value in values) > 1:
+            return Field(reference(column), label, "", column, column.table)
+    return None
+
+
+def _extracted(sql: str, pattern: str, label: str, table: str) -> Field:
+    return Field(f"nullif(regexp_extract({sql}, {literal(pattern)}, 1), '')", label, table=table)
+
+
+def _options(lexicon: Lexicon) -> Iterator[tuple[str, tuple[str, int], str]]:
+    """Each part of each "Jacket - Black / M": the variant, its product and place, and the part."""
+    column = lexicon.roles.get("variant")
+    for variant in lexicon.shop.values(column, MOST_VALUES) if column else ():
+        product, _, options = variant.rpartition(" - ")
+        for place, part in enumerate(re.split(r" / |, ", options) if product else ()):
+            yield variant, (product, place), part
+
+
+def _under_heading(kinds: set[str], lexicon: Lexicon) -> list[str]:
+    """The values beside an "Option1 Name" that is one of these stems."""
+    found = defaultdict(list)
+    for table in lexicon.tables:
+        for heading, value in zip(table.columns, table.columns[1:], strict=False):
+            if _HEADING.fullmatch(heading.name):
+                pairs = f"SELECT DISTINCT {reference(heading)}, {reference(value)} FROM shop"
+                for name, values in lexicon.rows(pairs):
+                    found[name_stems(str(name))[-1:]] += fold(str(values)).split(", ")
+    return [value for kind in kinds for value in found[kind,]]

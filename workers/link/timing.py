@@ -1,0 +1,102 @@
+"""Fits a request's periods to its message, and to the days that the shop's data covers."""
+
+import re
+from dataclasses import replace
+from datetime import timedelta
+
+from tools.analysis.period import Period
+from tools.analysis.query import Condition, Query
+from tools.formats import MONTH_NAMES, day
+from workers.link.errors import Ambiguous, Unlinked
+from workers.link.periods import Calendar
+from workers.requests.names import HOLIDAYS, MONTHS
+from workers.requests.request import Request
+
+JUST_BEGUN = timedelta(14)
+LATE_START = timedelta(9)  # a year whose data starts later than this is not a whole one
+MOST_MONTHS = 4  # side by side
+
+_A_DATE = re.compile(rf"({'|'.join(HOLIDAYS)}|\d\d? [a-z]{{3}})( \d{{4}}| this year| last year)?")
+
+
+def timed(query: Query, request: Request, calendar: Calendar, notes: list[str]) -> Query:
+    """The query with its period, and the one to compare that with."""
+    if not (request.period or request.versus):
+        return query
+    if not (span := query.span):
+        raise Unlinked("The shop's data has no dates, so I can't tell one period from another.")
+    _refuse_day_or_year(request, calendar, span)
+    text, other = request.period or "this year" * (request.versus == "year before"), request.versus
+    if text.startswith("this ") and len(text.split()) == 2:
+        unit = text.removeprefix("this ")
+        other = "previous" if other == f"last {unit}" else other
+        if _has_only_begun(unit, calendar, span):
+            text = f"last {unit}"
+            name = calendar.period(text).name
+            notes.append(f"The data ends on {day(span.end)}, before this {unit} began, so this is {name}.")
+    period, versus = calendar.pair(text, other) if other else (calendar.period(text), None)
+    if date := _A_DATE.fullmatch(text):
+        if other == "year before":  # Black Friday and Easter move
+            versus = calendar.period(f"{date[1]} {period.start.year - 1}")
+        period, versus = (each and _around(each, date[1], request.said) for each in (period, versus))
+        versus = period.shifted("week", -1) if period and period.days > 1 and other == "previous" else versus
+    elif versus and period.months == 12 and other in ("previous", "year before"):
+        period, versus = _like_for_like(period, versus, span, notes)
+    return replace(query, period=period, versus=versus)
+
+
+def _like_for_like(year: Period, before: Period, span: Period, notes: list[str]) -> tuple[Period, Period]:
+    if not before.start + LATE_START < span.start <= before.end:
+        return year, before
+    notes.append(f"The data starts on {day(span.start)}, so the same days of each year are compared.")
+    return Period(span.start, before.end).shifted("year", 1), Period(span.start, before.end)
+
+
+def _has_only_begun(unit: str, calendar: Calendar, span: Period) -> bool:
+    """With no data yet, "this year" on 4 January is about the year that has just ended."""
+    start = calendar.period(f"this {unit}").start
+    before = calendar.period(f"last {unit}")
+    return before.start <= span.end < start and calendar.today - start < JUST_BEGUN
+
+
+def _around(when: Period, name: str, said: str) -> Period:
+    """The language names only a day, where the message may name its week or weekend."""
+    unit = re.search(r"(?i)\b(?:we*k( ?e?nd\b)?(?!day|ly)|w/c\b)", said)
+    is_a_season = name == "christmas" and not re.search(r"(?i)\bday\b", said)
+    if when.days > 1 or not (unit or is_a_season):
+        return when
+    if not (unit and unit[1]):
+        return Period.around(when.start, "week")
+    if name in ("black_friday", "cyber_monday", "easter"):  # from Friday to Monday
+        friday = when.start - timedelta((when.start.weekday() - 4) % 7)
+        return Period(friday, friday + timedelta(3))
+    weekend = Period.around(when.start, "weekend")
+    return Period(min(when.start, weekend.start), weekend.end)
+
+
+def _refuse_day_or_year(request: Request, calendar: Calendar, span: Period) -> None:
+    """ "Nov 26" is a day, or that month of 2026."""
+    found = re.fullmatch(r"(\d\d) ([a-z]{3})", request.period)
+    is_a_year = found and span.start.year <= 2000 + int(found[1]) <= span.end.year
+    if found and is_a_year and re.search(rf"(?i)(?<!on )\b{found[2]}\w* {found[1]}\b", request.said):
+        periods = (re.sub(r"^(\d\d) (\w+)$", r"\2 20\1", text) for text in (request.period, request.versus))
+        as_year = request.but(**dict(zip(("period", "versus"), periods, strict=True)))
+        as_day = request.but(period=f"{request.period} {calendar.period(request.period).start.year}")
+        choices = [(calendar.period(each.period).name, each) for each in (as_year, as_day)]
+        raise Ambiguous("Do you mean the month or the day?", request, choices)
+
+
+def month_by_month(query: Query, request: Request) -> Query:
+    """A message that names each month of a range may want each one's figure, as well as that of all."""
+    period = query.period
+    is_plain = not (query.fields or query.versus or query.sides) and query.share is None
+    if not (is_plain and period and 1 < period.months <= MOST_MONTHS) or request.said.startswith("/"):
+        return query
+    months = [Period.around(period.start, "month").shifted("month", n) for n in range(period.months)]
+    names = (f"{MONTHS[m.start.month - 1]}t?|{MONTH_NAMES[m.start.month - 1]}" for m in months)
+    if any(f.per or f.over for f in query.figures) or not all(
+        re.search(rf"(?i)\b({name})\b", request.said) for name in names
+    ):
+        return query
+    sides = [Condition(m.sql(query.date), m.phrase, MONTH_NAMES[m.start.month - 1]) for m in months]
+    return replace(query, sides=(*sides, Condition(period.sql(query.date), period.phrase, "together")))
