@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from app.errors import UsageError
 from app.settings import Settings
 from app.trust import Trust, shop_permissions
-from data.config import ShopConfig
+from data.config import ShopConfig, load_config
 from data.storage import disk_errors, make_private_folder
 
 if TYPE_CHECKING:
@@ -47,7 +47,13 @@ class Assembly:
     def shop(self) -> "Shop":
         from data.shop import Shop
 
-        return Shop(self.settings.shop, self.cache, self._is_trusted, self.state, self._still_says)
+        return Shop(self.settings.shop, self.cache, self._is_trusted, self._team_state(), self._still_says)
+
+    def _team_state(self) -> Path:
+        """Where pins and corrections are kept. Machines that share a folder know a shop by its name."""
+        if not (self.settings.shared and (name := load_config(self.settings.shop).name)):
+            return self.state
+        return _made(self.settings.shared / f"shop-{sha256(name.encode()).hexdigest()[:16]}")
 
     @cached_property
     def _clauses(self) -> "Clauses":

@@ -48,7 +48,7 @@ class Settings(BaseModel):
     temporal: str | None = Field(None, description="Temporal's HOST:PORT, where workers take their work.")
     temporal_namespace: str = Field("default", description="The namespace there.")
     temporal_api_key: SecretStr | None = Field(None, description="Its key. Setting one switches TLS on.")
-    shared: Path | None = Field(None, description="A folder that all servers and workers mount, for jobs.")
+    shared: Path | None = Field(None, description="A folder that all servers and workers mount.")
 
     @field_validator("shop", "home", "shared")
     @classmethod

@@ -10,6 +10,7 @@ from data.catalogue.overrides import given_columns, with_overrides
 from data.catalogue.unpacking import unpacked
 from data.catalogue.views import with_catalogue
 from data.config import ShopConfig, TableConfig
+from data.corrections import corrected_config, corrected_joins, corrected_sources
 from data.joins import infer_joins, is_many_to_one, parse_join, with_references
 from data.names import quote, words
 from data.orders import find_orders
@@ -28,11 +29,12 @@ def load_shop(
     outdated: set[str],
 ) -> tuple[Schema, duckdb.DuckDBPyConnection]:
     """The schema, and a locked-down database in which each table has its name."""
-    stored, unreadable = load_tables(sources, config, store)
+    stored, unreadable = load_tables(corrected_sources(sources, choices), config, store)
     db = connect()
     for made in filter(None, [unpacked(entry, store) for entry in stored.values()]):
         stored.setdefault(made.table.name, made)
     tables = {name: entry.table for name, entry in stored.items()}
+    config = corrected_config(config, tables, choices)
     found = store.remembered(
         "orders",
         (rules(), list(tables.values()), config.orders, unreadable),
@@ -52,7 +54,7 @@ def load_shop(
     declared = [join for text in config.joins if (join := parse_join(text, tables, unreadable))]
     joins = [
         join
-        for join in _merged(declared, [Join(*parts) for parts in inferred])
+        for join in corrected_joins(_merged(declared, [Join(*parts) for parts in inferred]), tables, choices)
         if is_many_to_one(join, tables)
     ]
     tables = with_references(tables, joins)

@@ -134,6 +134,7 @@ class Catalogue:
     left_out: str = ""  # what is no sale
     notes: tuple[str, ...] = ()  # what a figure of sales should be read with
     wanted: dict[str, str] = field(default_factory=dict)  # absent role -> what would supply it
+    settled: tuple[Doubt, ...] = ()
 
     def missing(self, role: str) -> str:
         return self.wanted.get(role, "")

@@ -1,6 +1,5 @@
 """A shop folder, as the rest of Storedesk sees it: always current, and only for reading."""
 
-import json
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -11,6 +10,7 @@ from pathlib import Path
 import duckdb
 
 from data.config import FILE_NAME, ShopConfig, load_config
+from data.corrections import read_choices, store_choice
 from data.databases import Databases
 from data.errors import ShopError
 from data.files import file_version
@@ -19,7 +19,6 @@ from data.names import quote
 from data.reading.readers import table_files
 from data.reading.sources import file_sources, with_settings
 from data.schema import Column, Schema
-from data.storage import write_atomically
 from data.store import Store, digest
 
 
@@ -102,20 +101,17 @@ class Shop:
             loaded.values[column, limit] = [value for (value,) in rows]
         return loaded.values[column, limit]
 
-    def settle(self, key: str, option: str) -> None:
-        """Keep the user's answer to one of the catalogue's doubts."""
-        doubt = next((doubt for doubt in self.schema.catalogue.doubts if doubt.key == key), None)
-        if doubt and option not in doubt.options:
+    def settle(self, key: str, option: str | None) -> None:
+        """Keep the user's answer to one of the catalogue's doubts, or a correction. None takes it back."""
+        doubts = self.schema.catalogue.doubts if option and key not in self.choices else ()
+        if (doubt := next((d for d in doubts if d.key == key), None)) and option not in doubt.options:
             raise ShopError(f"{doubt.question} Choose one of: {', '.join(doubt.options)}.")
-        with self._lock, self._store.locked():
-            write_atomically(self._choices_file, json.dumps(self._choices() | {key: option}).encode())
+        store_choice(self._choices_file, key, option)
         (_held.get() or {}).pop(self, None)
 
-    def _choices(self) -> dict[str, str]:
-        try:
-            return dict(json.loads(self._choices_file.read_bytes()))
-        except (OSError, ValueError, TypeError):  # the questions are asked again
-            return {}
+    @property
+    def choices(self) -> dict[str, str]:
+        return read_choices(self._choices_file)
 
     def _current(self) -> _Loaded:
         if (held := _held.get()) is None:
@@ -159,7 +155,7 @@ class Shop:
         )
         outdated = {name for name, source, text in quoted if not self._still_says(source, text)}
         files = {path: file_version(path) for path in table_files(self.folder, self._cache)}
-        return config, files, self._choices(), outdated
+        return config, files, self.choices, outdated
 
 
 def _values_query(column: Column, limit: int) -> str:

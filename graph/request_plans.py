@@ -110,7 +110,8 @@ async def plan_of(requests: list[Request], turns: Sequence[Turn], crew: Crew) ->
     tasks = await asyncio.to_thread(tasks_for, steps, crew, earlier)
     verbs = [request.verb for request in requests]
     plan = Plan(tasks=tasks, advice="advise" in verbs, draft="draft" in verbs, quote=True)
-    plan.requests = [request for request in requests if tasks and request.verb != "draft"]
+    kept = (step if step.verb == "watch" else asked for asked, step in zip(requests, steps, strict=True))
+    plan.requests = [request for request in kept if tasks and request.verb != "draft"]
     if verbs == ["draft"] and turns and turns[-1].requests:
         return await plan_of([*turns[-1].requests, *requests], turns[:-1], crew)
     done = {task.request.verb for task in tasks if task.request} | (

@@ -20,7 +20,7 @@ _filters: dict[tuple[str, str], tuple[Filter, ...]] = {}  # by model and note: e
 async def with_notes_applied(requests: list[Request], crew: Crew) -> tuple[list[Request], list[str]]:
     """The requests, and a remark for each note that bears on a figure and could not be applied."""
     remarks: list[str] = []
-    if not any(request.verb in QUERIES for request in requests):
+    if not any((request.step or request).verb in QUERIES for request in requests):
         return requests, remarks
     for note in await asyncio.to_thread(crew.notes.texts):
         if not words_of(note):
@@ -49,11 +49,13 @@ async def _filters_of(note: str, crew: Crew) -> tuple[Filter, ...]:
 
 def _filtered(request: Request, filters: tuple[Filter, ...], crew: Crew) -> Request:
     """A question that names what a note leaves out is asking for it."""
+    if request.verb == "watch" and request.step:
+        return request.but(step=_filtered(request.step.but(said=request.said), filters, crew))
     said = stems(request.said)
     named = (part.words for test in filters for part in parts_of(test) if isinstance(part, Term))
     if filters and request.verb in QUERIES and not any(holds(said, stems(words)) for words in named):
         with suppress(ShopError), query_errors():  # stock knows nothing of customers
-            filtered = request.but(where=(*filters, *request.where))
+            filtered = request.but(where=tuple(dict.fromkeys((*filters, *request.where))))
             prepare(crew.shop.schema, sql_of(link(filtered, crew.shop)))
             return filtered
     return request

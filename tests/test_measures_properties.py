@@ -90,11 +90,25 @@ def test_the_rows_behind_a_figure_add_up_to_it(world):
     where = f"by.date >= '{period[0]:%F}' AND date < '{period[1]:%F}'"
     expected = oracle.figures({}, period)
     for name in ("sales", "units", "tax", "order_total", "refunds", "returns", "profit", "stock"):
-        counted = run_query(shop, rows_behind(shop, name, where)[0])
+        counted = run_query(shop, rows_behind(shop, name, where)[0].counted)
         assert sum(row[-1] or 0 for row in counted.rows) == pytest.approx(expected[name]), name
     for name in ("orders", "customers", "new_customers", "reviews", "cancelled_orders"):
-        assert run_query(shop, rows_behind(shop, name, where)[0]).total_rows == expected[name], name
-    left_out = run_query(shop, rows_behind(shop, "average_order_value", where)[1])
+        assert run_query(shop, rows_behind(shop, name, where)[0].counted).total_rows == expected[name], name
+
+    def parts(name):
+        return [run_query(shop, part.counted).rows for part in rows_behind(shop, name, where)]
+
+    def summed(rows):
+        return sum(row[-1] or 0 for row in rows)
+
+    sales, refunds = parts("net_sales")
+    assert summed(sales) - summed(refunds) == pytest.approx(expected["net_sales"])
+    returned, sold = parts("return_rate")
+    assert summed(returned) / summed(sold) == pytest.approx(expected["return_rate"])
+    for name in ("refund_rate", "cancel_rate", "repeat_rate"):
+        some, every = parts(name)
+        assert len(some) / len(every) == pytest.approx(expected[name]), name
+    left_out = run_query(shop, rows_behind(shop, "average_order_value", where)[0].left_out)
     rows = [dict(zip(left_out.columns, row, strict=True)) for row in left_out.rows]
     assert {row["status"] for row in rows} <= {"cancelled"}
     assert len({row["order"] for row in rows}) == expected["cancelled_orders"]
@@ -107,5 +121,5 @@ def test_the_rows_behind_every_measure_can_be_listed(world):
             with pytest.raises(QueryError, match="cannot give"):
                 rows_behind(shop, name)
             continue
-        for sql in filter(None, rows_behind(shop, name, "by.category <> 'none'")):
-            assert run_query(shop, sql).columns
+        for _, *queries in rows_behind(shop, name, "by.category <> 'none'"):
+            assert all(run_query(shop, sql).columns for sql in queries if sql)

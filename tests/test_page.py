@@ -201,7 +201,10 @@ def test_the_check_and_the_graphs_fit_a_phone_in_both_themes(sample, visit):
     nodes = [
         n for m in ("planner", "supervisor") for n in sample.http.get(f"/api/graph?mode={m}").json()["nodes"]
     ]
-    for section, selector, count in (("Data check", ".tables details", 6), ("Graph", ".node", len(nodes))):
+    for section, selector, count in (
+        ("Data check", "details:has(> .table)", 6),
+        ("Graph", ".node", len(nodes)),
+    ):
         press(page, "Menu")
         page.get_by_role("link", name=section).click()
         expect(page.locator(selector)).to_have_count(count)

@@ -59,7 +59,7 @@ def test_an_empty_shop_says_what_to_fetch_and_a_doubt_is_a_row_of_buttons(serve,
         press(page, "For the whole line")
         expect(last(page)).to_contain_text("10.00")
         expect(page.get_by_role("button", name="For the whole line")).to_have_count(0)
-        assert len(endpoint.requests) == 1  # the data check's probe
+        assert not endpoint.requests
 
 
 def test_an_answer_is_steered_saved_and_pinned_on_a_phone(mugs, visit):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.served import MUGS
+from workers.requests.syntax import parse
 
 
 def answered(server, steps, **body):
@@ -14,9 +15,11 @@ def answered(server, steps, **body):
     return answer
 
 
-def rows_of(server, steps, place=0):
+def rows_of(server, steps, place=0, evidence=0):
     answer = answered(server, steps)
-    body = {"request": answer["tasks"][0]["request"], "row": answer["evidence"][0]["rows"][place]}
+    shown = answer["evidence"][evidence]
+    body = {"request": answer["tasks"][0]["request"], "row": shown["rows"][place]}
+    body |= {"sql": shown["sql"], "columns": shown["columns"]}
     return server.http.post("/api/rows", json=body).json()
 
 
@@ -48,6 +51,8 @@ def test_every_choice_of_every_part_is_a_message_that_needs_no_model(mugs):
         ("show sales by customer top 1", 0, [([1, 4], [])]),
         ("show orders during mar 2026 vs jan 2026", 0, [([4, 5], []), ([1, 3], [2])]),
         ('share sales where "japan"', 0, [([1, 4], []), ([1, 3, 4, 5], [2])]),
+        ("show average_order_value during jan 2026", 0, [([1, 3], [2]), ([1, 3], [])]),
+        ("show cancel_rate", 0, [([2], []), ([1, 2, 3, 4, 5], [])]),
     ],
 )
 def test_a_figure_opens_to_the_rows_that_it_counted_and_left_out(mugs, steps, place, expected):
@@ -56,6 +61,30 @@ def test_a_figure_opens_to_the_rows_that_it_counted_and_left_out(mugs, steps, pl
         (orders_in(each["counted"]), orders_in(each["left_out"])) for each in found["figures"]
     ] == expected
     assert not found["changed"] and all(each["about"] for each in found["figures"])
+
+
+def test_each_row_of_an_analysis_opens_to_its_own_rows(mugs):
+    both = "4,2026-03-02,shipped,Ann Lee,Japan,Mug,1,10\n2,2026-01-20,cancelled,Bo Kim,Spain,Teapot,1,30.50\n"
+    (mugs.folder / "orders.csv").write_text(MUGS["orders.csv"].replace("01-05", "01-01") + both)
+    (mugs.folder / "returns.csv").write_text(
+        "order_id,product,quantity,return_reason\n1,Mug,1,CHIPPED\n5,Mug,1,CHIPPED\n3,Teapot,1,Leaks\n"
+    )
+
+    def counted(*asked):
+        found = rows_of(mugs, *asked)
+        assert not found["changed"]
+        return {each["title"]: each["counted"] for each in found["figures"]}
+
+    teapots = counted("/why sales during mar 2026 vs jan 2026", 0, 1)
+    assert {title: orders_in(rows) for title, rows in teapots.items()} == {
+        "Sales, March 2026": [4],
+        "Sales, January 2026": [3],
+    }
+    for steps in ("/together", '/together where "mug"'):
+        assert [orders_in(rows) for rows in counted(steps).values()] == [[4]]
+    assert counted("/restock")["Stock"]["rows"] == [["Mug", 4]]
+    [chipped] = counted("/themes returns").values()
+    assert [row[:2] for row in chipped["rows"]] == [["CHIPPED", 1], ["CHIPPED", 5]]
 
 
 def test_a_download_has_the_figures_that_were_shown_or_says_why_not(mugs):
@@ -124,3 +153,14 @@ def test_a_thread_is_listed_by_its_title_even_if_unfinished_and_nobody_asks_past
         "Sales by month",
         "Orders",
     ]
+
+
+def test_a_standing_note_holds_for_what_is_watched(mugs, monkeypatch):
+    async def read(*_):
+        return parse('remember where not "Japan"'), 1.0
+
+    monkeypatch.setattr("graph.standing_notes.likeliest", read)
+    mugs.ask('/remember where not "Japan"')
+    assert "40.50" in answered(mugs, "/watch show sales where sales < 50")["answer"]
+    [pin] = mugs.http.get("/api/brief").json()["pins"]
+    assert pin["crossed"] and pin["evidence"][0]["rows"] == [[40.5]]

@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from app.errors import UsageError
-from app.server.behind import Behind, behind
+from app.server.behind import Behind, Shown, behind
 from app.server.services import Served
 from app.server.steering import Steering, steering
 from app.views.brief import Brief
@@ -29,8 +29,11 @@ class Asked(BaseModel, extra="forbid"):
             raise UsageError("That request cannot be run again. Ask the question anew.") from None
 
 
-class AskedRow(Asked):
-    row: list[Cell] = Field(description="One row of the task's evidence.")
+class AskedRow(BaseModel, extra="forbid"):
+    request: Request | None = Field(None, description="The task's, if it has one.")
+    sql: str = Field("", description="The evidence's. An analysis needs it, and its `columns`.")
+    columns: list[str] = []
+    row: list[Cell] = Field(description="One row of the evidence.")
 
 
 class Threshold(BaseModel, extra="forbid"):
@@ -51,7 +54,9 @@ async def read_steering(asked: Asked, services: Served) -> Steering:
 @routes.post("/rows")
 async def read_rows(asked: AskedRow, services: Served) -> Behind:
     """What the figures of one row counted and left out."""
-    return await services.compute(behind, services.team.shop, asked.checked(), asked.row)
+    request = asked.request and Asked(request=asked.request).checked()
+    shown = Shown(request, asked.sql, asked.columns, asked.row)
+    return await services.compute(behind, services.team.assembly, shown)
 
 
 @routes.get("/brief")

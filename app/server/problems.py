@@ -44,6 +44,7 @@ class Problem(BaseModel):
     message: str
     type: str  # the status in words: "too_many_requests"
     status: int
+    param: str | None = None  # the part of the request that was not valid
 
 
 class Failed(BaseModel):
@@ -64,7 +65,9 @@ def or_not_found() -> Iterator[None]:
 
 def failure_of(error: Exception) -> Failed:
     status, message = _described(error)
-    return Failed(error=Problem(message=message, type=HTTPStatus(status).name.lower(), status=status))
+    param = message.partition(":")[0] if isinstance(error, RequestValidationError) else None
+    kind = HTTPStatus(status).name.lower()
+    return Failed(error=Problem(message=message, type=kind, status=status, param=param))
 
 
 def response_for(error: Exception) -> JSONResponse:

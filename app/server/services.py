@@ -23,7 +23,7 @@ class Services:
     def __init__(self, team: Team, limits: Limits) -> None:
         self.limits = limits
         self._take(team)
-        self.adding = asyncio.Lock()  # so that two uploads cannot both find a name free
+        self.adding = asyncio.Lock()  # so that one upload or correction changes the shop at a time
         self.launching = asyncio.Lock()  # so that two requests cannot both take the last place for a job
         self.turns = Turns(limits)
         self._tools = Queue(limits.tools, limits)

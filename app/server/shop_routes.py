@@ -5,6 +5,7 @@ from pydantic import BaseModel
 
 from app.assembly import Assembly
 from app.limits import MAX_QUESTION
+from app.server.controls import Control, choose, controls
 from app.server.limits import Limits
 from app.server.services import Served
 from app.server.suggestions import suggestions
@@ -20,7 +21,7 @@ routes = APIRouter(prefix="/api", tags=["shop"])
 
 
 class Chosen(BaseModel, extra="forbid"):
-    option: str
+    option: str | None
 
 
 class Correction(BaseModel, extra="forbid"):
@@ -39,16 +40,25 @@ async def read_shop(services: Served) -> Json:
 
 
 @routes.get("/check")
-async def check(services: Served) -> Json:
-    """What `storedesk check` finds."""
+async def check(services: Served, probe: bool = True) -> Json:
+    """What `storedesk check` finds. Without `probe`, no model or search service is tested."""
+    if not probe:
+        return await services.compute(check_up, services.team.assembly, False)
     # Parts of its own: the check closes the models that it probes.
     return await services.compute(lambda: check_up(Assembly(services.team.settings)))
 
 
+@routes.get("/choices")
+async def read_choices(services: Served) -> list[Control]:
+    """What was recognised or is in doubt, each with the options that correct it."""
+    return await services.compute(controls, services.team.shop)
+
+
 @routes.put("/choices/{key:path}", status_code=204)
 async def settle(key: str, chosen: Chosen, services: Served) -> None:
-    """Answers one of the check's `doubts`."""
-    await services.compute(services.team.shop.settle, key, chosen.option)
+    """Takes one of the options, or with null goes back to what was recognised."""
+    async with services.adding:
+        await services.compute(choose, services.team.shop, key, chosen.option)
 
 
 @routes.patch("/rules/{rule}")

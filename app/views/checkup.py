@@ -22,7 +22,7 @@ from tools.web import probe
 Report = dict[str, Any]
 
 
-def check_up(parts: Assembly) -> Report:
+def check_up(parts: Assembly, probes: bool = True) -> Report:
     """Warnings are about the shop's data. Errors are settings with which questions would fail."""
     schema, passages = parts.shop.schema, parts.library.passages()
     clauses = [warning for column in schema.columns if (warning := _clause_warning(column, passages))]
@@ -52,8 +52,8 @@ def check_up(parts: Assembly) -> Report:
         "documents": sorted({passage.file for passage in passages}),
         "rules": tested(lambda: listing(parts.shop, parts.library)) or [],
         "workers": workers,
-        "models": tested(lambda: asyncio.run(_probe_models(parts, workers))) or [],
-        "search": tested(lambda: probe(parts.settings.search)),
+        "models": (probes and tested(lambda: asyncio.run(_probe_models(parts, workers)))) or [],
+        "search": tested(lambda: probe(parts.settings.search)) if probes else None,
         "warnings": [
             *sales_warnings(parts.shop),
             *table_warnings(parts.shop),

@@ -132,12 +132,10 @@ class Draft:
         return [at for kind in kinds for at in sorted(others, key=lambda a: -a.table.rows) if at.kind == kind]
 
     def ask(self, column: Column, question: str, options: Sequence[str], roles: tuple[str, ...]) -> int:
-        """The option that the user chose, or else the first, with the doubt kept for them to settle."""
+        """The option that the user chose, or else the first. The doubt is kept for them to settle."""
         key = f"{column.table}.{column.name}: {options[-1]}"
-        if self.choices.get(key) in options:
-            return options.index(self.choices[key])
         self.doubts.append(Doubt(key, question, tuple(options), roles))
-        return 0
+        return options.index(self.choices[key]) if self.choices.get(key) in options else 0
 
     def query(self, table: str, items: str, rest: str = "") -> str:
         return f"SELECT {items} FROM {joined(self.joins, table, items + rest)} {rest}"

@@ -14,6 +14,7 @@ from data.names import numbered_apart, resolve, words
 from data.schema import Column, Schema
 
 _SALES = {("revenue",), ("sale",), ("turnover",), ("taking",), ("매출",), ("umsatz",), ("销售额",)}
+_KINDS = {"numbers": ("integer", "number"), "true or false": ("boolean",), "dates": ("date", "timestamp")}
 
 
 def _roles(config: ShopConfig) -> dict[str, str]:
@@ -38,15 +39,23 @@ def given_columns(schema: Schema, config: ShopConfig) -> dict[str, Column]:
     return given
 
 
+def _needed(role: str) -> str:
+    if role in names()["numbers"] or role == "sale_refund":
+        return "numbers"
+    if role in ("counts", "cancelled", "unfulfilled"):
+        return "true or false"
+    return "dates" if role.endswith("_date") else ""
+
+
+def fits(role: str, column: Column) -> bool:
+    return not _needed(role) or column.kind in _KINDS[_needed(role)]
+
+
 def _checked(role: str, column: Column) -> Column:
-    kinds = {"numbers": ("integer", "number"), "true or false": ("boolean",), "dates": ("date", "timestamp")}
-    is_number = role in names()["numbers"] or role in ("order_total", "sale_refund")
-    is_test = role in ("counts", "cancelled", "unfulfilled")
-    needed = (
-        "numbers" if is_number else "true or false" if is_test else "dates" if role.endswith("_date") else ""
-    )
-    if needed and column.kind not in kinds[needed] and not column.problem:
-        raise ShopError(f"shop.toml: roles.{role}: {column.name} must hold {needed}. Name another column.")
+    if not fits(role, column) and not column.problem:
+        raise ShopError(
+            f"shop.toml: roles.{role}: {column.name} must hold {_needed(role)}. Name another column."
+        )
     return column
 
 
@@ -64,6 +73,9 @@ def with_overrides(schema: Schema, config: ShopConfig, given: Mapping[str, Colum
     catalogue, tables = schema.catalogue, dict(schema.tables)
     fields = {column.name.lower(): column for column in schema.columns if column.sql}
     own = {role: column for role, column in given.items() if role != "unit_price"}
+    sold = catalogue.roles.get("sales")
+    if "discount" in own and "discount" in catalogue.roles and sold and own["discount"].name in sold.about:
+        del own["discount"]  # it may be a percentage, and what it took off has been worked out
     own |= {
         role: _checked(role, fields[t.lower()]) for role, t in _roles(config).items() if t.lower() in fields
     }
@@ -105,6 +117,6 @@ def with_overrides(schema: Schema, config: ShopConfig, given: Mapping[str, Colum
         left_out=left_out,
         notes=() if sales else catalogue.notes,
         wanted={role: text for role, text in catalogue.wanted.items() if role not in roles}
-        | dict.fromkeys(removed, "shop.toml switches it off under [roles]."),
+        | dict.fromkeys(removed, "Its column was switched off."),
     )
     return replace(schema, tables=tables, catalogue=catalogue)

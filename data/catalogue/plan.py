@@ -29,7 +29,7 @@ _SIGNS = {"$": "USD", "£": "GBP", "€": "EUR", "₩": "KRW", "원": "KRW", "�
 def plan(
     db: duckdb.DuckDBPyConnection, schema: Schema, given: Mapping[str, Column], choices: Mapping[str, str]
 ) -> dict[str, Any]:
-    draft = Draft(db, read_layouts(schema, given), list(schema.joins), choices)
+    draft = Draft(db, read_layouts(schema, given, choices), list(schema.joins), choices)
     find_sales(draft, schema, given)
     unit_cost, lines = read_products(draft), None
     if draft.orders and draft.lines:

@@ -40,7 +40,10 @@ class Statuses:
         self.layout = layout
         self.of_order, self.of_parcel = layout.slots.get("status", []), layout.slots.get("fulfillment", [])
         self.meanings = {
-            column: {value: layout.meaning("statuses", value) for value in draft.distinct(column)}
+            column: {
+                value: draft.choices.get(f"status:{value}") or layout.meaning("statuses", value)
+                for value in draft.distinct(column)
+            }
             for column in (*self.of_order, *self.of_parcel)
         }
 

@@ -11,9 +11,14 @@ from data.schema import Column, Schema
 _ITEM = ("sku", "product_id", "product", "full_name")
 
 
-def read_layouts(schema: Schema, given: Mapping[str, Column]) -> dict[str, Layout]:
+def read_layouts(
+    schema: Schema, given: Mapping[str, Column], choices: Mapping[str, str]
+) -> dict[str, Layout]:
     """`given` holds the columns that shop.toml names for a role."""
     layouts = {name: layout_of(table) for name, table in schema.tables.items()}
+    for layout in layouts.values():
+        for slot in [slot for slot in layout.slots if choices.get(f"role:{slot}") == ""]:
+            del layout.slots[slot]  # so that nothing is worked out from a column that the team rejected
     for slot, column in given.items():
         slots = layouts[column.table].slots
         for columns in slots.values():

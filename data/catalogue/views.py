@@ -49,13 +49,16 @@ def with_catalogue(
         return replace(
             schema, catalogue=Catalogue(wanted=dict.fromkeys(all_roles(), reason), notes=(reason,))
         )
+    doubts = [Doubt(key, asked, tuple(options), tuple(of)) for key, asked, options, of in found["doubts"]]
+    settled = tuple(doubt for doubt in doubts if choices.get(doubt.key) in doubt.options)
     catalogue = Catalogue(
         roles,
         {name: Export(*export) for name, export in found["exports"].items()},
-        tuple(Doubt(key, asked, tuple(options), tuple(of)) for key, asked, options, of in found["doubts"]),
+        tuple(doubt for doubt in doubts if doubt not in settled),
         found["left_out"],
         tuple(found["notes"]),
         found["wanted"],
+        settled,
     )
     currency = schema.currency or found["currency"]
     return replace(

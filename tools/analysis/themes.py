@@ -103,7 +103,13 @@ def read(
             quote = next((str(row["Text"]) for row in own if row.get("Text")), "")
             count = sum(row["Count"] for row in own)
             themes.append(
-                Theme(capitalised(label.lower() if label.isupper() else label), False, count, quote)
+                Theme(
+                    capitalised(label.lower() if label.isupper() else label),
+                    False,
+                    count,
+                    quote,
+                    frozenset([str(reason)]),
+                )
             )
         return Reading(result, sorted(themes, key=lambda theme: -theme.count), total)
     rated = [row for row in rows if row.get("Rating") is not None]

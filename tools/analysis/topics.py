@@ -40,6 +40,7 @@ class Theme:
     is_praise: bool
     count: int  # of texts, each counted once
     quote: str
+    texts: frozenset[str] = frozenset()  # those that it counts
 
 
 def themes_in(
@@ -67,8 +68,9 @@ def themes_in(
         centre = np.average(vectors[members], axis=0, weights=[sum(counts[n]) for n in members])
         centre += _examples(embedder)[2][:, 0] * (0.1 if is_praise else -0.1)  # and plainly of its side
         typical = max(members, key=lambda n: vectors[n] @ centre - 0.02 * abs(len(parts[n].split()) - 8))
-        count = sum(read[n].count for n in {n for member in members for n in holders[parts[member]]})
-        themes.append(Theme(label if isinstance(label, str) else "", is_praise, round(count), parts[typical]))
+        own = [read[n] for n in {n for member in members for n in holders[parts[member]]}]
+        count, words = round(sum(text.count for text in own)), frozenset(text.words for text in own)
+        themes.append(Theme(label if isinstance(label, str) else "", is_praise, count, parts[typical], words))
     sampled = len(read) * (len(read) < len(texts))
     return sorted(themes, key=lambda theme: (-theme.count, theme.quote)), sampled
 

@@ -1,5 +1,8 @@
 """The rows behind a figure: those that it counted, and those that it left out."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from sqlglot import exp
 
 from data.catalogue.measures import DATES, Definitions, Measure, definitions, roles_in
@@ -18,49 +21,76 @@ _OF_ROWS = (*_OF_ORDERS, "product", "variant")
 _BESIDE = {"sales": ("quantity",), "rating": ("review_text",), "returned": ("return_reason",)}
 
 
-def rows_behind(shop: Shop, measure: str, where: str = "") -> tuple[str, str | None]:
-    """SQL for the rows that a measure counts under a condition, and for those left out, if any can be.
+class Listing(NamedTuple):
+    """SQL for the rows of one total."""
 
-    For a measure that is made of several, they are the rows of the first.
-    """
+    label: str
+    counted: str
+    left_out: str | None
+
+
+def rows_behind(shop: Shop, measure: str, where: str = "") -> list[Listing]:
+    """The rows that a measure counts under a condition: one listing for each total that it is made of."""
     known = definitions(shop.schema)
     with query_errors():
         sql = f"SELECT measure.{quote(measure)} FROM shop WHERE {where or 'true'}"
-        totals = compile_query(shop.schema, sql).context.totals
-        conditions = conjuncts(parse_select(sql).args["where"])
-    first = known.measures[measure.lower()]
-    while not first.total and first.parts:
-        first = known.measures[first.parts[0]]
-    taken = next((total for total in reversed(totals) if total.name == first.name), None)
-    if not (taken and (total := taken.total)):
-        raise QueryError(f"The rows behind {first.label} cannot be listed. Query its columns instead.")
+        totals = {total.name: total for total in compile_query(shop.schema, sql).context.totals}
+    parts = [totals[name] for name in dict.fromkeys(_parts(known, measure.lower())) if name in totals]
+    if not parts:
+        raise QueryError(f"The rows behind {measure} cannot be listed. Query its columns instead.")
+    return [_listing(known, part, conjuncts(parse_select(sql).args["where"])) for part in parts]
+
+
+def _parts(known: Definitions, name: str) -> Iterator[str]:
+    if not (total := known.measures[name].total):
+        for part in known.measures[name].parts:
+            yield from _parts(known, part)
+    elif total.take != "days" and not total.fallback:
+        yield name
+
+
+def _listing(known: Definitions, measure: Measure, conditions: list[exp.Expr]) -> Listing:
+    total = measure.total
+    assert total
+    is_dated = any(map(_dates, conditions))
+    conditions = [test for test in conditions if not _reads(test, known, total.regardless_of)]
     asked = [test for condition in conditions if (test := _dated(condition, total.date))]
+    asked += [total.default_period] if total.default_period and not is_dated else []
     gaps = [gap.total.where for name in total.gaps if (gap := known.measures[name]).available and gap.total]
     omitted = " OR ".join(f"({test})" for test in gaps)
     counted = [total.where, *([f"({omitted}) IS NOT TRUE"] if gaps and total.unknown else [])]
     if total.per:
         counted.append(f"by.{total.per} IS NOT NULL")
 
-    def listing(tests: list[str], columns: str) -> str:
-        return f"SELECT {columns} FROM {quote(taken.table)} WHERE " + " AND ".join(
-            f"({test})" for test in (*asked, *tests)
-        )
+    def sql(tests: list[str], columns: str) -> str:
+        where = " AND ".join(f"({test})" for test in (*asked, *tests))
+        return f"SELECT {columns} FROM {quote(measure.table)} WHERE {where}"
 
     per = "order" if total.per and "order" in known.roles else total.per
-    return (
-        listing(counted, _columns(known, taken, total.per)),
-        listing([omitted], _columns(known, taken, per, is_left_out=True)) if gaps else None,
+    return Listing(
+        measure.label,
+        sql(counted, _columns(known, measure, total.per)),
+        sql([omitted], _columns(known, measure, per, is_left_out=True)) if gaps else None,
     )
+
+
+def _reads(condition: exp.Expr, known: Definitions, role: str) -> bool:
+    names = {("by", role), (column.table, column.name)} if (column := known.roles.get(role)) else set()
+    return any((node.table, node.name) in names for node in condition.find_all(exp.Column))
+
+
+def _dates(condition: exp.Expr) -> list[exp.Column]:
+    columns = (node for node in own_nodes(condition) if isinstance(node, exp.Column))
+    return [node for node in columns if node.name.lower() == "date" and node.table.lower() in ("", "by")]
 
 
 def _dated(condition: exp.Expr, date: str) -> str:
     """With the measure's own date. One that has none passes over the period."""
-    for node in own_nodes(condition):
-        if isinstance(node, exp.Column) and node.name.lower() == "date" and node.table.lower() in ("", "by"):
-            if not date:
-                return ""
-            node.set("table", exp.to_identifier("by"))
-            node.set("this", exp.to_identifier(date))
+    for node in _dates(condition):
+        if not date:
+            return ""
+        node.set("table", exp.to_identifier("by"))
+        node.set("this", exp.to_identifier(date))
     return condition.sql("duckdb")
 
 

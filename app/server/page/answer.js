@@ -3,6 +3,7 @@
 import { hasRows } from "./behind.js";
 import { checklist } from "./checklist.js";
 import { badge, button, copyButton, count, el, icon, when } from "./dom.js";
+import { plainly } from "./plain.js";
 import { FILES, result, saveButton, saveTable } from "./result.js";
 import { citation, openSource, sourceButton } from "./source.js";
 import { isSteered, pinButton, steering } from "./steering.js";
@@ -111,8 +112,8 @@ function prose(answer, evidence) {
   for (const line of lines) {
     const listed = line.startsWith("- ");
     if (listed && body.lastChild?.tagName !== "UL") body.append(el("ul"));
-    if (listed) body.lastChild.append(el("li", {}, withCitations(line.slice(2), evidence)));
-    else body.append(el("p", {}, withCitations(line, evidence)));
+    const [text, rest] = plainly(listed ? line.slice(2) : line);
+    (listed ? body.lastChild : body).append(el(listed ? "li" : "p", {}, withCitations(text, evidence), rest));
   }
   return body;
 }

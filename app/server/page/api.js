@@ -18,7 +18,7 @@ export async function request(path, { body, method = body ? "POST" : "GET", sign
   if (response.ok) return response;
   const failure = await response.json().catch(() => null);
   const message = failure?.error?.message ?? `The server answered ${response.status}.`;
-  throw Object.assign(new Error(message), { status: response.status });
+  throw Object.assign(new Error(message), { status: response.status, param: failure?.error?.param });
 }
 
 export const json = async (path, options) => (await request(path, options)).json();

@@ -1,77 +1,96 @@
-// What `storedesk check` found.
+// What `storedesk check` found, with the controls that correct it.
 
 import { json, request } from "./api.js";
-import { button, count, el, notice, trouble } from "./dom.js";
+import { controlGroups, doubtRow } from "./controls.js";
+import { button, count, el, fill, notice, toast } from "./dom.js";
+import { plainly, trouble } from "./plain.js";
 import { ruleRow } from "./rules.js";
 import { part, sheet } from "./sheet.js";
 import { table } from "./table.js";
 
-const choices = new Map(); // a doubt that was settled stays on the page, so that a slip can be put right
-
 export async function checkView(root, { signal }) {
-  const report = await json("check", { signal });
-  const { errors, doubts, roles } = report;
-  for (const doubt of doubts) choices.set(doubt.key, doubt);
-  const warnings = report.warnings.filter(
-    (text) => !doubts.some(({ question }) => text.startsWith(question)),
-  );
-  const code = (text) => el("code", {}, text);
-  const field = ({ name, sql, where }) => [
-    el("b", {}, name),
-    " = ",
-    code(where ? `${sql} where ${where}` : sql),
-  ];
-  const role = ([name, origin]) => [el("b", {}, name.replaceAll("_", " ")), `: ${origin}`];
-  const start = button("Ask a question", () => (location.hash = "#ask"), "primary");
+  const body = el("div", { class: "check" });
+  const draw = async () => {
+    const [report, controls] = await Promise.all([json("check?probe=false", { signal }), json("choices")]);
+    const open = [...body.querySelectorAll("[data-key][open]")].map(({ dataset }) => dataset.key);
+    fill(body, sections(report, controls, choose));
+    for (const group of body.querySelectorAll("details[data-key]"))
+      group.open = open.includes(group.dataset.key);
+    return report;
+  };
+  const choose = async (key, option) => {
+    body.inert = true;
+    try {
+      await request(`choices/${encodeURIComponent(key)}`, { method: "PUT", body: { option } });
+      dispatchEvent(new Event("shopcorrect"));
+      const { summary } = await draw();
+      toast(`Saved. ${summary.find((line) => /^Sales \P{L}*\d|^Sales [A-Z]{3}/u.test(line)) ?? ""}`);
+    } finally {
+      body.inert = false;
+      body.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+    }
+  };
+  const { name } = await draw();
   sheet(
     root,
     "Data check",
-    `What Storedesk understood of ${report.name}, as of ${report.today}. Compare the totals with your platform's.`,
-    listed("Your data", report.summary),
-    listed("Please choose", [...choices.values()].map(doubtRow)),
-    errors.map((message) => trouble({ message, status: 500 })),
-    warnings.map((text) => notice("warn", el("p", {}, text))),
-    !errors.length &&
-      !warnings.length &&
-      !doubts.length &&
-      notice("good", el("p", {}, "No problems were found.")),
-    el("div", {}, start),
+    `What Storedesk understood of ${name}. Compare the totals with your platform's.`,
+    body,
+  );
+}
+
+function sections(report, controls, choose) {
+  const doubts = controls.filter(({ group }) => group === "doubts");
+  const isAsked = (text) =>
+    text.includes("under [tables.") || doubts.some(({ label }) => text.startsWith(label));
+  const warnings = report.warnings.filter((text) => !isAsked(text));
+  const isWell = !report.errors.length && !report.warnings.length;
+  return [
+    listed("Your data", report.summary.map(plainly)),
+    listed(
+      "Please choose",
+      doubts.map((doubt) => doubtRow(doubt, choose)),
+    ),
+    report.errors.map((message) => trouble({ message })),
+    warnings.map((text) => notice("warn", el("div", {}, plainly(text)))),
+    isWell && notice("good", el("p", {}, "No problems were found.")),
+    el(
+      "div",
+      {},
+      button("Ask a question", () => (location.hash = "#ask"), "primary"),
+    ),
+    report.tables.length > 0 && part("How the files were read", controlGroups(controls, choose)),
     listed("Rules in your documents", report.rules.map(ruleRow)),
     listed("You can ask about", [report.can_ask.join(", ")].filter(Boolean)),
     listed(
       "Not yet",
-      report.cannot_ask.map(({ measures, remedy }) => `${measures.join(", ")}: ${remedy}`),
+      report.cannot_ask.map(({ measures, remedy }) => [
+        el("b", {}, measures.join(", ")),
+        ": ",
+        plainly(remedy),
+      ]),
     ),
-    part("Tables", el("div", { class: "list tables" }, report.tables.map(tableDetails))),
+    listed("Tables", report.tables.map(tableDetails)),
     listed("Documents", report.documents),
-    el(
-      "details",
-      {},
-      el("summary", {}, "Technical details"),
-      listed("Where each figure comes from", Object.entries(roles).map(role)),
-      listed("Named fields", report.fields.map(field)),
-      listed("Joins", report.joins.map(code)),
-      listed("Team", [report.workers.join(", "), ...report.models, report.search].filter(Boolean)),
-    ),
-  );
+    technicalDetails(),
+  ];
 }
 
-function doubtRow(doubt) {
-  const choose = async (option) => {
-    await request(`choices/${encodeURIComponent(doubt.key)}`, { method: "PUT", body: { option } });
-    doubt.chosen = option;
-    dispatchEvent(new Event("shopchange"));
+/** Testing the models and the web search takes a while, so it waits until someone looks. */
+function technicalDetails() {
+  const body = el("div", { class: "check" }, el("p", { class: "muted" }, "Testing the models…"));
+  const field = ({ name, sql, where }) => el("code", {}, `${name} = ${sql}${where ? ` where ${where}` : ""}`);
+  const ontoggle = async ({ target }) => {
+    if (!target.open) return;
+    const { errors, fields, workers, models, search } = await json("check");
+    fill(
+      body,
+      errors.map((message) => notice("bad", message)),
+      listed("Named fields", fields.map(field)),
+      listed("Team", [workers.join(", "), ...models, search].filter(Boolean)),
+    );
   };
-  const offer = (option) => button(option, () => choose(option), option === doubt.chosen ? "primary" : "");
-  return [
-    el(
-      "p",
-      {},
-      doubt.question,
-      !doubt.chosen && el("small", {}, `The totals above assume “${doubt.options[0]}”.`),
-    ),
-    el("div", { class: "actions options" }, doubt.options.map(offer)),
-  ];
+  return el("details", { ontoggle }, el("summary", {}, "For whoever runs the server"), body);
 }
 
 const listed = (title, items) =>
@@ -85,23 +104,13 @@ const listed = (title, items) =>
     ),
   );
 
-function tableDetails({ name, source, rows, key, columns, remarks }) {
-  const cells = columns.map((c) => [
-    c.name,
-    c.kind,
-    c.name === key ? "key" : c.role,
-    c.personal ? "yes" : "",
-  ]);
+function tableDetails({ source, rows, columns, remarks }) {
+  const cells = columns.map(({ name, kind, personal }) => [name, kind, personal ? "yes" : ""]);
   return el(
     "details",
     {},
-    el(
-      "summary",
-      {},
-      el("b", {}, name),
-      el("span", { class: "muted" }, ` ${source} · ${count(rows, "row")}`),
-    ),
+    el("summary", {}, el("b", {}, source), el("span", { class: "muted" }, ` · ${count(rows, "row")}`)),
     remarks.map((remark) => el("p", {}, remark)),
-    table({ columns: ["Column", "Type", "Role", "Personal"], rows: cells }),
+    table({ columns: ["Column", "Type", "Personal"], rows: cells }),
   );
 }

@@ -1,6 +1,7 @@
 // Tasks, each with its state.
 
 import { el, icon } from "./dom.js";
+import { plainly } from "./plain.js";
 
 const STATES = {
   waiting: ["circle", "Waiting"],
@@ -20,6 +21,6 @@ function item({ worker, task, status, note, found }) {
     { class: status },
     el("span", { class: "state", role: "img", "aria-label": words, title: words }, icon(picture)),
     el("span", { class: "worker" }, worker),
-    el("span", { class: "task" }, task, (note || found) && el("small", {}, note || found)),
+    el("span", { class: "task" }, task, (note || found) && el("small", {}, plainly(note || found)[0])),
   );
 }

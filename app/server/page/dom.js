@@ -52,18 +52,6 @@ export const button = (label, onclick, style = "") =>
 
 export const notice = (tone, ...children) => el("div", { class: `notice ${tone}` }, children);
 
-/** A fault of the server or its model names settings, which only the person who runs it can use. */
-export function trouble({ message, status }, retry) {
-  const text =
-    status >= 500
-      ? [
-          el("p", {}, "Storedesk could not do that just now."),
-          el("details", {}, el("summary", {}, "For whoever runs the server"), message),
-        ]
-      : el("p", {}, message);
-  return notice("bad", el("div", {}, text), retry && button("Try again", retry));
-}
-
 export const badge = (tone, text) => el("span", { class: `badge ${tone}` }, text);
 
 export const count = (number, noun) => `${number.toLocaleString("en-US")} ${noun}${number === 1 ? "" : "s"}`;
@@ -76,7 +64,7 @@ export function reporting(action) {
     try {
       await action(...given);
     } catch (error) {
-      toast(error.message);
+      dispatchEvent(new CustomEvent("trouble", { detail: error }));
     }
   };
 }

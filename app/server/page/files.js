@@ -2,6 +2,7 @@
 
 import { json } from "./api.js";
 import { button, count, el, fill, icon, notice, reporting, toast } from "./dom.js";
+import { trouble } from "./plain.js";
 import { part, sheet } from "./sheet.js";
 
 const log = el("div", { class: "uploads", role: "status" });
@@ -137,6 +138,6 @@ async function send(file, line, shop, existing = "ask") {
     say(skipped ? "warn" : "good", `Added ${outcome.added.join(", ")}.${skipped || ""}`);
     return outcome;
   } catch (error) {
-    say("bad", error.message);
+    fill(line, trouble(error));
   }
 }

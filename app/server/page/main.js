@@ -4,7 +4,8 @@ import { json } from "./api.js";
 import { chatView } from "./chat.js";
 import { checkView } from "./check.js";
 import { conversations } from "./conversation.js";
-import { byId, el, fill, toast, trouble } from "./dom.js";
+import { byId, el, fill, toast } from "./dom.js";
+import { briefly, trouble } from "./plain.js";
 import { acceptDrops, filesView } from "./files.js";
 import { graphView } from "./graph.js";
 import { reportsView } from "./reports.js";
@@ -51,6 +52,8 @@ async function loadShop() {
 
 addEventListener("hashchange", show);
 addEventListener("shopchange", () => ((outdated = true), show()));
+addEventListener("shopcorrect", () => (outdated = true));
+addEventListener("trouble", ({ detail }) => toast(briefly(detail)));
 addEventListener("keydown", (event) => {
   if (event.key === "k" && (event.ctrlKey || event.metaKey)) {
     event.preventDefault();

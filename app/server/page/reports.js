@@ -4,6 +4,7 @@ import { withCitations } from "./answer.js";
 import { download, json, request } from "./api.js";
 import { checklist } from "./checklist.js";
 import { badge, button, el, fill, notice, toast, when } from "./dom.js";
+import { briefly, plainly } from "./plain.js";
 import { pictureOf, saveButton } from "./result.js";
 import { part, sheet } from "./sheet.js";
 
@@ -47,7 +48,7 @@ async function listView(root, signal) {
     "Reports",
     "A report is written in the background. You can close this page meanwhile.",
     form,
-    part("Jobs", list),
+    part("Your reports", list),
   );
 }
 
@@ -90,7 +91,7 @@ async function watch(path, signal, draw) {
   };
   const poll = async () => {
     if (signal.aborted) return;
-    const gone = (error) => (error.status === 404 ? location.replace("#reports") : toast(error.message));
+    const gone = (error) => (error.status === 404 ? location.replace("#reports") : toast(briefly(error)));
     if (!document.hidden) await look().catch((error) => signal.aborted || gone(error));
     setTimeout(poll, POLL_SECONDS * 1000);
   };
@@ -112,6 +113,7 @@ function jobState(job, path, refresh) {
   };
   const todos = job.todos.map((todo) => ({ ...todo, task: todo.title, status: TASK_STATES[todo.status] }));
   const done = todos.filter(({ status }) => status === "done").length;
+  const message = el("div", {}, plainly(job.message ?? ""));
   const troubled = ["failed", "declined"].includes(job.status);
   return [
     el(
@@ -122,9 +124,7 @@ function jobState(job, path, refresh) {
       !isActive(job) && job.waiting.length > 0 && button("Resume", act("resume")),
       isActive(job) ? button("Cancel", act("cancel")) : button("Delete", remove, "quiet"),
     ),
-    job.message &&
-      !isActive(job) &&
-      (troubled ? notice(TONES[job.status], job.message) : el("p", {}, job.message)),
+    job.message && !isActive(job) && (troubled ? notice(TONES[job.status], message) : message),
     waiting.length > 0 &&
       notice("plain", el("p", {}, `Waiting: ${waiting.join("; ")}`), button("Discard", discard)),
     todos.length > 0 &&

@@ -1,6 +1,7 @@
 // Rows as a table, a chart and files.
 
 import { download, nameOf, request, save } from "./api.js";
+import { hasRows } from "./behind.js";
 import { button, count, el, fill, icon, whenSeen } from "./dom.js";
 import { openSource } from "./source.js";
 import { table } from "./table.js";
@@ -14,7 +15,7 @@ export function result(item) {
   const [tabs, tools, body] = [
     el("div", { class: "tabs" }, el("span", { class: "label" }, count(item.total_rows, "row"))),
     el("div", { class: "actions" }, downloads(item)),
-    el("div", {}, table(item, ["show", "share"].includes(verb) && ((place) => openSource(item, place)))),
+    el("div", {}, table(item, verb !== "list" && hasRows(item) && ((place) => openSource(item, place)))),
   ];
   fill(figure, el("div", { class: "bar" }, tabs, tools), body);
   whenSeen(figure, async () => {

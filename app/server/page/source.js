@@ -1,7 +1,8 @@
 // The panel that a citation opens: the receipt of a figure, an order, a passage or a web page.
 
-import { hasRows, rowsBehind, rowsSection } from "./behind.js";
+import { hasRows, isAnalysis, rowsBehind, rowsSection } from "./behind.js";
 import { button, byId, copyButton, count, el, fill, icon } from "./dom.js";
+import { plainly } from "./plain.js";
 
 const TITLES = {
   rows: "How this was computed",
@@ -37,14 +38,17 @@ export function openSource(item, place = 0) {
     { type: "button", class: "quiet", "aria-label": "Close", onclick: () => panel.close() },
     icon("close"),
   );
+  const result =
+    item.rows.length > 0 && rowsSection("Result", item, hasRows(item) && ((row) => openSource(item, row)));
   const query = item.sql || item.code;
   fill(
     panel,
     el("header", {}, el("div", {}, el("h2", { id: "source-title" }, TITLES[item.kind]), origin(item)), close),
     item.kind !== "rows" && quotation(item),
     item.receipt && receipt(item),
+    isAnalysis(item) && result,
     hasRows(item) && rowsBehind(item, place),
-    item.rows.length > (hasRows(item) ? 1 : 0) && rowsSection("Result", item),
+    !isAnalysis(item) && item.rows.length > (hasRows(item) ? 1 : 0) && result,
     query &&
       el(
         "details",
@@ -105,8 +109,8 @@ function receipt(item) {
     ["Definitions", Object.entries(definitions).map(([name, meaning]) => [el("b", {}, name), ": ", meaning])],
     ["Filters", item.request ? [] : filters], // a request's are in its title, in plain words
     ["Period", [period?.join(" to ")]],
-    ["Counted", [rows_counted != null && !hasRows(item) && count(rows_counted, "row")]],
-    ["Notes", notes],
+    ["Counted", [rows_counted != null && (!hasRows(item) || isAnalysis(item)) && count(rows_counted, "row")]],
+    ["Notes", notes.map(plainly)],
   ];
   const entry = ([label, values]) =>
     values.some(Boolean) && [el("dt", {}, label), values.map((value) => el("dd", {}, value))];

@@ -1,7 +1,8 @@
 // The start screen: pins, today's findings, and questions that suit the shop.
 
 import { json, request } from "./api.js";
-import { badge, button, el, fill, icon, notice, trouble } from "./dom.js";
+import { badge, button, el, fill, icon, notice } from "./dom.js";
+import { plainly, trouble } from "./plain.js";
 import { chooser, gettingStarted } from "./files.js";
 import { result } from "./result.js";
 import { openSource } from "./source.js";
@@ -57,7 +58,7 @@ export function startScreen(shop, run) {
 
 function sections({ standing, findings, pins }, redraw) {
   const line = (item, action) =>
-    el("li", {}, el("span", {}, action && el("b", {}, `${action}. `), item.text), sourceLink(item));
+    el("li", {}, el("span", {}, action && el("b", {}, `${action}. `), plainly(item.text)), sourceLink(item));
   const lines = [
     ...standing.map((item) => line(item)),
     ...findings.map((each) => line(each.evidence, each.action)),
@@ -74,7 +75,9 @@ function pinCard({ id, title, request: asked, alerts, crossed, evidence, problem
   const items = evidence.map((item) => ({ ...item, request: asked }));
   const unpin = () => request(`pins/${id}`, { method: "DELETE" }).then(redraw);
   const body = (item) =>
-    item.rows.length > 1 && items.length === 1 ? result(item) : el("p", { class: "prose" }, item.text);
+    item.rows.length > 1 && items.length === 1
+      ? result(item)
+      : el("p", { class: "prose" }, plainly(item.text));
   return el(
     "article",
     { class: "card pin" },
@@ -86,6 +89,6 @@ function pinCard({ id, title, request: asked, alerts, crossed, evidence, problem
       items[0]?.rows.length > 0 && sourceLink(items[0]),
       button("Unpin", unpin, "quiet"),
     ),
-    problem ? el("p", { class: "muted" }, problem) : items.map(body),
+    problem ? el("p", { class: "muted" }, plainly(problem)) : items.map(body),
   );
 }
