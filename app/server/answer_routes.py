@@ -56,7 +56,7 @@ async def read_rows(asked: AskedRow, services: Served) -> Behind:
     """What the figures of one row counted and left out."""
     request = asked.request and Asked(request=asked.request).checked()
     shown = Shown(request, asked.sql, asked.columns, asked.row)
-    return await services.compute(behind, services.team.assembly, shown)
+    return await services.compute(behind, services.team, shown)
 
 
 @routes.get("/brief")

@@ -43,7 +43,7 @@ async def read_shop(services: Served) -> Json:
 async def check(services: Served, probe: bool = True) -> Json:
     """What `storedesk check` finds. Without `probe`, no model or search service is tested."""
     if not probe:
-        return await services.compute(check_up, services.team.assembly, False)
+        return await services.compute(check_up, services.team, False)
     # Parts of its own: the check closes the models that it probes.
     return await services.compute(lambda: check_up(Assembly(services.team.settings)))
 
