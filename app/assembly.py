@@ -47,7 +47,14 @@ class Assembly:
     def shop(self) -> "Shop":
         from data.shop import Shop
 
-        return Shop(self.settings.shop, self.cache, self._is_trusted, self._team_state(), self._still_says)
+        return Shop(
+            self.settings.shop,
+            self.cache,
+            self._is_trusted,
+            self._team_state(),
+            self._still_says,
+            self._stated_currency,
+        )
 
     def _team_state(self) -> Path:
         """Where pins and corrections are kept. Machines that share a folder know a shop by its name."""
@@ -60,6 +67,11 @@ class Assembly:
         from index.clauses import Clauses
 
         return Clauses(self.settings.shop, self.cache)
+
+    def _stated_currency(self) -> str | None:
+        from index.amounts import currency_in_documents
+
+        return currency_in_documents(self.settings.shop, self.cache)
 
     def _still_says(self, source: str, text: str) -> bool:
         return self._clauses.stands(source, text)

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import duckdb
@@ -54,10 +54,11 @@ class Shop:
         trusted: bool | Callable[[ShopConfig], bool] = False,
         state: Path | None = None,
         still_says: Callable[[str, str], bool] = lambda source, text: True,
+        stated_currency: Callable[[], str | None] = lambda: None,
     ) -> None:
         self.folder = folder.resolve()
         self._is_trusted = trusted if callable(trusted) else lambda _: trusted
-        self._still_says = still_says
+        self._still_says, self._stated_currency = still_says, stated_currency
         self._cache = cache.resolve()
         self.state = state or self._cache
         self._choices_file = self.state / "choices.json"
@@ -144,6 +145,8 @@ class Shop:
                         outdated,
                     )
                     self._store.sweep()
+                if not schema.currency and "currency" not in schema.catalogue.roles:
+                    schema = replace(schema, currency=self._stated_currency())
                 self._loaded = _Loaded(version, schema, db)
             return self._loaded
 

@@ -10,6 +10,7 @@ from workers.custom import GENERAL
 from workers.link.link import QUERIES, link
 from workers.link.references import refers_back
 from workers.pins import watched
+from workers.policy import BACKGROUND
 from workers.requests.names import ANALYSES
 from workers.requests.request import Request
 from workers.titles import title_of
@@ -60,7 +61,7 @@ def _background(request: Request, tasks: Sequence[Task], crew: Crew) -> Iterator
         conditions = link(request, crew.shop).conditions
         name = next((c.name for c in conditions if c.subjects and c.subjects[0].field == "product"), None)
         extras = [
-            ("policy", f"What explains these problems with {name}?", [tasks[-1].id]),
+            ("policy", f"{BACKGROUND} {name}?", [tasks[-1].id]),
             ("web", f"{name} reviews", []),
         ]
         hired = [

@@ -94,7 +94,7 @@ def steady(folder, last, first="2026-01-01"):
 
 def test_why_opens_with_what_happened_and_names_the_stock_out(shop):
     first, *rest = ask(shop, "why sales")
-    assert first.text.startswith("Sales in June 2026 were $1,160.00, down 40.82% on May 2026 ($1,960.00).")
+    assert first.text.startswith("Sales in June 2026 were $1,160.00, down $800.00 (40.82%) from $1,960.00")
     text = " ".join(evidence.text for evidence in rest)
     assert "Kettle (down $840.00)" in text
     assert "Kettle had no orders from 11 to 30 June 2026 and is out of stock now." in text
@@ -120,7 +120,7 @@ def test_a_quiet_country_is_no_stock_out(shop):
 def test_an_incomplete_month_meets_the_same_days(tmp_path):
     shop = steady(tmp_path, "2026-06-06")
     text = answer(shop, "why sales during jun 2026")
-    assert "were $60.00, level with 1 to 6 May 2026 ($60.00). June 2026 is incomplete" in text
+    assert "were $60.00, the same as from 1 to 6 May 2026. June 2026 is incomplete" in text
     assert answer(shop, "why sales").startswith("Sales in May 2026")
 
 
@@ -138,7 +138,9 @@ def test_currencies_are_never_added(tmp_path):
     ]
     shop = shop_of(tmp_path, orders=(f"{LINE},currency", lines))
     for steps in ("why sales", "overview"):
-        assert "€300.00, down 3.23% on May 2026 (€310.00). Only orders in EUR" in answer(shop, steps)
+        assert "€300.00, down €10.00 (3.23%) from €310.00 in May 2026. Only orders in EUR" in answer(
+            shop, steps
+        )
 
 
 def test_complaints_leave_out_praise_and_what_is_denied(shop):
@@ -151,8 +153,8 @@ def test_complaints_leave_out_praise_and_what_is_denied(shop):
 
 def test_return_reasons_are_counted_with_a_note(shop):
     assert answer(shop, "themes returns") == (
-        "The commonest reason in the 7 returns is arrived bent: 5 (71.4%), such as “One corner was bent”\n"
-        "- Unwanted (2)"
+        "The most common reason is “arrived bent”, in 5 of the 7 returns (71.4%). "
+        "For example: “One corner was bent”. Others:\n- Unwanted (2)"
     )
 
 
@@ -160,8 +162,8 @@ def test_a_table_of_tickets_is_read_by_period(tmp_path):
     said = ["My parcel is two weeks late and still has not come.", "You charged my card twice for one order."]
     rows = [[n, f"2026-0{5 + n // 6}-02", f"{said[n >= 6 or n == 0]} Please help {n}."] for n in range(9)]
     shop = shop_of(tmp_path, tickets=("ticket_id,opened,message", rows))
-    assert "in the 9 tickets is about delivery: 5 (" in answer(shop, "themes bad")
-    assert "3 tickets in June 2026 is about refunds and billing: 3" in answer(
+    assert "about delivery, in 5 of the 9 tickets" in answer(shop, "themes bad")
+    assert "about refunds and billing, in 3 of the 3 tickets in June 2026" in answer(
         shop, 'themes bad where "tickets" during jun 2026'
     )
 
@@ -198,8 +200,8 @@ def test_what_goes_with_a_product_leaves_out_cancelled_orders(shop):
 
 def test_restock_says_what_is_out_when_the_rest_runs_out_and_what_to_order(shop):
     assert answer(shop, "restock").splitlines()[1:3] == [
-        "- Kettle: out of stock; order 10",
-        "- Mug: 20 left, about 10 days' supply; order 30",
+        "- Kettle: out of stock; order at least 10",
+        "- Mug: 20 left, about 10 days' supply; order at least 30",
     ]
     assert answer(shop, 'restock where "vase"').startswith("Vase does not need restocking: 100 left.")
 
@@ -226,7 +228,7 @@ def test_advice_keeps_to_what_was_asked_about(shop):
     text = answer(shop, 'advise where "tray"')
     assert "- Review the price and discounts: it lost $150.00 on sales of $600.00." in text
     assert "Kettle" not in text
-    assert "nothing since 3 January 2026" in answer(shop, 'overview where "Ines Roca"')
+    assert "has not ordered since 3 January 2026" in answer(shop, 'overview where "Ines Roca"')
 
 
 def test_a_steady_shop_has_no_findings_and_is_told_what_went_unchecked(tmp_path):

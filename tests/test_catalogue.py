@@ -132,13 +132,20 @@ def test_a_return_takes_the_place_of_the_order_that_it_is_about(folder):
         ("Inv No,Ref,Amount,X,Y\n1,a,70,,Invoice\n2,b,900,VOID,Invoice\n3,c,20,,Credit Note\n", 70, 20),
         ("Order ID,Amount\nCn7xQ,40\nab12Z,60\nCN-7,15\n", 100, 15),
         ("Order ID,Type,Amount\n1,Sale,40\n1,Refund,15\n2,Sale,60\n,Payout,85\n", 100, 15),
-        ("Order ID,Status,Total,Tax\n1,refunded,12,2\n2,paid,60,10\n3,failed,24,4\n", 60, 12),
     ],
 )
 def test_money_given_back_is_no_sale(folder, content, sales, refunds):
     folder.write("book.csv", content)
 
     assert figures(folder, "sales", "refunds", "net_sales") == [sales, refunds, sales - refunds]
+
+
+@pytest.mark.parametrize(("refund", "goods"), [(17, 10), (6, 5), (0, 0)])
+def test_a_refund_comes_off_sales_without_its_tax_and_shipping(folder, refund, goods):
+    rows = f"1,10,2,5,17,{refund}\n2,50,10,5,65,0\n3,20,4,0,24,24\n"
+    folder.write("book.csv", f"Order ID,Subtotal,Tax,Shipping,Total,Refunded Amount\n{rows}")
+
+    assert figures(folder, "sales", "refunds", "net_sales") == pytest.approx([80, 24 + refund, 60 - goods])
 
 
 def test_credit_notes_of_their_own_count_unless_void_or_for_a_void_invoice(folder):

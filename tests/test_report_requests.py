@@ -77,7 +77,11 @@ def test_a_ranking_names_its_leader_and_has_a_table(report, lines):
 
 def test_last_week_counts_back_from_the_end_of_the_data(report):
     text = text_of(report("/show sales during last week"))
-    assert "14 to 20 December 2026" in text and "70.00, down 30%" in text and "to 20 December 2026." in text
+    assert (
+        "14 to 20 December 2026" in text
+        and "70.00, down 30.00 (30%)" in text
+        and "to 20 December 2026." in text
+    )
 
 
 def test_a_section_without_data_says_so_and_a_report_on_nothing_is_declined(report):

@@ -14,31 +14,31 @@ from workers.requests.syntax import RequestSyntaxError, parse
 
 ANSWERS = {
     "show sales during last month": "Sales in February 2026 were $200.00.",
-    "show sales during feb vs previous": "$200.00, up 233.33% on January 2026 ($60.00)",
-    "show sales during this month vs previous": "1 to 10 March 2026 were $10.00, down 90% on 1 to 10 Feb",
+    "show sales during feb vs previous": "$200.00, up $140.00 (233.33%) from $60.00 in January 2026",
+    "show sales during this month vs previous": "1 to 9 March 2026 were $10.00, down $90.00 (90%)",
     'show sales where not "steel" during feb': "Spade and Steel Trowel in February 2026 were $40.00",
-    'show sales where "California"': "Sales in CA are $70.00",
-    'show units where "trowles"': "There are 3 units sold for Steel Trowel.",
-    'show sales where "Tools category"': "Sales for Tools are $190.00",
-    'show sales where "Soil" vs "Tools"': "Soil $80.00, Tools $190.00. The difference is $110.00.",
-    'show sales where "spade" and "trowel"': "for Steel Spade and Steel Trowel are $190.00",
-    'show orders where "top soil" and "trowel"': "There is 1 order",
+    'show sales where "California"': "Sales in California (CA) came to $70.00",
+    'show units where "trowles"': "We have sold 3 units of Steel Trowel.",
+    'show sales where "Tools category"': "Sales for Tools came to $190.00",
+    'show sales where "Soil" vs "Tools"': "higher for Tools ($190.00) than for Soil ($80.00), a diff",
+    'show sales where "spade" and "trowel"': "of Steel Spade and Steel Trowel came to $190.00",
+    'show orders where "top soil" and "trowel"': "There has been 1 order",
     "show orders where unfulfilled": "There are 2 unfulfilled orders.",
-    "show sales where cancelled": "value of goods for cancelled orders is $500.00",
+    "show sales where cancelled": "value of goods for cancelled orders came to $500.00",
     "show days_to_ship": "The average time to ship is 2 days.",
-    "show units by product top 1": "Top Soil 5 Litre has the most units sold: 8.",
-    "show sales by product top 1 skip 1": "Steel Trowel has the second highest sales: $90.00.",
+    "show units by product top 1": "best-selling product is Top Soil 5 Litre, with 8 units sold.",
+    "show sales by product top 1 skip 1": "the second highest sales is Steel Trowel: $90.00.",
     "show sales by category ends 1": "- Tools: $190.00\n- Gadgets: $0.00",
-    'show sales by "product line" top 1': "Classic has the highest sales: $190.00.",
+    'show sales by "product line" top 1': "line with the highest sales is Classic: $190.00.",
     "show sales by month": "- February 2026: $200.00\n- March 2026: $10.00",
     "show sales by month top 1 skip 2": "March 2026 is incomplete",
-    "show change(sales) by month top 1": "February 2026 has the best change in sales: $200.00, up $140.00",
-    "show units by region, product top 1 each": "- CA, Steel Trowel: 2\n- NY, Top Soil 5 Litre: 3",
-    'share sales where "Tools" within "NY"': "make up 81.25% of all sales in NY: $130.00 of $160.00",
+    "show change(sales) by month top 1": "biggest rise in sales was February 2026: $200.00, up $140",
+    "show units by region, product top 1 each": "- California (CA), Steel Trowel: 2\n- New York (NY), Top",
+    'share sales where "Tools" within "NY"': "81.25% of all sales in New York (NY): $130.00 of $160.00",
     "share count(customer) having orders > 1": "20% of all customers",
     "show sales per day during feb": "$7.14",
     "show max(sales)": "The highest sales per order is $100.00",
-    "show orders where sales > 45": "There are 3 orders",
+    "show orders where sales > 45": "There have been 3 orders",
     "show count(customer) having orders >= 2": "There is 1 customer with at least 2 orders.",
     'show avg("age"), max("age")': "average age is 40 and the highest age is 60",
     'show count(product) where "discontinued"': "There is 1 product marked discontinued.",
@@ -47,8 +47,8 @@ ANSWERS = {
     'list customer where with("soil") and without("steel")': "- Bo Kim\n- Cy Roe",
     'list product where "cy@example.com"': "The only product for Cy Roe is Top Soil 5 Litre.",
     "list customer where without(order)": "Di Fox",
-    'list email of customer top 1 by "age"': "di@example.com has the highest age: 60.",
-    "show sales by product top 1 ; show stock where that": "Stock for Steel Spade is 3.",
+    'list email of customer top 1 by "age"': "the highest age is di@example.com: 60.",
+    "show sales by product top 1 ; show stock where that": "We have 3 units of Steel Spade in stock.",
 }
 
 
@@ -98,14 +98,14 @@ def test_namesakes_are_asked_about_and_an_option_is_picked(garden, pick):
     asked = garden('/show sales where "cy roe"')
     labels = [option["label"] for option in asked["options"]]
     assert (asked["status"], labels) == ("declined", ["Cy Roe (cy@example.com)", "Cy Roe (roe@example.com)"])
-    assert "Sales for Cy Roe are $60.00" in garden(pick)["answer"]
+    assert "Sales to Cy Roe came to $60.00" in garden(pick)["answer"]
 
 
 def test_that_is_what_the_last_answer_named(garden):
     garden("/show sales by product top 3")
-    assert "Stock for Steel Trowel is 0" in garden("/show stock where that 2")["answer"]
+    assert "0 units of Steel Trowel in stock" in garden("/show stock where that 2")["answer"]
     garden('/order "5003"')
-    assert "There are 3 orders for Ann Lee" in garden("/show orders where that")["answer"]
+    assert "There have been 3 orders from Ann Lee" in garden("/show orders where that")["answer"]
 
 
 def test_a_term_holds_in_later_threads_until_it_is_forgotten(garden, storedesk):

@@ -18,7 +18,7 @@ from tools.analysis.restock import restock
 from tools.analysis.themes import messages_in, sources, themes
 from tools.analysis.together import together
 from tools.evidence import Evidence
-from tools.formats import count_words, fitting, listed
+from tools.formats import count_words, fitting, listed, spaced
 from workers.link.lexicon import lexicon_of
 from workers.link.link import link
 from workers.link.periods import Calendar
@@ -41,7 +41,7 @@ def analyse(shop: Shop, embedder: Embedder, request: Request) -> list[Evidence]:
         case "overview" | "advise":
             return _review(inquiry, embedder, request.verb == "advise", request.format == "report")
         case "why" if inquiry.query.figures[0].measure not in ("stock", "days_of_stock"):
-            return _within_room(_why(inquiry, embedder))
+            return _within_room(_why(inquiry, embedder, request.said))
     return restock(inquiry)
 
 
@@ -66,7 +66,7 @@ def _themes(shop: Shop, embedder: Embedder, request: Request) -> list[Evidence]:
     return themes(inquiry, embedder, request.kind, source)
 
 
-def _why(inquiry: Inquiry, embedder: Embedder) -> list[Evidence]:
+def _why(inquiry: Inquiry, embedder: Embedder, question: str) -> list[Evidence]:
     """Customers give their own reasons for ratings and returns."""
     query, said = inquiry.query, []
     kind = _REASONS.get(query.figures[0].measure)
@@ -75,7 +75,7 @@ def _why(inquiry: Inquiry, embedder: Embedder) -> list[Evidence]:
             query = query if query.conditions else replace(query, period=inquiry.periods[0])
             said = themes(Inquiry(inquiry.shop, query), embedder, kind, room=50)
     with suppress(*[NoData] * bool(said)):
-        parts = explain(inquiry)
+        parts = explain(inquiry, question)
         return [next(parts), *said, *parts]
     return said
 
@@ -89,16 +89,27 @@ def _within_room(parts: Iterable[Evidence]) -> list[Evidence]:
 
 
 def _review(inquiry: Inquiry, embedder: Embedder, advises: bool, in_full: bool) -> list[Evidence]:
+    """How it is doing, then the findings. Advice that was asked for comes first."""
     [opening] = standing(inquiry.shop, inquiry.query)
     found = findings(inquiry.shop, inquiry.query, embedder)
+    if not found:
+        lacking = [label for name, label in KINDS_OF_DATA.items() if not inquiry.has(name)]
+        calm = "I see nothing that calls for action." if advises else "Nothing stands out as a problem."
+        unchecked = f"The files have no {listed(lacking, 'or')} to check." * bool(lacking)
+        said = (calm, opening.text) if advises else (opening.text, calm)
+        return [opening.model_copy(update={"text": spaced(*said, unchecked)})]
     lines = [f"- {finding.advice if advises else finding.text}" for finding in found]
-    lines = lines if in_full else fitting(lines, MAX_WORDS - count_words(opening.text) - len(found) - 4)
-    if rest := [finding.kind.replace("_", " ") for finding in found[len(lines) :]]:
-        lines.append(f"Not shown: {listed(rest)}.")
-    lead = "I recommend:" if advises else "Needs attention:"
-    lacking = [label for name, label in KINDS_OF_DATA.items() if not inquiry.has(name)]
-    calm = "No product, order or customer stands out as a problem."
-    calm += f" The files have no {listed(lacking, 'or')} to check." * bool(lacking)
-    texts = [f"{opening.text} {lead if found else calm}", *lines]
-    parts = [opening, *(finding.evidence for finding in found)]
-    return [part.model_copy(update={"text": text}) for part, text in zip(parts, texts, strict=False)]
+    lines = lines if in_full else fitting(lines, MAX_WORDS - count_words(opening.text) - len(found) - 6)
+    if rest := [finding.topic for finding in found[len(lines) :]]:
+        lines.append(f"With less at stake, I also found {listed(rest)}.")
+    parts = [
+        finding.evidence.model_copy(update={"text": line})
+        for finding, line in zip(found, lines, strict=False)
+    ]
+    if not advises or in_full:
+        lead = (
+            "I recommend:" if advises else "These need attention:" if found[1:] else "This needs attention:"
+        )
+        return [opening.model_copy(update={"text": f"{opening.text} {lead}"}), *parts]
+    parts[0].text = f"I recommend:\n{parts[0].text}"
+    return [*parts, opening]

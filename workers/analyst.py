@@ -14,6 +14,7 @@ from models.embeddings import Embedder
 from tools.analysis.figures import NoData, answer_query
 from tools.formats import show
 from tools.query import QueryError, analyst_tool, nothing_matches, pandas_available, run_query
+from tools.sql.errors import AmbiguousJoinError
 from workers.free_sql import Query, query_prompt
 from workers.invented_numbers import refuse_invented
 from workers.link.errors import Unlinked
@@ -71,6 +72,9 @@ def _answer_request(shop: Shop, embedder: Embedder, request: Request, brief: Bri
         from workers.analyses import analyse
 
         return Report.of(analyse(shop, embedder, request), "The shop's data has nothing on that.")
+    except AmbiguousJoinError:
+        note = "The files link those things in more than one way, so I can't tell which you mean."
+        return Report(status="empty", note=f"{note} Name the column that you mean, as its file does.")
     except (Unlinked, NoData, QueryError) as error:
         cause = re.split(r"(?<=\.) ", str(error))[0] if isinstance(error, QueryError) else str(error)
         return Report(status="empty", note=" ".join([cause, *_unreadable(shop)]))

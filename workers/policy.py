@@ -15,6 +15,7 @@ DESCRIPTION = (
     "Searches the shop's own documents (policies, procedures, manuals, guides) and quotes what they say: "
     "rules, time limits, fees, how to do something, how a product works. Cannot see orders or tables."
 )
+BACKGROUND = "What explains these problems with"
 SUBJECTS_USED = 3
 INPUT_WORDS = 40
 PROBLEMS_SHOWN = 3
@@ -25,6 +26,8 @@ def policy_worker(library: Library, chat: Chat, shop: Shop | None, allowance: Al
     """Given the shop, it knows the products' names, and does not quote one's manual about another."""
 
     async def work(worker: Worker, brief: Brief) -> Report:
+        if brief.task.startswith(BACKGROUND) and not any("“" in found.text for found in brief.inputs):
+            return Report(status="empty", note="No customer's words name a problem.")
         evidence = await worker.tool.ainvoke({"question": brief.task, "about": _about(brief.inputs)})
         if brief.inputs and not brief.request:  # as background to other results, a guess is only noise
             evidence = [item for item in evidence if not item.unsure]

@@ -1,11 +1,14 @@
 """Finds the money given back and the goods sent back."""
 
+from data.catalogue.charges import charge
 from data.catalogue.draft import Draft, Value, any_of, first_amount, once, ref
 from data.catalogue.layouts import AMOUNTS, Layout
 from data.catalogue.lines import Lines
 from data.catalogue.statuses import Statuses, ledger, marked
 from data.names import quote
 from data.schema import Column
+
+OF_GOODS = "refunds of goods"
 
 
 def read_refunds(draft: Draft, lines: Lines | None) -> None:
@@ -15,11 +18,23 @@ def read_refunds(draft: Draft, lines: Lines | None) -> None:
         _from_orders(draft, lines)
 
 
-def _give(draft: Draft, table: str, refund: str, unsold: str | None, about: str) -> None:
+def _give(draft: Draft, table: str, refund: str, unsold: str | None, about: str, goods: str = "") -> None:
+    """`goods` is the refund without its tax and shipping, where that is known."""
     draft.give("refund", table, refund, about=about)
-    if unsold:
-        refund = f"CASE WHEN NOT {unsold} THEN {refund} END"
-    draft.give("sale_refund", table, refund, about="refunds, without those of orders that were no sale")
+    taken = f"CASE WHEN NOT {unsold} THEN {goods or refund} END" if unsold else goods or refund
+    about = f"{OF_GOODS if goods else 'refunds'}, without those of orders that were no sale"
+    draft.give("sale_refund", table, taken, about=about)
+
+
+def _of_goods(lines: Lines, refund: str) -> str:
+    """Sales have no tax or shipping, so a refund loses its share of tax, and is the goods at most."""
+    tax, shipping, total = charge(lines, "tax"), charge(lines, "shipping"), lines.draft.sold("total")
+    if not (tax or shipping) or not lines.value:
+        return ""
+    if tax and total and (lines.is_whole(total) or lines.is_one_row):
+        taxed = f"nullif({ref(total)} - {lines.per_order(shipping)}, 0)"
+        refund = f"({refund}) * coalesce(1 - {lines.per_order(tax)} / {taxed}, 1)"
+    return f"CASE WHEN {refund} > {lines.value} THEN {lines.value} ELSE {refund} END"
 
 
 def _from_orders(draft: Draft, lines: Lines) -> None:
@@ -49,7 +64,10 @@ def _from_orders(draft: Draft, lines: Lines) -> None:
         ):
             sources["orders marked as refunded"] = f"CASE WHEN {outcomes.refunded} THEN {whole} END"
     if sources:
-        _give(draft, table, first_amount(*sources.values()), outcomes.unsold, ", or ".join(sources))
+        refund = goods = first_amount(*sources.values())
+        if not (outcomes.credit and len(sources) == 1):  # a credited line is valued as a sold one is
+            goods = _of_goods(lines, refund) if table == lines.table and not outcomes.credit else ""
+        _give(draft, table, refund, outcomes.unsold, ", or ".join(sources), goods)
         draft.name("refund_date", draft.sold("refund_date"))
 
 

@@ -49,7 +49,7 @@ def draft_of(todos: Sequence[Todo], evidence: Sequence[Evidence], about: str, wo
             text = " ".join(_sentences(text)[1:])
         lines = []
         for line in text.splitlines():
-            new = [s for s in _sentences(line) if s not in said and not s.startswith("Not shown: ")]
+            new = [s for s in _sentences(line) if s not in said]
             new = [line] if line.startswith("- ") else new
             said.update(new)
             lines += [" ".join(new)] if new else []

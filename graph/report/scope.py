@@ -8,6 +8,7 @@ from data.catalogue.measures import measures
 from data.shop import Shop
 from tools.analysis.period import ONE_DAY, Period
 from tools.analysis.query import Query
+from tools.analysis.remarks import left_out
 from tools.formats import day
 from workers.link.errors import Unlinked
 from workers.link.link import link
@@ -91,12 +92,12 @@ def about(scope: Request | None, shop: Shop) -> str:
     """The line under the title. With no scope, a model wrote the queries, and may count sales otherwise."""
     query, schema = linked(scope or EVERYTHING, shop) or Query(), shop.schema
     against = f", against {query.versus.name}" if query.versus else ""
-    span, left_out = query.span, schema.catalogue.left_out
+    span, unsold = query.span, left_out(schema)
     said = [
         f"{schema.name}." * (schema.name != shop.folder.name),
         f"Figures {query.scope}{against}.".replace("Figures in ", "Figures for ") if query.scope else "",
         f"The data runs from {day(span.start)} to {day(span.end)}." if span else "",
-        f"In sales, {left_out[:1].lower()}{left_out[1:]}" if left_out and scope else "",
+        f"In sales, {unsold[:1].lower()}{unsold[1:]}" if unsold and scope else "",
     ]
     return " ".join(filter(None, said))
 

@@ -1,23 +1,29 @@
 """Why a figure changed: what really happened, and where the change lies. It claims no cause."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from itertools import groupby
 
-from data.names import literal, quote, singular
+from data.names import literal, quote
 from tools.analysis.figures import NoData, measure_figure
 from tools.analysis.inquiry import Inquiry, Row, during, named, sentence
+from tools.analysis.labels import spelled_out
 from tools.analysis.period import Period
 from tools.analysis.query import Figure
+from tools.analysis.remarks import left_out
+from tools.analysis.totals import against, stated
 from tools.evidence import Evidence
-from tools.formats import capitalised, change, listed, spaced
+from tools.formats import capitalised, listed, spaced
 from tools.result import Result
 from tools.sql.errors import QueryError
 
 MOVERS = 3
 NOTABLE = 0.1  # of the largest mover, or of the whole change
 STANDS_OUT = 0.25  # how much more of the change a place or a customer holds than of the figure
+REGULARS = 0.3  # where fewer customers buy in both periods, coming and going is no news
 SLIGHT = 0.05  # a smaller change is not put down to a place or a customer
 BY_CHANCE = 0.001  # the most that a pause in a product's orders may be likely to happen anyway
 _OF_SALES = ("sales", "net_sales", "gross_sales", "units", "orders", "profit")
@@ -28,6 +34,10 @@ _WEIGHTS = {
     "return_rate": "units",
     **dict.fromkeys(("refund_rate", "cancel_rate", "days_to_ship", "days_to_deliver"), "orders"),
     **dict.fromkeys(("average_order_value", "units_per_order"), "orders"),
+}
+_ASSUMED = {
+    "fall": "down|drop(s|ped)?|fall(s|en|ing)?|fell|dip(s|ped)?|(declin|decreas)(ed?|ing)|lower|slump(ed)?",
+    "rise": "up|ris(e|es|en|ing)|rose|jump(ed)?|spiked?|increas(ed?|ing)|gr[eo]w(n|ing)?|higher",
 }
 _DRIVERS = {
     "profit": ("sales", "margin", "discounts"),
@@ -79,18 +89,16 @@ class Comparison:
                     "The data has nothing to work out the", label, inquiry.about, self.now.phrase, "from"
                 )
             )
-        head = label.partition(" per ")[0].split()
-        verb = "were" if any(singular(word) != word for word in (head[0], head[-1])) else "was"
-        text = spaced(label, inquiry.about, self.now.phrase, verb, self.show(now))
+        text = stated(replace(inquiry.query, period=self.now, date_label=""), self.figure, self.show(now))
         if self.before and self.values[1] is not None:
-            moved = change(now, self.values[1], self.figure.unit)
-            moved = moved.split()[0] if self.figure.measure == "rating" else moved  # stars have no true zero
-            moved += " on" if self.change else " with"
-            text += f", {moved} {self.before.name} ({self.show(self.values[1])})"
+            text += f", {against(self.figure, now, self.values[1], self.before.phrase, inquiry.currency)}"
         elif self.before:
             text += f", with nothing to compare it with {self.before.phrase}"
         of_sales = self.figure.measure in _OF_SALES
-        notes = [inquiry.schema.catalogue.left_out, *inquiry.schema.catalogue.notes] * of_sales
+        notes = [
+            left_out(inquiry.schema, self.figure.measure == "sales"),
+            *inquiry.schema.catalogue.notes,
+        ] * of_sales
         currency = inquiry.currency_note if self.tests[1] else ""
         text = spaced(sentence(text), self.note, currency, *notes, *self.result.warnings)
         return inquiry.evidence(self.result, text, self.title)
@@ -111,7 +119,9 @@ class Comparison:
         known = f'{quote(capitalised(role))} IS NOT NULL AND "Part of the change" <> 0'
         result, _ = self.inquiry.run(f"SELECT * FROM ({rows}) WHERE {known} ORDER BY 4 {order}, 1")
         keys = "said", "name", "now", "before", "part"
-        return result, [dict(zip(keys, (named(role, row[0]), *row), strict=True)) for row in result.rows]
+        names = spelled_out(self.inquiry.shop, self.inquiry.roles.get(role), (row[0] for row in result.rows))
+        said = [(names.get(row[0]) or named(role, row[0]), *row) for row in result.rows]
+        return result, [dict(zip(keys, row, strict=True)) for row in said]
 
     def moved(self, row: Row) -> str:
         if self.figure.measure in _WEIGHTS:
@@ -120,13 +130,23 @@ class Comparison:
         return f"{row['said']} ({'up' if row['part'] > 0 else 'down'} {self.show(abs(row['part']))}{end})"
 
 
-def explain(inquiry: Inquiry) -> Iterator[Evidence]:
+def explain(inquiry: Inquiry, question: str = "") -> Iterator[Evidence]:
     """The premise, and then its parts, the most telling first."""
     figure = inquiry.query.figures[0]
     if figure.over or (figure.measure and not inquiry.measures[figure.measure].dated):
         raise NoData(f"The shop's files keep no history of {figure.label}, so I can't tell how it changed.")
     pair = Comparison(inquiry, figure)
-    yield pair.headline()
+    headline = pair.headline()
+    for condition in inquiry.query.conditions:  # "Drop Earrings" assume nothing
+        question = " ".join(
+            word
+            for word in re.findall(r"\w+", question)
+            if word.lower() not in condition.name.lower().split()
+        )
+    assumed = [way for way, words in _ASSUMED.items() if re.search(rf"(?i)\b({words})\b", question)]
+    if pair.change and assumed == ["fall" if pair.change > 0 else "rise"] and figure.measure in _OF_SALES:
+        headline.text = f"{capitalised(figure.label)} did not {assumed[0]}. {headline.text}"
+    yield headline
     if not pair.before or None in pair.values:
         return
     measure = inquiry.measures.get(figure.measure) if figure.formula == "{0}" else None
@@ -159,11 +179,11 @@ def _products(pair: Comparison) -> Iterator[Evidence]:
             for r in rows[:MOVERS]
             if r["part"] * rows[0]["part"] > 0 and abs(r["part"]) >= NOTABLE * largest
         ]
-        against = [r for r in rows[-1:] if r["part"] * rows[0]["part"] < 0 and abs(r["part"]) >= largest / 3]
+        opposed = [r for r in rows[-1:] if r["part"] * rows[0]["part"] < 0 and abs(r["part"]) >= largest / 3]
         way = "rise" if rows[0]["part"] > 0 else "fall"
         lead = f"The largest {way}s were in" if along[1:] else f"The largest {way} was in"
         lead = f"The {way} came most from" if pair.figure.measure in _WEIGHTS else lead
-        other = f"; {pair.moved(against[0])} went the other way" if against else ""
+        other = f"; {pair.moved(opposed[0])} went the other way" if opposed else ""
         text = sentence(lead, listed([pair.moved(row) for row in along]) + other)
         yield inquiry.evidence(result, text, f"{pair.title}, by {role}", **{role: [r["name"] for r in along]})
     if whole is not None and pair.figure.measure in _OF_SALES:
@@ -226,8 +246,8 @@ def _price_and_volume(pair: Comparison) -> Iterator[Evidence]:
     units = f"{inquiry.show(row['Units'], '')} against {inquiry.show(row['Units before'], '')}"
     names = {
         "Volume": (f"selling fewer units ({units})", f"selling more units ({units})"),
-        "Price": ("lower prices after discounts", "higher prices after discounts"),
-        "Mix": ("a shift to cheaper products", "a shift to dearer products"),
+        "Price": ("lower prices or bigger discounts", "higher prices or smaller discounts"),
+        "Mix": ("a shift to cheaper items", "a shift to dearer items"),
     }
     said = [
         f"{names[key][row[key] > 0]} {'added' if row[key] > 0 else 'took off'} {inquiry.show(abs(row[key]))}"
@@ -265,11 +285,20 @@ def _customers(pair: Comparison) -> Iterator[Evidence]:
         result, rows = pair.split("customer")
         least = max(2 * NOTABLE * abs(pair.change), 0.03 * max(map(abs, pair.values)), 2)
         big = [row for row in rows[:2] if row["part"] * pair.change > 0 and abs(row["part"]) >= least]
+        are_regulars = sum(bool(row["now"] and row["before"]) for row in rows) >= REGULARS * len(rows)
+        big = [
+            row for row in big if are_regulars or abs(row["part"]) >= 2 * NOTABLE * max(map(abs, pair.values))
+        ]
         if big and len(rows) > 1:
             text = sentence("Among customers,", listed([pair.moved(row) for row in big]), "moved most")
             if pair.figure.measure in _OF_SALES and not any(row["now"] for row in big):
                 lost = [f"{row['said']} ({pair.show(row['before'])} before)" for row in big]
-                text = sentence(listed(lost), "bought nothing", pair.inquiry.about, pair.now.phrase)
+                text = sentence(
+                    listed(lost),
+                    "had no orders" if pair.inquiry.about else "bought nothing",
+                    pair.inquiry.about,
+                    pair.now.phrase,
+                )
             yield pair.inquiry.evidence(
                 result, text, f"{pair.title}, by customer", customer=[r["name"] for r in big]
             )
@@ -285,8 +314,9 @@ def _places(pair: Comparison) -> Iterator[Evidence]:
         result, rows = pair.split(role)
         if rows[1:]:
             part, size = rows[0]["part"] / pair.change, (rows[0]["before"] or 0) / pair.values[1]
-            if part - size >= STANDS_OUT:
-                text = sentence(f"By {role}, {pair.moved(rows[0])} stands out")
+            if part - size >= STANDS_OUT and size < 0.5:
+                way, by = "rose" if pair.change > 0 else "fell", pair.show(abs(rows[0]["part"]))
+                text = sentence(f"{rows[0]['said']} stands out: its {pair.figure.label} {way} by {by}")
                 yield pair.inquiry.evidence(
                     result, text, f"{pair.title}, by {role}", **{role: [rows[0]["name"]]}
                 )

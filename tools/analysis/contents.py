@@ -7,11 +7,12 @@ from data.names import quote, singular, words
 from index.documents import find_files
 from tools.analysis.figures import NoData
 from tools.analysis.inquiry import Inquiry, counted, sentence
+from tools.analysis.remarks import left_out
 from tools.evidence import Evidence
 from tools.formats import day, listed
 
 NAMED = 5
-_HELD = {"orders": "orders", "customers": "buyers", "reviews": "reviews", "returns": "returned units"}
+_HELD = {"orders": "orders", "customers": "customers", "reviews": "reviews", "returns": "returned units"}
 KINDS_OF_DATA = {"stock": "stock levels", "profit": "costs", "refunds": "refunds", "rating": "reviews"}
 
 
@@ -40,13 +41,15 @@ def contents(inquiry: Inquiry) -> list[Evidence]:
     span = inquiry.span
     also = [label for name, label in KINDS_OF_DATA.items() if inquiry.has(name) and label not in counts]
     lacking = [label for name, label in KINDS_OF_DATA.items() if is_shop and not inquiry.has(name)]
-    files = [PurePosixPath(file).name for table in tables.values() for file in table.files]
+    files = [
+        *{PurePosixPath(f.partition(" > ")[0]).name: 1 for table in tables.values() for f in table.files}
+    ]
     said = [
         sentence(
             "The data holds",
             listed(held or ["no rows"]) + (f", from {day(span.start)} to {day(span.end)}" if span else ""),
         ),
-        inquiry.schema.catalogue.left_out,
+        left_out(inquiry.schema),
         sentence("It also has", listed(list(filter(None, [*also, papers])))) if also or papers else "",
         sentence("It has no", listed(lacking, "or")) if lacking else "",
         sentence("The tables come from", _some(files)),

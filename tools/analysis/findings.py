@@ -19,8 +19,10 @@ from tools.analysis.figures import NoData, measure_figure
 from tools.analysis.inquiry import Inquiry, Row, counted, during, named, sentence, share
 from tools.analysis.period import Period
 from tools.analysis.query import Query, reference
+from tools.analysis.remarks import left_out
 from tools.analysis.restock import LOW, OUT, QUARTER_DAYS, item_name, stock_sql, stock_words
 from tools.analysis.themes import best_rating, quoted, read, sources
+from tools.analysis.totals import stated
 from tools.evidence import Evidence
 from tools.formats import capitalised, day, listed, spaced
 from tools.sql.errors import QueryError
@@ -34,20 +36,31 @@ FEWEST = 5  # reviews, returns or refunds, before they are a pattern
 CLEAR_FALL, THIN_MARGIN, HIGH_RATE = 0.2, 0.1, 0.3
 OVERDUE_DAYS = 7
 WHOLE_SHOP = Query()
-ACTIONS = {
-    "falling_sales": "Check the price, listing and availability of {}",
-    "out_of_stock": "Restock {}",
-    "low_stock": "Restock {}",
-    "dead_stock": "Promote {}, and order no more",
-    "returns": "Tackle the returns of {}",
-    "refunds": "Look into the refunds of {}",
-    "poor_rating": "Address the complaints about {}",
-    "falling_rating": "Find out what changed with {}",
-    "listed_rating": "Correct the rating shown for {}",
-    "thin_margin": "Review the price and discounts of {}",
-    "overall_margin": "Review prices and discounts across {}",
-    "overdue_orders": "Ship or cancel {}",
-    "lapsed_customers": "Get in touch with {}",
+# For each kind of finding: what to do about it, and what leads into the others of its kind.
+KINDS = {
+    "falling_sales": ("Check the price, listing and availability of {}", "Also down"),
+    "out_of_stock": ("Restock {}", "Also out of stock"),
+    "low_stock": ("Restock {}", "Also running low"),
+    "dead_stock": ("Promote {}, and order no more", "Also overstocked"),
+    "returns": ("Look into the returns of {}", "Also often returned"),
+    "refunds": ("Look into the refunds of {}", "Also often refunded"),
+    "poor_rating": ("Address the complaints about {}", "Also poorly rated"),
+    "falling_rating": ("Find out what changed with {}", "Also rated lower"),
+    "listed_rating": ("Correct the rating shown for {}", "Also listed wrongly"),
+    "thin_margin": ("Review the price and discounts of {}", "Also making little or a loss"),
+    "overall_margin": ("Review prices and discounts across {}", "Also making little or a loss"),
+    "overdue_orders": ("Ship or cancel {}", ""),
+    "lapsed_customers": ("Get in touch with {}", "Other big customers who have gone quiet"),
+}
+_TOPICS = {
+    "out_of_stock": "items out of stock",
+    "returns": "a high return rate",
+    "refunds": "a high refund rate",
+    "poor_rating": "poor ratings",
+    "falling_rating": "falling ratings",
+    "listed_rating": "a wrongly listed rating",
+    "thin_margin": "thin margins",
+    "overall_margin": "a category with a thin margin",
 }
 
 
@@ -62,6 +75,10 @@ class Finding:
     @property
     def text(self) -> str:
         return self.evidence.text
+
+    @property
+    def topic(self) -> str:
+        return _TOPICS.get(self.kind, self.kind.replace("_", " "))
 
 
 def standing(shop: Shop, query: Query = WHOLE_SHOP) -> list[Evidence]:
@@ -81,10 +98,10 @@ def standing(shop: Shop, query: Query = WHOLE_SHOP) -> list[Evidence]:
     if inquiry.has("order_date", "counts"):
         columns["Last order"] = "max(by.order_date) FILTER (WHERE by.counts)"
     result, [row] = inquiry.run(inquiry.sql(columns, inquiry.one_currency))
-    said = [spaced("In all,", figure.label, inquiry.about, "came to", inquiry.show(row[title], figure.unit))]
+    said = [stated(query, figure, inquiry.show(row[title], figure.unit))]
     said += [f"from {counted(row['Orders'], 'order')}"] if name == "sales" else []
     said += [f"the latest on {day(row['Last order'])}"] if row.get("Last order") else []
-    text = spaced(sentence(", ".join(said)), inquiry.currency_note, shop.schema.catalogue.left_out)
+    text = spaced(sentence(", ".join(said)), inquiry.currency_note, left_out(shop.schema))
     return [inquiry.evidence(result, text, spaced(title, inquiry.about))]
 
 
@@ -106,7 +123,10 @@ class _Checks(Inquiry):
         self.window = span and (query.period.within(span) if query.period else self.last(365))
         self.months = max(self.window.days / 30, 1) if self.window else 1
         self.dates = self.window.sql() if self.window and self.has("order_date") else ""
-        self.when = query.period.phrase if query.period else "in the last 12 months" * (self.window != span)
+        self.when = query.period.phrase if query.period else ""
+        if span and not query.period and self.window != span:
+            is_old = (self.schema.today - span.end).days > 31
+            self.when = f"in the year to {day(span.end)}" if is_old else "in the last 12 months"
 
     def possible(self) -> Iterator[Callable[[], Iterator[Finding]]]:
         of_products = self.has("product") and all(map(self.is_of_products, self.query.conditions))
@@ -133,18 +153,18 @@ class _Checks(Inquiry):
         if not (found := [row for row in found if row[result.columns[0]] is not None]):
             return
         names = [
-            item_name(row) if role == "product" else named(role, row[result.columns[0]]) for row in found[:2]
+            item_name(row) if role == "product" else named(role, row[result.columns[0]]) for row in found[:3]
         ]
-        more = f" and {len(found) - 2:,} more" * (len(found) > 2)
-        also = f" Also flagged: {names[1]}{more}." if names[1:] else ""
-        pattern = "Chase the delivery of {}" if found[0].get("On order") else ACTIONS[kind]
+        others = [names[1], f"{len(found) - 2:,} more"] if found[3:] else names[1:]
+        also = f" {KINDS[kind][1]}: {listed(others)}." if others else ""
+        pattern = "Chase the delivery of {}" if found[0].get("On order") else KINDS[kind][0]
         # The one product that was asked about is not named again in each action.
         is_known = [s.value for c in self.query.conditions for s in c.subjects] == names and role == "product"
         action = (re.sub(r" (of|about|with|for) {}$", "", pattern) if is_known else pattern).format(names[0])
         said = fact(found[0])
         text, title = sentence(names[0], said) + also, spaced(capitalised(kind.replace("_", " ")), self.about)
         evidence = self.evidence(result, text, title, **{role: [row[result.columns[0]] for row in found[:2]]})
-        advice = sentence(f"{action}:", "they" if role == "customer" else "it", said) + also
+        advice = sentence(f"{action}:", "this customer" if role == "customer" else "it", said) + also
         yield Finding(kind, action, advice, round(sum(row["At stake"] for row in found), 2), evidence)
 
     def products(self, columns: dict[str, str], *tests: str) -> str:
@@ -157,8 +177,9 @@ class _Checks(Inquiry):
                 reading = read(inquiry, self.embedder, source, f"by.product = {literal(row['Product'])}", 800)
                 if theme := next((t for t in reading.themes if not t.is_praise and t.count > 1), None):
                     count = f"{'about ' * bool(reading.sampled)}{theme.count:,}"
-                    what = "give the reason" if source.reason else "complain about"
-                    said = f"{what} {theme.label.lower()}" if theme.label else "say much the same"
+                    if source.reason:
+                        return f"; the commonest reason is “{theme.label.lower()}” ({count})"
+                    said = f"complain about {theme.label.lower()}" if theme.label else "say much the same"
                     return f"; {count} {said}" + f": {quoted(theme)}" * bool(theme.quote)
         return ""
 
@@ -178,7 +199,8 @@ class _Checks(Inquiry):
             f'AND "Sales" < {1 - CLEAR_FALL} * "Sales before"',
             f'("Sales before" - "Sales") * 30 / {max(now.days, 30)}',
             lambda r: (
-                f"sold {self.show(r['Sales before'] - r['Sales'])} less {now.phrase} than {before.phrase}"
+                f"had sales of {self.show(r['Sales'])} {now.phrase}, "
+                f"down from {self.show(r['Sales before'])} {before.phrase}"
             ),
         )
 
@@ -187,8 +209,8 @@ class _Checks(Inquiry):
         sales = '"Sales a month"' if '"Sales a month"' in rows else "NULL"
 
         def out(row: Row) -> str:
-            worth = row["At stake"] and f", and sells about {self.show(row['At stake'])} a month"
-            return f"is {stock_words(self, row)}{worth or ''}"
+            worth = row["At stake"] and f"usually sells about {self.show(row['At stake'])} a month but "
+            return f"{worth or ''}is {stock_words(self, row)}"
 
         yield from self.flag("out_of_stock", rows, f"{OUT} AND coalesce({sales}, 1) > 0", sales, out)
         unmet = f'{sales} * greatest(1 - "Days left" / 30, 0.25)'  # of next month's demand
@@ -209,7 +231,7 @@ class _Checks(Inquiry):
             '"Value" / 12',
             lambda r: (
                 f"has {self.show(r['Stock'], '')} in stock ({self.show(r['Value'])} {basis}) "
-                f"and sold {self.show(r['Sold'], '') if r['Sold'] else 'none'} in {QUARTER_DAYS} days"
+                f"but sold {self.show(r['Sold'], '') if r['Sold'] else 'none'} in {QUARTER_DAYS} days"
             ),
         )
 
@@ -326,7 +348,7 @@ class _Checks(Inquiry):
             evidence = self.evidence(
                 result, f"{name} {said}", "Overdue orders", order=[r["Order"] for r in rows]
             )
-            action = ACTIONS["overdue_orders"].format(name)
+            action = KINDS["overdue_orders"][0].format(name)
             yield Finding("overdue_orders", action, f"{action}: {pronoun} {said}", round(stake, 2), evidence)
 
     def lapsed(self) -> Iterator[Finding]:
@@ -345,6 +367,7 @@ class _Checks(Inquiry):
             f'AND {away} BETWEEN 3 * {active} / ("Orders" - 1) AND 730',
             f'"Sales" * 30 / ({active} + {away})',
             lambda r: (
-                f"spent {self.show(r['Sales'])} in {r['Orders']:,} orders, but nothing since {day(r['Last'])}"
+                f"spent {self.show(r['Sales'])} in {r['Orders']:,} orders, "
+                f"but has not ordered since {day(r['Last'])}"
             ),
         )

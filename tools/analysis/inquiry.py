@@ -11,8 +11,8 @@ from data.names import literal, quote, words
 from data.schema import Column
 from data.shop import Shop
 from tools import formats
-from tools.analysis.figures import QUIET_DAYS, NoData
-from tools.analysis.period import Period
+from tools.analysis.figures import NoData, refuse_outside
+from tools.analysis.period import QUIET_DAYS, Period
 from tools.analysis.query import Condition, Query, reference
 from tools.analysis.replies import MAX_WORDS
 from tools.evidence import MAX_EVIDENCE_ROWS, MAX_SUBJECTS, Evidence, Subject
@@ -117,6 +117,10 @@ class Inquiry:
         return code.upper() or None, f"{name} = {literal(code)}"
 
     @property
+    def currency(self) -> str | None:
+        return self._currency[0]
+
+    @property
     def one_currency(self) -> str:
         """Amounts in several currencies cannot be ranked or added, so this keeps the commonest."""
         return self._currency[1]
@@ -156,13 +160,12 @@ class Inquiry:
             for unit, end in (("month", last), ("week", span.end)):
                 now = Period.around(end + timedelta(1), unit).previous()
                 if now.previous().start >= (first if unit == "month" else span.start):
-                    later = f"That is the last full {unit}: the data ends on {formats.day(span.end)}."
-                    return now, now.previous(), later * (span.end > now.end)
+                    later = f"That is the last full {unit} in the data."
+                    is_old = (self.schema.today - span.end).days > 31
+                    return now, now.previous(), later * is_old
             return span, None, "That is all the data, so there is nothing to compare it with."
-        if not (covered := asked.within(span)):
-            runs = f"The data runs from {formats.day(span.start)} to {formats.day(span.end)}"
-            raise NoData(f"{runs}, so it has nothing {asked.phrase}.")
-        now = covered if asked.is_open else asked
+        refuse_outside(asked, span)
+        now = (asked.is_open and asked.within(span)) or asked
         before, note = self.query.versus or now.previous(), ""
         if now.end > (last if now.days > 7 else span.end):
             note = f"{now.name} is incomplete: the data ends on {formats.day(span.end)}"
@@ -200,7 +203,8 @@ def sentence(*parts: str) -> str:
 
 
 def bulleted(opening: str, lines: Sequence[str], total: int, closing: str = "", room: int = MAX_WORDS) -> str:
-    """As many lines as fit, and how many do not."""
+    """As many lines as fit, and how many do not. A last line is given, not counted."""
     shown = formats.fitting([f"- {line}" for line in lines], room - formats.count_words(opening, closing) - 4)
+    shown += [f"- {lines[-1]}"] if len(shown) + 1 == len(lines) == total else []
     more = f"{total - len(shown):,} more not shown." if total > len(shown) else ""
     return "\n".join(filter(None, [opening, *shown, spaced(more, closing)]))

@@ -8,6 +8,7 @@ from dateutil.relativedelta import relativedelta
 from tools.formats import MONTH_NAMES, day
 
 ONE_DAY = timedelta(days=1)
+QUIET_DAYS = 3  # orders may pause for so long without making a month incomplete
 _MONTHS_IN = {"month": 1, "quarter": 3, "half": 6, "year": 12}
 
 
@@ -59,6 +60,17 @@ class Period:
     def within(self, other: "Period") -> "Period | None":
         start, end = max(self.start, other.start), min(self.end, other.end)
         return Period(start, end) if start <= end else None
+
+    def missing_from(self, span: "Period") -> tuple[int, int]:
+        """How many of its first days, and of its last, the data lacks."""
+        if self.is_open:
+            return 0, 0
+        quiet = QUIET_DAYS * (self.days > 14)
+        late, early = (span.start - self.start).days, (self.end - span.end).days
+        return late * (late > 2 * quiet), early * (early > quiet)
+
+    def is_covered_by(self, span: "Period") -> bool:
+        return not any(self.missing_from(span))
 
     def count(self, unit: str) -> float:
         """How many days, weeks, months, quarters or years it touches."""

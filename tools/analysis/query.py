@@ -43,6 +43,7 @@ class Figure:
     measure: str = ""  # the catalogue's measure that it rests on
     table: str = ""
     counts: bool = False  # the label is a plural noun: "280 orders"
+    dated: bool = False  # it is of a period, and no state of today
     per: str = ""  # divided by the number of days, weeks, ... in the period
     over: tuple[str, Field] | None = None  # an aggregate of its totals, as in the largest order
     change: bool = False  # from one period to the next
@@ -116,4 +117,7 @@ class Query:
         for place in range(len(labels) - 1, 0, -1):
             if labels[place].startswith("with ") and labels[place - 1].startswith("with "):
                 labels[place] = f"and {labels[place].removeprefix('with ')}"
-        return " ".join(filter(None, [*labels, *when]))
+        scope = " ".join(filter(None, [*labels, *when]))
+        return re.sub(r"\bwith (?=rating |price |margin )", "with a ", scope).replace(
+            "with order total", "with an order total"
+        )

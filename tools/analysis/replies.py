@@ -1,23 +1,39 @@
 """A query's result in plain words. The first sentence answers, and names what was counted."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from data.names import singular
+from data.catalogue.measures import PRODUCT_GROUPS
 from tools import formats
 from tools.analysis.builder import titles_of
 from tools.analysis.period import bucket_name
 from tools.analysis.query import Field, Figure, Query
+from tools.analysis.totals import against, amount, scope_of, shown, totals
 from tools.evidence import Cell, is_number
 from tools.formats import capitalised, count_words, fitting, listed, plural, spaced, with_full_stop
 from tools.result import is_verbatim
 
 MAX_WORDS = 130
 MAX_LINES = 31
+MOST_ROWS = MAX_LINES * 4
 MOST_TIED = 8
 NOT_GIVEN = "(not given)"
-_AGGREGATES = ("average", "highest", "lowest", "median", "earliest", "latest")
 _PLACES = ("", "second ", "third ", "fourth ", "fifth ")
+# By a measure and the kind of thing that it ranks: what the top one is called, and the bottom one.
+_SUPERLATIVES = {
+    ("units sold", "goods"): ("best-selling", "slowest-selling"),
+    ("average rating", "goods"): ("best-rated", "worst-rated"),
+    ("price", "goods"): ("most expensive", "cheapest"),
+    ("units returned", "goods"): ("most returned", "least returned"),
+    ("refunds", "goods"): ("most refunded", "least refunded"),
+    ("orders", "time"): ("busiest", "quietest"),
+    ("sales", "time"): ("best", "weakest"),
+    ("sales", "customer"): ("top", "lowest-spending"),
+    ("order total", "order"): ("largest", "smallest"),
+    ("orders", "discount_code"): ("most used", "least used"),
+    ("orders", "payment_method"): ("most used", "least used"),
+}
 
 
 @dataclass(frozen=True)
@@ -47,13 +63,15 @@ def describe(query: Query) -> str:
                 if query.subject in query.fields
                 else f"{listed(asked)} of {plural(things[0])}"
             )
-            return capitalised(spaced(title, tail))
+            return capitalised(_without_echo(spaced(title, tail)))
         return capitalised(spaced(figures, f"by {listed(things)}" if things else "", tail))
     each = f"for each {query.fields[0].label}" if ranking.each else ""
     noun = things[-1] if ranking.each else " and ".join(things)
     end = {"ends": "top and bottom"}.get(ranking.end, ranking.end) if ranking.limit else ""
     number = str(ranking.limit) if (ranking.limit or 0) > 1 else ""
     by = f"by {'change in ' * _ranks_change(query)}{ranking.by.label}"
+    if end in ("top", "bottom") and isinstance(ranking.by, Field) and ranking.by.name == "date":
+        end, by = "latest" if end == "top" else "earliest", ""
     skipped = f"after the first {ranking.skip}" if ranking.skip else ""
     return capitalised(
         spaced(end, number, noun if ranking.limit == 1 else plural(noun), by, skipped, each, tail)
@@ -62,20 +80,36 @@ def describe(query: Query) -> str:
 
 def reply(query: Query, cells: list[list[Cell]], total: int, currency: str | None, room: int) -> str:
     """`room` is the number of words that the notes after it leave."""
-    rows = [_row(query, row, currency) for row in cells[: MAX_LINES * 4]]
+    rows, ranking = [_row(query, row, currency) for row in cells[:MOST_ROWS]], query.ranking
     if not rows:
-        thing = (query.subject or query.fields[-1]).label
-        tests = [condition.label for condition in query.having if condition.label]
-        lacking = "" if query.subject or tests or not query.figures else f"with {query.figures[0].label}"
-        return f"{spaced('There are no', plural(thing), lacking, *tests, query.scope)}."
-    if not query.fields:
-        return _totals(query, rows[0])
-    ranking = query.ranking
-    if ranking and ranking.limit == 1 and not ranking.each and ranking.end != "ends":
-        return _winner(query, rows, total)
-    if query.subject and total == 1 and not any(test.label for test in query.having):
-        return _attributes(query, rows[0])
-    return _listing(query, rows, total, room)
+        text = _nothing(query)
+    elif not query.fields:
+        text = totals(query, rows[0].figures, rows[0].currency)
+    elif ranking and ranking.limit == 1 and not ranking.each and ranking.end != "ends":
+        text = _winner(query, rows, total)
+    elif query.subject and total == 1:
+        text = _attributes(query, rows[0])
+    else:
+        text = _listing(query, rows, total, room)
+    return re.sub(r"(?<=than 1 )(order|unit|review)s|(?<=least 1 )(order|unit|review)s", r"\1\2", text)
+
+
+def _without_echo(text: str) -> str:
+    return re.sub(r"customers? from (\w+) customers", r"\1 customers", text)
+
+
+def _tests(query: Query) -> str:
+    return spaced(*(condition.label for condition in query.having), query.scope)
+
+
+def _nothing(query: Query) -> str:
+    thing, tests = (query.subject or query.fields[-1]).label, _tests(query)
+    if query.subject and tests.startswith("with no ") and len([*query.having, *query.conditions]) == 1:
+        return f"None: every {thing} has {tests.removeprefix('with no ').removeprefix('units ')}."
+    lacking = "" if query.subject or query.having or not query.figures else f"with {query.figures[0].label}"
+    return _without_echo(
+        f"{spaced('There', 'were' if query.period else 'are', 'no', plural(thing), lacking, tests)}."
+    )
 
 
 def _row(query: Query, cells: list[Cell], currency: str | None) -> Row:
@@ -94,7 +128,9 @@ def _cell(field: Field, cell: Cell, currency: str | None) -> str:
     if field.grain:
         return bucket_name(str(cell), field.grain)
     if field.name == "hour":
-        return f"{cell}:00"
+        return f"{cell}:00 to {cell}:59"
+    if field.name == "review":
+        return f"“{formats.show(cell)}”"
     if field.column and field.column.kind in ("date", "timestamp"):
         return formats.day(str(cell))
     return (
@@ -104,146 +140,155 @@ def _cell(field: Field, cell: Cell, currency: str | None) -> str:
 
 def _value(query: Query, figure: Figure, cells: Sequence[Cell], currency: str | None) -> str:
     """One figure of one row, with whatever it is compared with."""
-    first, *others = ("none" if c is None else formats.figure(c, figure.unit, currency) for c in cells)
+    first, *others = (shown(figure, cell, currency) for cell in cells)
     if query.sides:
-        return ", ".join(
-            f"{side.name} {text}" for side, text in zip(query.sides, [first, *others], strict=True)
+        return listed(
+            [f"{text} {side.label}" for side, text in zip(query.sides, [first, *others], strict=True)]
         )
     if query.share is not None:
         return f"{formats.percent(cells[2])} ({first})" if is_number(cells[2]) else first
     if not others or not (is_number(cells[0]) and is_number(cells[-1])):
         return first
-    difference = formats.figure(abs(cells[-1]), figure.unit, currency)
-    moved = formats.change(cells[0], cells[0] - cells[-1], figure.unit)
-    direction, _, size = moved.partition(" ")
-    if query.versus and not query.fields:
-        by = f", a difference of {difference}" if cells[-1] and figure.unit != formats.PERCENT else ""
-        return f"{first}, {moved} {'on' if cells[-1] else 'with'} {query.versus.name} ({others[0]}){by}"
-    if not cells[-1] or figure.unit == formats.PERCENT:
-        return f"{first}, {moved}"
-    return spaced(f"{first}, {direction} {difference}", f"({size})" if size else "")
-
-
-def _totals(query: Query, row: Row) -> str:
-    values = [_value(query, *pair, row.currency) for pair in zip(query.figures, row.figures, strict=True)]
-    first, cells = query.figures[0], row.figures[0]
-    if query.sides:
-        said = [f"{spaced(f.label, query.scope)}: {v}." for f, v in zip(query.figures, values, strict=True)]
-        if len(said) == 1 and len(cells) == 2 and is_number(cells[0]) and is_number(cells[1]):
-            gap = formats.figure(abs(cells[0] - cells[1]), first.unit, row.currency)
-            said.append(f"The difference is {gap.replace(formats.PERCENT, ' points')}.")
-        return " ".join(map(capitalised, said))
-    if query.share and is_number(cells[2]):
-        part, whole = (formats.figure(cell, first.unit, row.currency) for cell in cells[:2])
-        of = spaced(first.label, *(condition.label for condition in query.share))
-        everything = spaced("all", first.label, query.scope)
-        return capitalised(f"{of} make up {formats.percent(cells[2])} of {everything}: {part} of {whole}.")
-    if len(values) == 1 and first.counts and not query.versus:
-        one = cells[0] == 1
-        verb = ("was" if one else "were") if query.period else ("is" if one else "are")
-        noun = " ".join(map(singular, first.label.split())) if one else first.label
-        return f"{spaced('There', verb, values[0], noun, query.scope)}."
-    if len(values) == 1:
-        return capitalised(f"{spaced(_noun(first), query.scope, _verb(query, first), values[0])}.")
-    said = [f"{_noun(f)} {_verb(query, f)} {value}" for f, value in zip(query.figures, values, strict=True)]
-    joined = "; ".join(said) if query.versus else listed(said)
-    return capitalised(f"{query.scope}, {joined}." if query.scope else f"{joined}.")
-
-
-def _is_plural(figure: Figure) -> bool:
-    head = figure.label.partition(" per ")[0].partition(" of ")[0].split()
-    return head[0] not in _AGGREGATES and any(singular(word) != word for word in (head[0], head[-1]))
-
-
-def _noun(figure: Figure) -> str:
-    return figure.label if _is_plural(figure) or figure.measure == "stock" else f"the {figure.label}"
-
-
-def _verb(query: Query, figure: Figure) -> str:
-    return (("is", "are"), ("was", "were"))[bool(query.period)][_is_plural(figure)]
+    moved = against(figure, cells[0], round(cells[0] - cells[-1], 8), "", currency)
+    return f"{first}, {moved if _ranks_change(query) else moved.partition(' from ')[0]}"
 
 
 def _winner(query: Query, rows: list[Row], total: int) -> str:
     assert query.ranking
-    ranking, by = query.ranking, query.ranking.by
-    place = _PLACES[ranking.skip] if ranking.skip < len(_PLACES) else f"number {ranking.skip + 1} "
-    top = ranking.end == "top"
-    if _ranks_change(query):
-        most = f"{'best' if top else 'worst'} change in {by.label}"
-    elif isinstance(by, Figure) and by.counts:
-        most = f"{'most' if top else 'fewest'} {by.label}"
-    elif isinstance(by, Field) and (by.grain or (by.column and by.column.role == "date")):
-        most = f"{'latest' if top else 'earliest'} {by.label}"
+    by, is_past = query.ranking.by, bool(query.period)
+    rest = replace(query, fields=tuple(field for field in query.fields if field != by))
+    if isinstance(by, Figure):
+        value = _figures(query, rows[0], named=len(query.figures) > 1)
     else:
-        most = f"{'highest' if top else 'lowest'} {'share of ' * (query.share is not None)}{by.label}"
-    against = f"against {query.versus.name}" if query.versus else ""
-    tests = [condition.label for condition in (*(query.share or ()), *query.having)]
-    claim = spaced(f"the {place}{most}", *tests, query.scope, against)
-    rest = replace(query, fields=tuple(f for f in query.fields if f != by or len(query.fields) == 1))
-    kept = [
-        replace(r, fields=[t for f, t in zip(query.fields, r.fields, strict=True) if f in rest.fields])
-        for r in rows
-    ]
-    value = rows[0].fields[query.fields.index(by)] if isinstance(by, Field) else _figures(query, rows[0])
-    names = [_names(rest, row) for row in kept[:MOST_TIED]]
-    if total == 1:
-        also = f" ({_figures(query, rows[0], named=True)})" if isinstance(by, Field) and query.figures else ""
-        sentence = f"{names[0]} {'had' if query.period else 'has'} {claim}: {value}{also}."
-        return sentence if "@" in names[0] else capitalised(sentence)
+        value = rows[0].fields[query.fields.index(by)]
+        rows = [
+            replace(r, fields=[t for f, t in zip(query.fields, r.fields, strict=True) if f != by])
+            for r in rows
+        ]
+    if not rest.fields:
+        is_of_orders = by.label == "date"
+        opening = spaced(f"The {_extreme(query, rows[0])}", query.scope).replace(
+            " date", " order", is_of_orders
+        )
+        return f"{opening} {'was on' if is_of_orders else 'is'} {value}."
+    names = [_names(rest, row) for row in rows[:MOST_TIED]]
     names += [f"{total - len(names):,} more"] if total > len(names) else []
-    return capitalised(f"{listed(names)} tie for {claim}: {value}.")
+    thing = rest.subject.label if rest.subject else listed([field.label for field in rest.fields])
+    thing = thing.replace("weekday", "day of the week")
+    is_past = is_past or bool(rest.fields[0].grain) or rest.fields[0].name == "order"
+    scope = spaced(
+        *(condition.label for condition in (*(query.share or ()), *query.having)),
+        scope_of(query, by) if isinstance(by, Figure) and not _superlative(query) else query.scope,
+        f"against {query.versus.name}" if query.versus else "",
+    )
+    if total > 1:
+        claim = spaced("the", _extreme(query, rows[0]), scope)
+        return f"There {'was' if is_past else 'is'} a tie for {claim}: {listed(names)}, each with {value}."
+    name = spaced("was" if is_past else "is", names[0].removeprefix(f"{thing} "))
+    if isinstance(by, Figure) and (adjective := _superlative(query)):
+        named = listed(
+            [
+                amount(f, shown(f, c[0], rows[0].currency))
+                for f, c in zip(query.figures, rows[0].figures, strict=True)
+            ]
+        )
+        return f"{spaced('The', adjective, thing, scope, name)}, with {named}."
+    also = f" ({_figures(query, rows[0], named=True)})" if isinstance(by, Field) and query.figures else ""
+    return f"{spaced('The', thing, 'with the', _extreme(query, rows[0]), scope, name)}: {value}{also}."
+
+
+def _superlative(query: Query) -> str:
+    """ "best-selling", where there is such a word."""
+    ranking, first = query.ranking, query.subject or query.fields[0]
+    assert ranking
+    is_time = first.grain or first.name in ("hour", "weekday")
+    kind = "time" if is_time else "goods" if first.name in PRODUCT_GROUPS else first.name
+    pair = _SUPERLATIVES.get((ranking.by.label, kind))
+    is_plain = not (query.sides or _ranks_change(query)) and query.share is None
+    return pair[ranking.end != "top"] if pair and is_plain and not ranking.skip else ""
+
+
+def _extreme(query: Query, row: Row) -> str:
+    """ "most orders", "second highest sales", "biggest fall in sales"."""
+    assert query.ranking
+    by, skip, top = query.ranking.by, query.ranking.skip, query.ranking.end == "top"
+    if isinstance(by, Figure) and _ranks_change(query):
+        change = row.figures[query.figures.index(by)][-1]
+        rose = is_number(change) and change > 0
+        most = f"{'biggest' if rose == top else 'smallest'} {'rise' if rose else 'fall'} in"
+    elif isinstance(by, Figure) and query.share is not None:
+        most = f"{'highest' if top else 'lowest'} share of"
+    elif isinstance(by, Figure) and by.counts:
+        most = "most" if top else "fewest"
+    elif isinstance(by, Field) and (by.grain or (by.column and by.column.role == "date")):
+        most = "latest" if top else "earliest"
+    else:
+        most = "highest" if top else "lowest"
+    return f"{_PLACES[skip] if skip < len(_PLACES) else f'number {skip + 1} '}{most} {by.label}"
 
 
 def _attributes(query: Query, row: Row) -> str:
     said = [(field.label, text) for field, text in zip(query.fields, row.fields, strict=True)]
     for figure, cells in zip(query.figures, row.figures, strict=True):
         said.append((figure.label, _value(query, figure, cells, row.currency)))
+    tests = _tests(query)
     if len(said) > 1 and any(condition.name == said[0][1] for condition in query.conditions):
         said = said[1:]  # the filter has named it
     elif len(said) == 1 or query.subject == query.fields[0]:
-        rest = ", ".join(f"{label} {text}" for label, text in said[1:])
-        only = "only " * (query.fields[0].name in ("order", "product", "customer") and bool(query.scope))
-        return with_full_stop(
-            spaced(f"The {only}{said[0][0]}", query.scope, "is", said[0][1], rest and f"({rest})")
-        )
+        rest = ", ".join(f"{label} {text}" for label, text in said[1:] if not text.startswith(said[0][1]))
+        name = next((text for _, text in said[::-1] if text.startswith(said[0][1])))
+        only = "only " * (query.fields[0].name in ("order", "product", "customer") and bool(tests))
+        return with_full_stop(spaced(f"The {only}{said[0][0]}", tests, "is", name, rest and f"({rest})"))
     facts = listed([f"the {label} is {text}" for label, text in said])
-    return with_full_stop(capitalised(f"{query.scope}, {facts}" if query.scope else facts))
+    return with_full_stop(capitalised(f"{tests}, {facts}" if tests else facts))
 
 
 def _listing(query: Query, rows: list[Row], total: int, room: int) -> str:
-    title = describe(query)
-    if query.subject and not (query.ranking and query.ranking.limit):
+    title, lines = describe(query), [_line(query, row) for row in rows]
+    if query.subject in query.fields and not query.ranking:
+        title = f"There {'were' if query.period else 'are'} {total:,} {title[:1].lower()}{title[1:]}"
+    elif query.subject and not (query.ranking and query.ranking.limit):
         title += f" ({total:,})"
-    lines = [_line(query, row) for row in rows]
     room = max(room - count_words(title) - 6, 30)
     if len(query.fields) == 1 and not query.figures and total > 6:
-        shown = fitting(lines, room)
-        more = f", and {total - len(shown):,} more" if total > len(shown) else ""
-        return with_full_stop(f"{title}: {', '.join(shown)}{more}")
+        kept = fitting(lines, room)
+        more = [f"{total - len(kept):,} more"] * (total > len(kept))
+        return with_full_stop(f"{title}: {_run_on([*kept, *more])}")
     in_time = bool(query.fields[0].grain) and not query.ranking and total == len(rows)
     order = -1 if in_time else 1  # of a long trend, the latest part matters most
-    shown = fitting([f"- {line}" for line in lines[::order][:MAX_LINES]], room)[::order]
-    left = total - len(shown)
-    return "\n".join(
-        [f"{title}:", *shown, *([f"{left:,} {'earlier' if in_time else 'more'} not shown."] * (left > 0))]
-    )
+    bullets = [f"- {line}" for line in lines[::order][:MAX_LINES]]
+    kept = fitting(bullets, room)[::order]
+    rest = f"{total - len(kept):,} {'earlier' if in_time else 'more'} not shown." * (total > len(kept))
+    names = [row.fields[0] for row in rows]
+    if rest and query.subject and len(set(names)) == total:  # a list to work through names them all
+        for count in range(len(kept), 2, -1):
+            if count_words(*bullets[:count], *names[count:]) <= room:
+                kept, rest = bullets[:count], f"The other {total - count:,}: {_run_on(names[count:])}."
+                break
+    return "\n".join(filter(None, [f"{title}:", *kept, rest]))
+
+
+def _run_on(names: list[str]) -> str:
+    return "; ".join(names) if any("," in name for name in names) else listed(names)
 
 
 def _line(query: Query, row: Row) -> str:
-    return ": ".join(
-        filter(
-            None, [_names(query, row), _figures(query, row, named=bool(query.subject and not query.ranking))]
-        )
-    )
+    is_plain = all(figure.measure in ("order_total", "price") for figure in query.figures)
+    named = bool(query.subject and not query.ranking and not is_plain)
+    names = _names(query, row)
+    names = capitalised(names) if names.startswith(f"{query.fields[0].label} ") else names
+    return ": ".join(filter(None, [names, _figures(query, row, named)]))
 
 
 def _names(query: Query, row: Row) -> str:
-    """A number says what it is. A name speaks for itself."""
+    """A number says what it is. A name speaks for itself, and a variant's holds its product's."""
     said = [
         f"{field.label} {text}" if text != NOT_GIVEN and _needs_label(field, query) else text
         for field, text in zip(query.fields, row.fields, strict=True)
         if text != NOT_GIVEN or len(query.fields) == 1 or not query.subject
     ]
+    if [field.name for field in query.fields[:2]] == ["product", "variant"] and said[1:]:
+        said = said[said[1].startswith(said[0]) :]
     return ", ".join(dict.fromkeys(said)) or NOT_GIVEN
 
 
@@ -256,11 +301,15 @@ def _needs_label(field: Field, query: Query) -> bool:
 
 
 def _figures(query: Query, row: Row, named: bool = False) -> str:
-    named = named or len(query.figures) > 1
-    return ("; " if query.versus or query.sides else ", ").join(
-        spaced(figure.label if named else "", _value(query, figure, cells, row.currency))
-        for figure, cells in zip(query.figures, row.figures, strict=True)
-    )
+    said = []
+    is_compared = query.versus or query.sides or query.share is not None
+    for figure, cells in zip(query.figures, row.figures, strict=True):
+        value = _value(query, figure, cells, row.currency)
+        if named or len(query.figures) > 1:
+            is_a_count = (figure.counts or figure.label == "stock") and not is_compared
+            value = amount(figure, value) if is_a_count else f"{figure.label} {value}"
+        said.append(value)
+    return ("; " if is_compared else ", ").join(said)
 
 
 def _ranks_change(query: Query) -> bool:

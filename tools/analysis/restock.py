@@ -3,6 +3,7 @@
 from datetime import timedelta
 from itertools import compress
 
+from data.joins import reachable
 from tools.analysis.figures import NoData
 from tools.analysis.inquiry import Inquiry, Row, bulleted, during, sentence
 from tools.analysis.query import reference
@@ -21,7 +22,9 @@ LOW = f'"Stock" > 0 AND ("Days left" <= {SOON_DAYS} OR "To order" > 0)'
 
 def stock_sql(inquiry: Inquiry) -> str:
     """It is a size or a colour that runs out, so the rows are variants where there are any."""
-    columns = {"Product": "by.product"} | ({"Variant": "by.variant"} if inquiry.has("variant") else {})
+    stocked = reachable(inquiry.schema.joins, inquiry.roles["stock"].table)
+    has_variants = inquiry.has("variant") and inquiry.roles["variant"].table in stocked
+    columns = {"Product": "by.product"} | ({"Variant": "by.variant"} if has_variants else {})
     columns |= {"Stock": "measure.stock", **dict.fromkeys(("Days left", "To order"), "CAST(NULL AS INT)")}
     if inquiry.has("units", "order_date") and inquiry.span:
         recent, quarter = inquiry.last(PACE_DAYS), inquiry.last(QUARTER_DAYS)
@@ -47,7 +50,7 @@ def item_name(row: Row) -> str:
 
 
 def stock_words(inquiry: Inquiry, row: Row, in_full: bool = True) -> str:
-    """ "12 left, about 9 days' supply (to 11 January); order 28 (reorder level 40)", if `in_full`."""
+    """ "12 left, about 9 days' supply; order at least 28". `in_full` adds the last day and the level."""
     said, days, today = [f"{figure(row['Stock'])} left"], row["Days left"], inquiry.schema.today
     if row["Stock"] <= 0:
         said = ["out of stock" + f" ({figure(-row['Stock'])} oversold)" * (row["Stock"] < 0)]
@@ -56,10 +59,10 @@ def stock_words(inquiry: Inquiry, row: Row, in_full: bool = True) -> str:
         until = f" (to {day(today + timedelta(days)).rpartition(' ')[0]})" if is_dated else ""
         said.append((f"about {days:,.0f} days' supply" if days > 1 else "a day's supply at most") + until)
     if coming := row.get("On order") or 0:
-        said.append(f"{figure(coming)} on the way")
+        said.append(f"with {figure(coming)} on the way")
     short = (row["To order"] or 0) - coming
     level = f" (reorder level {figure(row['Reorder level'])})" if in_full and short > 0 else ""
-    return ", ".join(said) + (f"; order {figure(short)}{level}" if short > 0 else "")
+    return ", ".join(said) + (f"; order at least {figure(short)}{level}" if short > 0 else "")
 
 
 def restock(inquiry: Inquiry) -> list[Evidence]:
@@ -75,23 +78,30 @@ def restock(inquiry: Inquiry) -> list[Evidence]:
             row["Stock"] > 0 and row["Days left"] is not None and row["Days left"] <= SOON_DAYS
             for row in rows
         ),
-        "below the reorder level": sum(bool(row["To order"]) for row in rows),
     }
+    states["below the reorder level"] = len(rows) - sum(states.values())  # each is counted once
     said = [f"{n:,} {'is' if n == 1 else 'are'} {state}" for state, n in states.items() if n]
-    opening = sentence(f"{len(rows):,} items", inquiry.about, f"need restocking: {listed(said)}")
+    about = inquiry.about.replace("for ", "of ", 1) if inquiry.is_about("product") else inquiry.about
+    why = listed(said) if said[1:] else "".join(said).replace(f"{len(rows):,}", "they", 1)
+    opening = sentence(f"{len(rows):,} items", about, f"need restocking: {why}")
     need = "needs" if rows else "does not need"
     if not rows:
         result, rows = inquiry.run(f'SELECT * FROM ({sql}) WHERE "Stock" IS NOT NULL {order} LIMIT 3')
         if not rows:
             raise NoData(sentence("The shop's files have no stock level", inquiry.about))
         checked = compress(states, (True, is_paced, inquiry.has("reorder_level")))
-        opening = spaced(sentence("Nothing", inquiry.about, "is", listed([*checked], "or")), "The lowest:")
+        opening = spaced(
+            sentence("Nothing", inquiry.about, "is", listed([*checked], "or")), "The lowest are:"
+        )
     notes = ""
     if is_paced and any(row["Stock"] > 0 for row in rows):
-        notes = f"That is at the pace of sales {inquiry.last(PACE_DAYS).phrase}."
+        notes = f"Days of supply go by sales {inquiry.last(PACE_DAYS).phrase}."
     lines = [f"{item_name(row)}: {stock_words(inquiry, row, in_full=False)}" for row in rows[:20]]
     text = bulleted(opening, lines, len(rows), notes)
     if len(rows) == 1:
         text = spaced(f"{item_name(rows[0])} {need} restocking: {stock_words(inquiry, rows[0])}.", notes)
     computed = "Stock against the reorder level and the pace of recent sales"
-    return [inquiry.evidence(result, text, computed, product=[row["Product"] for row in rows])]
+    evidence = inquiry.evidence(result, text, computed, product=[row["Product"] for row in rows])
+    if "Sales a month" in evidence.columns:
+        evidence.units[evidence.columns.index("Sales a month")] = inquiry.currency or ""
+    return [evidence]

@@ -63,11 +63,19 @@ def sources(inquiry: Inquiry) -> dict[str, Source]:
             "review", roles["review_text"], roles.get("review_date"), roles.get("rating")
         )
     note, reason = roles.get("return_note"), roles.get("return_reason")
+    named = (
+        c for c in inquiry.schema.columns if words(c.name) in (("refund", "reason"), ("return", "reason"))
+    )
+    reason = reason or next((column for column in named if column.distinct), None)
     if reason and reason.distinct > MOST_REASONS:
         note, reason = reason, None
     if note or reason:
         found["returns"] = Source(
-            "return", note, roles.get("return_date") or roles.get("order_date"), None, reason
+            "refund" if reason and "refund" in words(reason.name) else "return",
+            note,
+            roles.get("return_date") or roles.get("order_date"),
+            None,
+            reason,
         )
     for table in inquiry.schema.own_tables.values():
         names = (table.title, *(column.name for column in table.columns if column.role == "prose"))
@@ -87,8 +95,11 @@ def read(
     tests = test, period.sql(reference(source.date)) if period and source.date else ""
     named = {"Reason": source.reason, "Text": source.text, "Rating": source.rating}
     columns = {title: reference(column) for title, column in named.items() if column}
+    given = " OR ".join(
+        f"{reference(c)} IS NOT NULL" for c in (source.reason, source.text) if c and source.reason
+    )
     table = (source.reason or source.text or next(iter(inquiry.roles.values()))).table
-    rows_sql = inquiry.sql(columns | {"Count": f'count("{table}".*)'}, *tests)
+    rows_sql = inquiry.sql(columns | {"Count": f'count("{table}".*)'}, *tests, given)
     result, rows = inquiry.run(
         f'SELECT * FROM ({rows_sql}) WHERE "Count" > 0 ORDER BY "Count" DESC', MOST_TEXTS
     )
@@ -161,7 +172,7 @@ def themes(
     )
     found = [t for t in reading.themes if t.count >= least and (not kind or t.is_praise == (kind == "good"))]
     among = spaced(counted(reading.total, noun), scope)
-    side = "praise" if kind == "good" else "reason" if noun == "return" else "complaint"
+    side = "praise" if kind == "good" else "reason" if noun in ("return", "refund") else "complaint"
     text = _worded(reading, found, among, side if kind or noun != "review" else "", note, room)
     evidence = inquiry.evidence(reading.result, text, f"Themes in {among}")
     assert evidence.receipt
@@ -188,7 +199,7 @@ def _nearest(inquiry: Inquiry, kind: str) -> tuple[Source, str]:
     if not (name := next((name for name in wanted if name in held), "")):
         raise NoData(spaced(f"The shop's files {lack}.", inquiry.schema.catalogue.missing(role)))
     is_asked = name == wanted[0] or (name, kind) == ("messages", "bad")
-    return held[name], f"The files {lack}, so this is from {held[name].noun}s." * (not is_asked)
+    return held[name], f"The files {lack}, so this goes by the {held[name].noun}s." * (not is_asked)
 
 
 def _worded(reading: Reading, found: list[Theme], among: str, side: str, note: str, room: int) -> str:
@@ -197,7 +208,13 @@ def _worded(reading: Reading, found: list[Theme], among: str, side: str, note: s
     def line(theme: Theme) -> str:
         name, count = theme.label or quoted(theme), f"({about}{theme.count:,})"
         name = (
-            name if side else f"{'Praise' if theme.is_praise else 'Complaint'}: {name[0].lower()}{name[1:]}"
+            name
+            if side
+            else spaced(
+                "Praise" if theme.is_praise else "Complaints",
+                "about" if theme.label else "such as",
+                name[0].lower() + name[1:],
+            )
         )
         return f"{name} {count}" + f": {quoted(theme)}" * bool(theme.label and theme.quote)
 
@@ -211,8 +228,10 @@ def _worded(reading: Reading, found: list[Theme], among: str, side: str, note: s
     if not found:
         return spaced(f"I found no common {side} in the {among}.", note)
     first, joint = found[0], "joint " * any(other.count == found[0].count for other in found[1:2])
-    what = spaced("about" * (side != "reason"), first.label.lower()) if first.label else quoted(first)
-    opening = f"The {joint}commonest {side} in the {among} is {what}: "
-    opening += f"{about}{first.count:,} ({share(first.count / reading.total)})"
-    opening += f", such as {quoted(first)}" if first.label and first.quote else "."
-    return bulleted(opening, [*map(line, found[1:SHOWN])], len(found) - 1, note, room)
+    what = f"about {first.label.lower()}" if first.label else quoted(first)
+    what = f"“{first.label.lower()}”" if side == "reason" and first.label else what
+    opening = f"The {joint}most common {side} is {what}, "
+    opening += f"in {about}{first.count:,} of the {among} ({share(first.count / reading.total)})."
+    opening += f" {sentence('For example:', quoted(first))}" * bool(first.label and first.quote)
+    rest = [*map(line, found[1 : SHOWN + 1])]
+    return bulleted(opening + " Others:" * bool(rest), rest, len(found) - 1, note, room)

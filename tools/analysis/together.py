@@ -38,7 +38,7 @@ FROM lines JOIN chosen ON lines.basket = chosen.basket WHERE NOT named GROUP BY 
         opening = spaced(f"{rows[0]['Product']} is bought {most} with {name}", scope)
         opening += f": in {times:,} of {counted(orders, 'order')} ({share(times / orders)})."
         said = [f"{row['Product']}: {counted(row[TOGETHER], 'order')}" for row in rows[1:SHOWN]]
-        text = bulleted(opening + " Next:" * bool(said), said, result.total_rows - 1)
+        text = bulleted(opening + " After that:" * bool(said), said, 0)
     computed = spaced(f"Other products in the orders that hold {name}", scope)
     return inquiry.evidence(result, text, computed, product=[row["Product"] for row in rows[:SHOWN]])
 
@@ -59,10 +59,10 @@ GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT {SHOWN}"""
     if rows:
         times = rows[0][TOGETHER]
         most = "as often as any pair" if rows[1:] and rows[1][TOGETHER] == times else "most often"
-        opening = spaced(listed(pairs[0]), "are bought together", most * bool(rows[1:]), scope) + ":" * bool(
+        opening = spaced(listed(pairs[0]), "are bought together", most * bool(rows[1:]), scope) + "," * bool(
             rows[1:]
         )
         said = [f"{r['Product']} + {r['Bought with']}: {counted(r[TOGETHER], 'order')}" for r in rows[1:]]
-        text = bulleted(f"{opening} in {counted(times, 'order')}." + " Next:" * bool(said), said, 0)
+        text = bulleted(f"{opening} in {counted(times, 'order')}." + " After that:" * bool(said), said, 0)
     computed = spaced("The pairs of products that share the most orders", scope)
     return inquiry.evidence(result, text, computed, product=pairs[0] if pairs else [])

@@ -169,7 +169,7 @@ def _fit(slicing: Slicing, measure: Measure, asked: Measure | None) -> tuple[Sli
         return None
     if total.redated and slicing.is_dated(*keys, *conditions):
         context.warnings.append(
-            f"{total.redated.capitalize()}s are dated by their order, as the files give no other."
+            f"{total.redated.capitalize()}s are dated by their order, as the files give no other date."
         )
     return slicing.keeping(keys, conditions), total
 

@@ -122,7 +122,7 @@ def best_path(schema: Schema, start: str, goals: Collection[str], mentioned: Col
     paths = list(_paths(schema.joins, start, goals))
     if not paths:
         raise QueryError(
-            f"No known join connects {start} with {' or '.join(sorted(goals))}. "
+            f"Nothing in the files links {start} with {' or '.join(sorted(goals))}. "
             "Write the JOIN yourself, or add it to `joins` in shop.toml. "
             "A key that has duplicates is never joined on unasked."
         )

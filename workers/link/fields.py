@@ -5,6 +5,7 @@ from dataclasses import replace
 from data.money import is_money
 from data.names import singular
 from data.schema import Column, Table
+from tools.analysis.labels import column_label
 from tools.analysis.query import Field, reference
 from tools.formats import PERCENT, plural
 from workers.link.columns import DATES, KEYS, ROLES, WEAKEST_FIT, Columns
@@ -66,7 +67,9 @@ class Fields(Columns):
         if role == "review_text":
             return Field(reference(column), "review", "review", column, column.table)
         if role in FIELDS:
-            label = spoken(role if column.derived or role in (*KEYS, "order") else column.name)
+            label = column_label(
+                role, spoken(role if column.derived or role in (*KEYS, "order") else column.name)
+            )
             return Field(f"by.{role}", label, role, column, column.table)
         return Field(reference(column), self.label(column), "", column, column.table, unit=unit_of(column))
 

@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 from data.catalogue.layouts import names as export_names
 from data.names import literal
 from data.schema import Column
+from tools.analysis.labels import filter_label, spelled_out
 from tools.analysis.query import Condition, Field, reference
 from tools.evidence import MAX_SUBJECTS, Subject
 from tools.formats import listed, plural, show
 from workers.link.columns import GOOD_FIT
 from workers.link.debts import owing
 from workers.link.errors import Ambiguous, Unlinked
+from workers.link.fields import noun_of
 from workers.link.lexicon import Match
 from workers.link.options import size_named
 from workers.link.terms import Terms
@@ -261,17 +263,20 @@ class Values:
         column, values, role = match.column, match.values, self._role(match.column)
         kind = next((kind for kind, roles in _ALSO_NAMED_BY.items() if role in roles), role)
         kind = role if role in ("sku", "variant") else kind
-        names = self._names(test, words, match, kind) or [show(value) for value in values]
+        spelled = spelled_out(self.terms.lexicon.shop, column, values)
+        names = self._names(test, words, match, kind) or [show(spelled.get(v, v)) for v in values]
         thing = self.terms.label(column) if kind not in _ALSO_NAMED_BY else kind
         is_short = len(names) <= MOST_NAMED and sum(map(len, names)) < 120
         name = listed(names) if is_short else f"the {len(names):,} {plural(thing)} matching “{words}”"
         places = {word for place in _PLACES for word in vocabulary().fields[place]}
-        if is_short and (kind in _PLACES or thing.split()[-1] in places):
-            label = f"in {name}"
+        if is_short and (kind in _PLACES or thing.split()[-1] in places) and thing != "region":
+            is_anothers = self._of_sales and not role and column.table != self.terms.home
+            owner = plural(noun_of(self.terms.lexicon.schema.tables[column.table]))
+            label = f"for {owner} in {name}" if is_anothers and owner != "orders" else f"in {name}"
         elif kind in ("product", "customer", "category", "vendor", "variant") or not is_short:
             label = f"for {name}"
         else:
-            label = f"{'for' if role == 'order' else 'with'} {thing} {name}"
+            label = filter_label(role, thing, name)
         subject = Subject(table=column.table, column=column.name, value="", field=kind, among=len(values))
         subject.label = names[0] if len(values) == 1 and names[0] != values[0] else ""
         subjects = tuple(subject.model_copy(update={"value": value}) for value in values[:MAX_SUBJECTS])

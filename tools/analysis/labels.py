@@ -1,0 +1,97 @@
+"""What people call a column, a filter and a coded value."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+from data.errors import ShopError
+from data.names import words
+from data.schema import Column
+from data.shop import Shop
+from tools.analysis.query import reference
+from tools.formats import capitalised
+from tools.sql.run import run_query
+
+_REGIONS = ("state", "province", "county", "region", "territory", "prefecture")
+_GROUPS = ("segment", "category", "group", "line", "tier", "department", "class", "range", "region")
+_STAFF = ("rep", "agent", "employee", "manager", "staff", "salesperson", "cashier", "supplier")
+_SITES = ("store", "branch", "location", "outlet", "warehouse")
+_CODED = {"status", "reason", "disposition", "method", "gateway", "channel", "source", "type"}
+# WooCommerce's payment gateways, and Amazon's fulfilment networks.
+_PLATFORM_CODES = {"bacs": "Bank transfer", "cod": "Cash on delivery", "AFN": "Amazon", "MFN": "Merchant"}
+_PLACE_CODE = re.compile("[A-Z]{2,3}")
+
+
+def column_label(role: str, spoken: str) -> str:
+    """The role's name in place of an export's, "country code (shipping)", or an abbreviation, "grp"."""
+    own, name = words(spoken), role.replace("_", " ")
+    if role == "region":
+        name = next((word for word in own if word in _REGIONS), spoken)
+    if role != "status" and words(name)[0] in own:
+        return "billing " * ("billing" in own) + name.replace("province", "state/province")
+    is_cut_short = len(own) == 1 and (name.startswith(spoken) or not re.search("[aeiou]", spoken))
+    return name if is_cut_short or own == ("order", "status") else spoken
+
+
+def filter_label(role: str, thing: str, name: str) -> str:
+    """To follow a noun, for values of a column that is no product, customer or place."""
+    thing = thing.removesuffix(" name")
+    last = re.split("[ -]", thing)[-1]
+    if last in _SITES:
+        return f"at {name}"
+    if role in ("payment_method", "channel"):
+        return f"via {name}"
+    if role == "shipping_method":
+        return f"via {name}" if re.search("(?i)ship|deliver", name) else f"via {name} shipping"
+    if role == "status":
+        return f"marked {name}"
+    if last in _GROUPS and " and " not in name:
+        return f"in {name}" if last in name.lower() else f"in the {name} {thing}"
+    return f"{'for' if role == 'order' or last in _STAFF else 'with'} {thing} {name}"
+
+
+def spelled_out(shop: Shop, column: Column | None, values: Iterable[object]) -> dict[object, str]:
+    """The values that are codes, each in words: "California (CA)", "Damaged by carrier"."""
+    if column is None:
+        return {}
+    roles, texts = shop.schema.catalogue.roles, {value for value in values if isinstance(value, str)}
+    named = {*words(column.name), *(w for role in roles if roles[role] == column for w in words(role))}
+    codes = sorted(filter(_PLACE_CODE.fullmatch, texts))
+    if codes and named & {"country", *_REGIONS} and "status" not in named:
+        places = _countries(codes) if "country" in named else _regions(shop, column)
+        return {code: f"{places[code]} ({code})" for code in codes if code in places}
+    return {text: in_words(text) for text in texts} if named & _CODED and "id" not in named else {}
+
+
+def in_words(code: str) -> str:
+    if re.fullmatch("wc-[a-z-]+|[a-z]+(_[a-z]+)*|[A-Z]+(_[A-Z]+)+|[A-Z]{6,}", code):
+        return _PLATFORM_CODES.get(code) or capitalised(re.sub("[-_]", " ", code.removeprefix("wc-")).lower())
+    return _PLATFORM_CODES.get(code, code)
+
+
+def _countries(codes: list[str]) -> dict[str, str]:
+    from pycountry import countries
+
+    found = {code: countries.get(alpha_2=code) or countries.get(alpha_3=code) for code in codes}
+    return {code: getattr(country, "common_name", country.name) for code, country in found.items() if country}
+
+
+def _regions(shop: Shop, column: Column) -> dict[str, str]:
+    """WA is Washington or Western Australia, so a code is spelled only where its rows are of one country."""
+    from pycountry import countries, subdivisions
+
+    pairs: list[tuple[str, str]] = []
+    with suppress(ShopError):
+        rows = run_query(shop, f"SELECT DISTINCT {reference(column)}, by.country FROM shop").rows
+        pairs = [(str(code), str(country)) for code, country in rows if code and country]
+    if not pairs and len(codes := shop.values(column, 100)) > 2:  # the one country that has them all
+        known = {region.code for region in subdivisions}
+        fitting = (c.alpha_2 for c in countries if all(f"{c.alpha_2}-{code}" in known for code in codes))
+        pairs = [(code, country) for country in fitting for code in codes]
+    names: dict[str, set[str]] = {}
+    for code, country in pairs:
+        region = None
+        with suppress(LookupError):
+            region = subdivisions.get(code=f"{countries.lookup(country).alpha_2}-{code}")
+        names.setdefault(code, set()).add(region.name if region else "")
+    return {code: min(found) for code, found in names.items() if len(found) == 1 and all(found)}

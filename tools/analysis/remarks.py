@@ -1,0 +1,214 @@
+"""What follows an answer, so that it cannot mislead: what was counted, over which days, and what was not."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date, timedelta
+
+from data.catalogue.measures import measures
+from data.catalogue.refunds import OF_GOODS
+from data.errors import ShopError
+from data.money import mixed_currency
+from data.schema import Schema
+from data.shop import Shop
+from tools.analysis.builder import sql_of
+from tools.analysis.period import Period
+from tools.analysis.query import NOT_CANCELLED, Figure, Query
+from tools.analysis.totals import against, shown, stated
+from tools.evidence import is_number
+from tools.formats import day, listed, money, percent, spaced
+from tools.result import Result
+from tools.sql.run import run_query
+
+_OF_SALES = ("sales", "gross_sales", "net_sales", "orders", "units", "average_order_value", "profit", "tax")
+# Those that shops work out in more than one way.
+_MEANINGS = {
+    "refund_rate": "That is the share of orders with a full or part refund.",
+    "return_rate": "That is units returned as a share of units sold.",
+    "repeat_rate": "That is the share of customers who placed an order that was not their first.",
+    "lapsed_customers": "A lapsed customer has not ordered for over 90 days.",
+    "gross_sales": "That is before discounts and refunds.",
+}
+
+
+def remarks(shop: Shop, query: Query, result: Result) -> list[str]:
+    schema, names = shop.schema, [figure.measure for figure in query.figures]
+    said = [*query.notes, *_basis(shop, query), *_days(shop, query, result)]
+    if set(names) & set(_OF_SALES):
+        is_gross = bool({"sales", "profit"} & set(names)) and not any("refunds" in note for note in said)
+        said += [left_out(schema, is_gross) * (not query.reads_status), *schema.catalogue.notes]
+    if NOT_CANCELLED in query.conditions:
+        said.append(_with_cancelled(shop, query, result))
+    for warning in result.warnings:  # what one says to write instead is for those who wrote the SQL
+        if query.reads_status or "otherwise not sales" not in warning:
+            said.append(re.sub(r"[.;] [^.;]*`.*", ".", warning))
+    return list(dict.fromkeys(filter(None, said)))
+
+
+def left_out(schema: Schema, is_gross: bool = False) -> str:
+    """Where refunds are rows among the sales, a reader may take them for netted off."""
+    said = re.split(r"(?<=\.) ", schema.catalogue.left_out)
+    return spaced(*(s if "left out" in s else "Refunds are not taken off." * is_gross for s in said if s))
+
+
+def currency_of(schema: Schema, query: Query) -> str | None:
+    kept = [
+        c.name for c in query.conditions if c.column and c.column == mixed_currency(schema, c.column.table)
+    ]
+    return kept[0] if kept else schema.currency
+
+
+def _basis(shop: Shop, query: Query) -> Iterator[str]:
+    """What the first figure is made of."""
+    schema, first = shop.schema, next(iter(query.figures), None)
+    if any("by.is_lapsed" in condition.sql for condition in query.conditions):
+        yield _MEANINGS["lapsed_customers"]
+    if not first or first.measure in schema.measures or first.sql() != f"measure.{first.measure}":
+        return
+    name, roles = first.measure, schema.catalogue.roles
+    yield _MEANINGS.get(name, "")
+    if name in ("profit", "margin") and "profit" not in roles and measures(schema)["profit"].available:
+        yield f"That is gross {name}, with only the cost of goods taken off."
+    if (
+        query.figures[1:]
+        or query.fields
+        or query.versus
+        or query.sides
+        or query.share
+        or first.over
+        or first.per
+    ):
+        return
+    if name in ("sales", "net_sales"):
+        yield from _charges_and_refunds(shop, query)
+    if name == "sales":
+        yield from _all_that_was_paid(shop, query)
+    if name == "margin" and not query.period:
+        yield from _listed_margin(shop, query)
+
+
+def _beside(shop: Shop, query: Query, *names: str) -> list[float] | None:
+    """Other measures of the same rows, if the shop has them."""
+    try:
+        figures = tuple(Figure((f"measure.{name}",), name) for name in names)
+        row = run_query(shop, sql_of(replace(query, figures=figures))).rows[0]
+    except ShopError:
+        return None
+    numbers = [float(cell) for cell in row if is_number(cell)]
+    return numbers if len(numbers) == len(names) else None
+
+
+def _charges_and_refunds(shop: Shop, query: Query) -> Iterator[str]:
+    roles, currency = shop.schema.catalogue.roles, currency_of(shop.schema, query)
+    charges = [
+        name for name in ("tax", "shipping") if name in roles and "sales" in roles and roles["sales"].derived
+    ]
+    sales, net = _beside(shop, query, "sales", "net_sales") or (0, 0)
+    refunded = money(sales - net, currency) if round(sales - net, 2) else ""
+    if charges and refunded and OF_GOODS in roles["sale_refund"].about:
+        refunded += f" (without their {listed(charges)})"
+    elif charges and refunded:
+        refunded += f", which may include {listed(charges)}"
+    if query.figures[0].measure == "net_sales":
+        opening = f"That is sales of {money(sales, currency)}" + f", before {listed(charges)}," * bool(
+            charges
+        )
+        yield f"{opening} less refunds of {refunded}." * bool(refunded)
+    else:
+        yield f"That is before {listed(charges)}." * bool(charges)
+        yield f"After refunds of {refunded}, it is {money(net, currency)}." * bool(refunded)
+
+
+def _all_that_was_paid(shop: Shop, query: Query) -> Iterator[str]:
+    """A customer's spending, and the total column of a lone sheet, hold more than the goods."""
+    schema, total = shop.schema, shop.schema.catalogue.roles.get("order_total")
+    is_a_sheet = total and len(schema.own_tables) == 1 and not schema.catalogue.exports[total.table].platform
+    kinds = {subject.field for test in query.conditions for subject in test.subjects}
+    if total and not total.derived and (is_a_sheet or kinds == {"customer"}):
+        sales, paid = _beside(shop, query, "sales", "order_total") or (0, 0)
+        if round(paid - sales, 2) > 0 and not kinds & {"product", "category", "vendor", "variant", "sku"}:
+            yield f"With tax and other charges, the orders came to {money(paid, currency_of(schema, query))}."
+
+
+def _listed_margin(shop: Shop, query: Query) -> Iterator[str]:
+    """A margin is after discounts. Of one product, people also mean that of its price."""
+    products = [s for condition in query.conditions for s in condition.subjects if s.field == "product"]
+    price, cost = (len(products) == 1 and _beside(shop, query, "price", "cost")) or (0, 0)
+    if price:
+        prices = (money(amount, shop.schema.currency) for amount in (price, cost))
+        yield "At its price of {} and cost of {}, it is {}.".format(*prices, percent(1 - cost / price))
+
+
+def _with_cancelled(shop: Shop, query: Query, result: Result) -> str:
+    """Whoever sums a column may check it against the whole column."""
+    said = "Cancelled orders are left out"
+    if len(result.columns) > 1:
+        return f"{said}."
+    whole = replace(query, conditions=tuple(test for test in query.conditions if test != NOT_CANCELLED))
+    [[total]] = run_query(shop, sql_of(whole)).rows
+    amount = shown(query.figures[0], total, currency_of(shop.schema, query))
+    return f"{said}." if [[total]] == result.rows else f"{said}; with them, it is {amount}."
+
+
+def _days(shop: Shop, query: Query, result: Result) -> Iterator[str]:
+    """Which days a figure covers, where they are not just those asked for."""
+    span, periods = query.span, list(filter(None, [query.period, query.versus]))
+    if not span:
+        return
+    tests = " ".join(test.sql for test in (*query.conditions, *query.sides, *(query.share or ())))
+    is_timed = periods or any(field.grain for field in query.fields) or re.search(r"(?i)date|'\d{4}-", tests)
+    is_one_order = any(subject.field == "order" for test in query.conditions for subject in test.subjects)
+    first = query.figures[0] if query.figures and (query.ranking or not query.subject) else None
+    if (
+        first
+        and first.dated
+        and first.measure not in ("rating", "reviews")
+        and not (is_timed or is_one_order)
+    ):
+        yield f"This covers all the data, {span.phrase}."
+    for place, field in enumerate(query.fields):
+        if field.grain not in ("", "day") and query.figures and field.name != "cohort":
+            starts = sorted(str(row[place])[:10] for row in result.rows if row[place])
+            ends = [Period.around(date.fromisoformat(s), field.grain) for s in starts[:1] + starts[-1:]]
+            if query.period and any(end.within(query.period) != end for end in ends):
+                yield f"A {field.grain} counts only its days {query.period.phrase}."
+            periods += [own for end in ends if (own := end.within(query.period or end))]
+    yield from (_incomplete(period, span, shop.schema.today) for period in periods)
+    if query.versus and len(query.figures) == 1 and not query.fields:
+        yield from _like_for_like(shop, query, span)
+
+
+def _incomplete(period: Period, span: Period, today: date) -> str:
+    if period.is_open:
+        return ""
+    late, early = period.missing_from(span)
+    name = "The period" if " to " in period.name else period.name
+    if not period.within(span):
+        return f"The data has nothing {period.phrase}."
+    if early or span.end < today <= period.end:
+        return f"{name} is incomplete: the data ends on {day(span.end)}."
+    return f"{name} is incomplete: the data starts on {day(span.start)}." * bool(late)
+
+
+def _like_for_like(shop: Shop, query: Query, span: Period) -> Iterator[str]:
+    """The change over the days that the data has of both periods."""
+    assert query.period and query.versus
+    gaps = [period.missing_from(span) for period in (query.period, query.versus)]
+    late, early = (timedelta(max(days)) for days in zip(*gaps, strict=True))
+    if (
+        not (late or early)
+        or query.period.is_open
+        or query.versus.is_open
+        or abs(query.period.days - query.versus.days) > 3
+    ):
+        return
+    last = min(span.end - p.start for p in (query.period, query.versus)) if early else None
+    now, before = (
+        Period(p.start + late, p.end if last is None else min(p.end, p.start + last))
+        for p in (query.period, query.versus)
+    )
+    if now.days > 0 and before.days > 0:
+        query, currency = replace(query, period=now, versus=before), currency_of(shop.schema, query)
+        figure, [[value, earlier, _]] = query.figures[0], run_query(shop, sql_of(query)).rows
+        moved = against(figure, value, earlier, before.phrase, currency)
+        yield f"Like for like, {stated(query, figure, shown(figure, value, currency))}, {moved}."
