@@ -3,7 +3,7 @@
 import difflib
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
 from data.errors import ShopError
@@ -28,6 +28,13 @@ def spelled(*names: str) -> str:
 def literal(text: object) -> str:
     """A SQL string."""
     return "'" + str(text).replace("'", "''") + "'"
+
+
+def stems_of(words: Sequence[str]) -> list[str]:
+    """For comparing English words. Unlike a singular, a stem is not fit to be shown."""
+    import Stemmer
+
+    return Stemmer.Stemmer("english", 0).stemWords(words)  # a stemmer cannot be shared between threads
 
 
 def singular(word: str) -> str:

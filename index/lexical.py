@@ -9,10 +9,11 @@ from itertools import chain
 
 import bm25s
 import numpy as np
-import Stemmer
 from bm25s.stopwords import STOPWORDS_EN_PLUS
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
+
+from data.names import stems_of
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"([{_CJK}]+)|([^\W_{_CJK}]+)")
@@ -28,10 +29,6 @@ def words_of(text: str) -> list[str]:
         elif word not in _STOPWORDS:
             words.append(word)
     return words
-
-
-def stems_of(words: Sequence[str]) -> list[str]:
-    return Stemmer.Stemmer("english", 0).stemWords(words)  # a stemmer cannot be shared between threads
 
 
 def stems_in(text: str) -> list[str]:

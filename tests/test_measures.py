@@ -189,12 +189,12 @@ def test_a_query_is_refused(shop, sql, message):
 def test_a_result_says_what_its_measures_are_and_leave_out(shop):
     result = run_query(shop, f"SELECT product, units, sales, kept, days_of_stock FROM shop WHERE {NOVEMBER}")
     assert result.columns == ["product", "units", "sales", "kept", "days_of_stock"]
-    assert [(heading.title, heading.unit, heading.measure) for heading in result.headings] == [
-        ("product", "", ""),
-        ("units sold", "", "units"),
-        ("sales", "USD", "sales"),
-        ("kept", "%", "kept"),
-        ("days of stock", "days", "days_of_stock"),
+    assert [(heading.title, heading.unit) for heading in result.headings] == [
+        ("product", ""),
+        ("units sold", ""),
+        ("sales", "USD"),
+        ("kept", "%"),
+        ("days of stock", "days"),
     ]
     receipt = result.receipt
     assert receipt.period == ("2026-11-01", "2026-11-30")

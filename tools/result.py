@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from data.names import words
-from data.schema import Column, Doubt
+from data.schema import Column
 from data.vocabulary import names_a_code
 from tools.evidence import Cell, Receipt
 
@@ -20,7 +20,6 @@ class Heading:
     verbatim: bool = False  # an id or a year: no thousands separators
     figure: bool = False  # an aggregate
     unit: str = ""  # the shop's currency, "days", or PERCENT for a fraction
-    measure: str = ""  # its name, where it is one measure
 
 
 def is_verbatim(column: Column | None) -> bool:
@@ -47,5 +46,3 @@ class Result:
     fields: list[Column] = field(default_factory=list)  # the named fields that were used
     matched: list[tuple[Column, str]] = field(default_factory=list)  # from filters such as Country = 'France'
     warnings: list[str] = field(default_factory=list)  # the receipt's notes that must be in the answer too
-    split_by: Column | None = None  # the currency, where it was added to keep amounts apart
-    doubts: list[Doubt] = field(default_factory=list)  # unsettled, and bearing on this result

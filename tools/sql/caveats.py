@@ -15,7 +15,7 @@ from data.money import (
     revenue_fields,
     unsold_statuses,
 )
-from data.schema import Column, Doubt, Schema, Table
+from data.schema import Column, Schema, Table
 from data.shop import Shop
 from data.vocabulary import QUANTITY
 from tools.sql.aggregates import aggregates_in, measured
@@ -45,12 +45,6 @@ def code_caveats(schema: Schema, tables: Collection[Table], mentioned: Collectio
     return [*mixed, *file_caveats(schema, tables, mentioned)]
 
 
-def doubts_of(compiled: Compiled) -> list[Doubt]:
-    """The questions about the files whose answers could change a measure here."""
-    roles = _roles(compiled)
-    return [doubt for doubt in compiled.context.schema.catalogue.doubts if roles & set(doubt.roles)]
-
-
 def _roles(compiled: Compiled) -> set[str]:
     totals = [measure.total for measure in compiled.context.totals if measure.total]
     roles = {role for total in totals for role in (*roles_in(total.of, total.where), total.per)}
@@ -64,8 +58,9 @@ def _readings(compiled: Compiled) -> Iterator[str]:
         topic = "refund" if "refund" in note else "sales" if "price" in note.lower() else "counts"
         if roles & {topic, "sales", "gross"}:
             yield note
-    for doubt in doubts_of(compiled):
-        yield f'{doubt.question} This assumes "{doubt.options[0]}".'
+    for doubt in compiled.context.schema.catalogue.doubts:
+        if roles & set(doubt.roles):
+            yield f'{doubt.question} This assumes "{doubt.options[0]}".'
 
 
 def _currencies(compiled: Compiled) -> Iterator[str]:

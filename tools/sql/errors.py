@@ -34,8 +34,4 @@ def nearest(name: str, choices: Iterable[str], count: int = 6) -> str:
 
 
 class AmbiguousJoinError(QueryError):
-    """Several routes tie. A query that mentions one of `through` takes the route through it."""
-
-    def __init__(self, through: list[str], message: str) -> None:
-        super().__init__(message)
-        self.through = list(dict.fromkeys(through))
+    """Several routes tie. A query that mentions a table on one of them takes that one."""

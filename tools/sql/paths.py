@@ -133,12 +133,6 @@ def best_path(schema: Schema, start: str, goals: Collection[str], mentioned: Col
     if len(best) > 1:
         choices = "; or ".join(" AND ".join(str(step.join) for step in path) for path in best[:6])
         raise AmbiguousJoinError(
-            [
-                table
-                for path in best
-                for table in tables_of([step.join for step in path])
-                if table not in mentioned
-            ],
             f"{start} can be joined to {' or '.join(sorted(ends))} in more than one way: {choices}. "
             "Write the JOIN that you mean.",
         )

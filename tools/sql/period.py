@@ -15,7 +15,7 @@ _FIRST, _LAST = "1900-01-01", "2099-12-31"
 
 
 @dataclass(frozen=True)
-class Period:
+class DateFilter:
     column: str
     first: str | None  # None: open at this end
     last: str | None
@@ -31,7 +31,7 @@ class Period:
         )
 
 
-def periods_of(cursor: Cursor, conditions: Sequence[exp.Expr], today: date) -> list[Period]:
+def periods_of(cursor: Cursor, conditions: Sequence[exp.Expr], today: date) -> list[DateFilter]:
     by_column: dict[tuple[str, str], list[exp.Expr]] = {}
     for condition in conditions:
         refs = refs_in(condition)
@@ -43,7 +43,7 @@ def periods_of(cursor: Cursor, conditions: Sequence[exp.Expr], today: date) -> l
     return [period for period in found if period]
 
 
-def _period(cursor: Cursor, name: str, conditions: list[exp.Expr], today: date) -> Period | None:
+def _period(cursor: Cursor, name: str, conditions: list[exp.Expr], today: date) -> DateFilter | None:
     test = exp.paren(exp.and_(*conditions))
     adapt(test, today)
 
@@ -66,6 +66,6 @@ def _period(cursor: Cursor, name: str, conditions: list[exp.Expr], today: date) 
         return None  # the conditions are then worded one by one
     if not unbroken or (first, last) == (_FIRST, _LAST):
         return None
-    return Period(
+    return DateFilter(
         name, None if first == _FIRST else first, None if last == _LAST else last, tuple(conditions)
     )

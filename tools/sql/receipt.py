@@ -13,7 +13,7 @@ from tools.evidence import Receipt
 from tools.formats import listed
 from tools.sql.compiler import Compiled
 from tools.sql.execute import Cursor
-from tools.sql.period import Period, periods_of
+from tools.sql.period import DateFilter, periods_of
 from tools.sql.phrases import condition, describe, phrase
 from tools.sql.scope import Context
 from tools.sql.sources import Output, conjuncts
@@ -23,7 +23,7 @@ from tools.sql.units import measure_unit
 def receipt_of(cursor: Cursor, compiled: Compiled) -> Receipt:
     context = compiled.context
     filters: dict[int, list[str]] = {}
-    periods: list[Period] = []
+    periods: list[DateFilter] = []
     for select in compiled.selects:
         conditions = conjuncts(select.args.get("where"))
         found = periods_of(cursor, conditions, context.schema.today)

@@ -12,7 +12,7 @@ from data.shop import Shop
 from tools.evidence import Cell
 from tools.result import Heading, Result, is_verbatim
 from tools.sql.aggregates import aggregates_in
-from tools.sql.caveats import caveats, doubts_of
+from tools.sql.caveats import caveats
 from tools.sql.compiler import Compiled, compile_query
 from tools.sql.errors import QueryError
 from tools.sql.execute import MAX_SECONDS, fetch, limited_cursor
@@ -42,7 +42,6 @@ def run_query(shop: Shop, sql: str, max_rows: int = MAX_ROWS, seconds: float = M
         query = prepare(shop.schema, sql)
         result = run_prepared(shop, query, max_rows, seconds)
         warnings = caveats(shop, query.compiled)
-    result.doubts = doubts_of(query.compiled)
     result.warnings += warnings
     result.receipt.notes += warnings
     return result
@@ -101,7 +100,6 @@ def run_prepared(
         fields=list(compiled.context.fields.values()),
         matched=_matched(compiled),
         warnings=warnings,
-        split_by=compiled.context.split_by,
     )
 
 
@@ -118,9 +116,7 @@ def _heading(schema: Schema, title: str, output: Output) -> Heading:
     verbatim = isinstance(core, exp.Year | exp.Extract | exp.YearOfWeek) or is_verbatim(column)
     figure = bool(output.expression and aggregates_in(output.expression))
     unit = unit_of(schema, output.expression)
-    return Heading(
-        title, output.column, tuple(reads_of(output)), verbatim, figure or bool(measure), unit, measure
-    )
+    return Heading(title, output.column, tuple(reads_of(output)), verbatim, figure or bool(measure), unit)
 
 
 def _matched(compiled: Compiled) -> list[tuple[Column, str]]:

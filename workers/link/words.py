@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
 
-import Stemmer
 from rapidfuzz.distance import OSA
 
-from data.names import CASE_CHANGE
+from data.names import CASE_CHANGE, stems_of
 
 SHORTEST_TYPO = 5
 Stems = tuple[str, ...]
@@ -21,7 +20,7 @@ Stems = tuple[str, ...]
 @lru_cache(maxsize=200_000)
 def stem(word: str) -> str:
     word = re.sub(r"(?<=ar|el|al|oa|ea)ves$", "f", word)  # scarves, shelves
-    return str(Stemmer.Stemmer("english", 0).stemWord(word))  # a stemmer may not be shared by threads
+    return stems_of([word])[0]
 
 
 def fold(text: str) -> str:
