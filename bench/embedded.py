@@ -89,7 +89,7 @@ class Chain:
         system = "Answer the question in one sentence, from what was found."
         try:
             prompt = Prompt("report", system, f"Found:\n{found}\n\nQuestion: {asked}", max_tokens=MOST_TOKENS)
-            return (await self._chat.reply(prompt)).text
+            return await self._chat.reply(prompt)
         except BadReplyError:
             return found
 

@@ -46,24 +46,21 @@ async def run_task(
     notes = await asyncio.to_thread(crew.notes.texts)
     evidence = [item for outcome in inputs for item in outcome.evidence]
     brief = Brief(task.task, evidence, notes, request=task.request)
-    if reason := _reason_to_skip(task, inputs, waited, crew):
-        attempts = [_skipped(reason)]
-    else:
-        attempts = await _run(task, brief, waited, crew)
-    last, ran, first = attempts[-1], task, attempts[-1].report
-    if last.report and last.report.status == "empty" and (second := await _second_choice(task, others, crew)):
+    reason = _reason_to_skip(task, inputs, waited, crew)
+    attempts = [_skipped(reason)] if reason else await _run(task, brief, waited, crew)
+    report = attempts[-1].report or Report(status="empty")
+    result = TaskResult(**task.model_dump(), status=report.status, note=report.note)
+    unusable_model = attempts[-1].unusable_model
+    if report.status == "empty" and (second := await _second_choice(task, others, crew)):
         handed = task.model_copy(update={"worker": second.name})
-        attempts += await _run(handed, brief, last.usage, crew)
-        if attempts[-1].report and attempts[-1].report.status == "done":
-            last, ran = attempts[-1], handed
-    report = last.report or Report(status="empty")
-    handed_from = "" if ran is task else task.worker
-    note = first.note if handed_from and first else report.note  # it stands if the second find is no help
-    result = TaskResult(**ran.model_dump(), status=report.status, note=note, handed_from=handed_from)
+        attempts += await _run(handed, brief, attempts[-1].usage, crew)
+        if (found := attempts[-1].report) and found.status == "done":
+            # The first worker's note stays, in case this find turns out to be no help.
+            report, result.status, result.worker, result.handed_from = found, "done", second.name, task.worker
     evidence = [item.model_copy(update={"task": task.id}) for item in report.evidence]
     emit(TaskFinished(task=result, evidence=evidence))
     usage = combined([attempt.usage for attempt in attempts])
-    return Outcome(task=result, evidence=evidence, usage=usage, unusable_model=last.unusable_model)
+    return Outcome(task=result, evidence=evidence, usage=usage, unusable_model=unusable_model)
 
 
 def _reason_to_skip(task: Task, inputs: Sequence[Outcome], waited: Usage, crew: Crew) -> str | None:

@@ -72,7 +72,7 @@ async def word(
 async def _attempt(
     prompt: Prompt, question: str, plan: Plan, evidence: list[Evidence], chat: Chat
 ) -> tuple[Draft, list[Statement]]:
-    reply = _JSON.sub("", (await chat.reply(prompt)).text)
+    reply = _JSON.sub("", await chat.reply(prompt))
     unanswered = _unanswered(reply, evidence)
     evidence = [item for item in evidence if item.task not in unanswered]
     if not evidence:
@@ -95,7 +95,7 @@ async def translated(text: str, question: str, language: str, chat: Chat) -> str
     source = [Evidence(id="e1", kind="passage", source="", text=text)]
     with suppress(ModelError):
         user = as_data([{"question": question}, {"text": text}])
-        reply = (await chat.reply(Prompt("translation", TRANSLATOR, user, max_tokens=900))).text.strip()
+        reply = (await chat.reply(Prompt("translation", TRANSLATOR, user, max_tokens=900))).strip()
         if reply and not checked(reply, source, language).replaced:
             return reply
     return text

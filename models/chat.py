@@ -18,7 +18,7 @@ from models.failures import PassingError, RejectedError, TooLongError
 from models.formats import JsonMode, asking_for
 from models.messages import estimate_tokens, fitted, messages_of, room_needed, shortened
 from models.parsing import parse, without_reasoning
-from models.prompt import Completion, Prompt, Reply
+from models.prompt import Completion, Prompt
 from models.reader import Candidate, Reader, shared_reader
 from models.replies import ReplyCache
 from models.trace import Call, announce
@@ -80,9 +80,10 @@ class Chat:
         """The model is being downloaded, converted or started: time that no task should be charged."""
         return self._loads > 0
 
-    async def reply(self, prompt: Prompt) -> Reply:
+    async def reply(self, prompt: Prompt) -> str:
         """Raises BadReplyError if the reply was cut off: half a query or sentence can mislead."""
-        return await self._reply(prompt, {})
+        grammar = {"grammar": prompt.grammar} if self.guided and prompt.grammar else {}
+        return await self._reply(prompt, grammar)
 
     async def candidates(self, model_input: str, grammar: str) -> AsyncGenerator[Candidate, None]:
         """Distinct readings, each found when asked for: the greedy one, then by falling probability."""
@@ -137,24 +138,22 @@ class Chat:
         mode = self._json_mode
         while True:
             try:
-                reply = await self._reply(*asking_for(schema, prompt, mode))
+                text = await self._reply(*asking_for(schema, prompt, mode))
             except (RejectedError, PassingError) as error:
                 if mode is JsonMode.TEXT or (isinstance(error, PassingError) and error.status != 500):
                     raise
                 mode = mode.simpler()
             else:
                 self._json_mode = max(self._json_mode, mode)
-                return reply.text
+                return text
 
-    async def _reply(self, prompt: Prompt, extra: dict[str, Any]) -> Reply:
-        if self.guided and prompt.grammar:
-            extra = {**extra, "grammar": prompt.grammar}
+    async def _reply(self, prompt: Prompt, extra: dict[str, Any]) -> str:
         completion = await self._with_room_to_reason(prompt, extra)
         if completion.cut_off:
             raise BadReplyError(
                 f"The model's {prompt.purpose} reply was cut off at its length limit. Ask for less at once."
             )
-        return Reply(completion.text if "grammar" in extra else without_reasoning(completion.text))
+        return completion.text if "grammar" in extra else without_reasoning(completion.text)
 
     async def _with_room_to_reason(self, prompt: Prompt, extra: dict[str, Any]) -> Completion:
         """Reasoning counts against the token limit, so a model seen to reason is given more."""

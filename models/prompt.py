@@ -18,13 +18,8 @@ class Prompt:
 
 
 @dataclass(frozen=True)
-class Reply:
-    text: str  # reasoning removed
-
-
-@dataclass(frozen=True)
 class Completion:
-    """What the server sent, before it is made a Reply."""
+    """What the server sent."""
 
     text: str  # as it came, reasoning included
     cut_off: bool

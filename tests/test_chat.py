@@ -31,7 +31,7 @@ def short_pauses(monkeypatch):
 
 
 def reply(chat, prompt=PROMPT):
-    return asyncio.run(chat.reply(prompt)).text
+    return asyncio.run(chat.reply(prompt))
 
 
 def count(chat):
@@ -63,7 +63,7 @@ def test_a_guided_endpoint_gets_the_grammar():
     prompt = replace(PROMPT, grammar='root ::= "It is 3"')
     with Endpoint(["It is 3"]) as endpoint:
         answer = asyncio.run(endpoint.chat(guided=True).reply(prompt))
-    assert answer.text == "It is 3"
+    assert answer == "It is 3"
     assert endpoint.requests[0].body["grammar"] == prompt.grammar
 
 
@@ -148,7 +148,7 @@ def fifty_turns(error):
             last = endpoint.requests[-1]
             assert (last.system, last.user) == (PROMPT.system, question)
             assert turn == 0 or f"Question {turn - 1}?" in last.text
-            history.append((question, answer.text))
+            history.append((question, answer))
 
     with Endpoint(lambda r: Fault(400, body={"error": error}) if too_long(r) else "word " * 150) as endpoint:
         asyncio.run(converse(endpoint.chat()))

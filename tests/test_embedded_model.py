@@ -76,9 +76,9 @@ def saved(folder):
 
 def test_the_converted_model_knows_a_fact_and_keeps_to_a_grammar_or_schema(chat):
     reply = asyncio.run(chat.reply(CAPITAL))
-    assert reply.text == "The capital is Paris"
+    assert reply == "The capital is Paris"
     forced = asyncio.run(chat.reply(replace(CAPITAL, grammar='root ::= "The capital is Oslo"')))
-    assert forced.text == "The capital is Oslo"
+    assert forced == "The capital is Oslo"
     assert asyncio.run(chat.structured(Prompt("json", "Reply in JSON.", CAPITAL.user), Capital)).city
 
 
@@ -288,7 +288,7 @@ def test_a_real_llama_server_works_as_an_endpoint(llama_server):
 
     guided = open_chat("openai:tiny", base_url=llama_server, api_key="right", guided=True)
     reply = asyncio.run(guided.reply(CAPITAL))
-    assert reply.text == "The capital is Paris"
+    assert reply == "The capital is Paris"
 
     with pytest.raises(UnusableModelError, match="OPENAI_API_KEY"):
         ask(open_chat("openai:tiny", base_url=llama_server, api_key="wrong"), CAPITAL)

@@ -78,7 +78,7 @@ async def _prompted(message: str, previous: str, chat: Chat) -> list[Request]:
     asked = f"{previous} >> {tidied(message)}" if previous else tidied(message)
     prompt = Prompt("read", SYSTEM, asked, EXAMPLES, max_tokens=300, grammar=grammar(message, previous))
     for _ in range(2):
-        text = (await chat.reply(prompt)).text.strip().strip("`").strip()
+        text = (await chat.reply(prompt)).strip().strip("`").strip()
         try:
             return parse(text)
         except RequestSyntaxError as error:

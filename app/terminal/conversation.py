@@ -16,10 +16,7 @@ from app.terminal.session import Session
 from app.views.receipts import receipt_of
 from graph.events import Answer, Mode
 from models.errors import UnusableModelError
-from workers.link.link import QUERIES
-from workers.requests.names import ANALYSES, LONE_VERBS
 
-STEPS = (*QUERIES, *ANALYSES, *LONE_VERBS, "order", "docs", "watch", "define", "remember", "forget", "pick")
 HELP = """\
 /receipt [e1]   how the last answer's figures were computed
 /export FILE    save its table as .csv or .xlsx
@@ -69,8 +66,6 @@ class Conversation:
             path, shop = Path(argument.strip("\"'")).expanduser(), self.session.team.shop
             export, chart = (path, None) if command == "/export" else (None, path)
             Outputs(export, chart, shop.folder).save_answer(self._answered(), shop)
-        elif command[1:] in STEPS:
-            self._answer(line)
         else:
             tell(HELP)
 

@@ -75,7 +75,7 @@ async def write(draft: Draft, request: str, evidence: Sequence[Evidence], chat: 
     try:
         if own:
             reply = await chat.reply(_prompt(draft, request, own, chat))
-            written = checked(reply.text.replace("**", ""), own)
+            written = checked(reply.replace("**", ""), own)
             text = written.text if written.stated or draft.title == ADVICE else text
             if written.replaced or not written.stated:
                 problems = ["Some sentences had figures that are not in the evidence they cite, or no marks."]
