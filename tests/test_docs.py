@@ -5,6 +5,9 @@ import os
 import re
 import shlex
 import shutil
+import sys
+import threading
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -131,3 +134,24 @@ def test_the_api_examples_are_answered(serve, endpoint, capsys):
 
     exec(blocks("api.md", "python")[0].replace("http://127.0.0.1:8000", server.url), {})
     assert "Sources:" in capsys.readouterr().out
+
+
+def test_a_question_makes_the_hops_that_the_walk_lists(storedesk):
+    page = (ROOT / "docs" / "how-it-works.md").read_text()
+    hops = [(str(ROOT / file), name) for file, name in re.findall(r"\| `(\S+\.py)` \| `(\S+)` \|", page)]
+    assert f"It makes {len(hops)} hops" in page
+    ask = partial(storedesk, "ask", '/show units by product where "japan" during last month top few')
+    assert "Japan" in ask().stdout  # once unwatched, since watching imports is slow
+
+    def watch(frame, event, _):
+        if event == "call" and hops[:1] == [(frame.f_code.co_filename, frame.f_code.co_qualname)]:
+            hops.pop(0)
+
+    threading.setprofile(watch)
+    sys.setprofile(watch)
+    try:
+        ask()
+    finally:
+        sys.setprofile(None)
+        threading.setprofile(None)
+    assert hops == []
