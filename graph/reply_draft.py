@@ -4,37 +4,99 @@ import re
 from collections.abc import Sequence
 
 from data.shop import Shop
+from graph.events import TaskResult
 from tools.evidence import Evidence, Subject
-from tools.rules.wording import is_for_customers
+from tools.formats import spaced
+from tools.orders.ids import order_ids_in
+from tools.rules.concerns import concerns_in, for_customer
+from tools.rules.wording import says
+from workers.requests.request import Request, Term
 
-MOST_QUOTES = 3
+MOST_QUOTES = 4
 _EMAIL = re.compile(r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+")
-_NO_ORDER = "Could you send me your order number, so that I can look into this for you?"
-_NOTHING_YET = "I need to check this before I can give you an answer."
+_NAME = r"[A-Z][^\W\d_]+(?:['’-][^\W\d_]+)?"
+_FAREWELL = r"(?i:thanks|thank you|thx|cheers|regards|best|best wishes|sincerely|yours|love)"
+_SIGNED = re.compile(
+    rf"(?:(?P<farewell>\b{_FAREWELL})[,.!]*\s+|[.?!]\s+|\n)(?!{_FAREWELL})"
+    rf"(?P<name>{_NAME}(?: {_NAME})?)(?: x+)?[ \t]*(?:[\"”]|$)"
+)
+_OPENINGS = {
+    "wrong item": "I'm so sorry that your order was not as it should be.",
+    "fault": "I'm so sorry to hear about this, and thank you for letting us know.",
+    "refund chase": "I'm sorry that you have had to chase this.",
+    "late parcel": "Thank you for getting in touch, and I'm sorry that you are still waiting.",
+}
 _NOT_THEIRS = (
     "To keep order details private, I can only share them with the person who placed the order. "
     "Could you write from the email address that was used for it?"
 )
 
 
-def draft(message: str, evidence: Sequence[Evidence], shop: Shop) -> str:
+def for_a_letter(requests: list[Request], shop: Shop) -> list[Request]:
+    """A signed message gets a reply. Where it asks the shop to act, the verdict on that is looked up."""
+    said, verbs = requests[0].said if requests else "", {request.verb for request in requests}
+    signed = _SIGNED.search(said)
+    is_letter = signed and (signed["farewell"] or says("a customer speaks", said))
+    if not (is_letter or "draft" in verbs) or not verbs <= {"order", "docs", "write", "chat", "draft"}:
+        return requests
+    steps = [request for request in requests if request.verb in ("order", "docs")]
+    if not steps and "write" in verbs and (concerns := concerns_in(said)):
+        ids = tuple(Term(words=mention.id or mention.typed) for mention in order_ids_in(shop, said))
+        aspect = {"cancelling": "can_cancel", "sending back": "can_return"}.get(concerns[0], "status")
+        order = Request(verb="order", terms=ids, aspects=(Term(name=aspect),), said=said)
+        steps = [order if ids else Request(verb="docs", said=said)]
+    is_theirs = "draft" in verbs or says("a customer speaks", said)
+    return [*steps, Request(verb="draft", said=said)] if steps and is_theirs else requests
+
+
+def draft(message: str, evidence: Sequence[Evidence], shop: Shop, tasks: Sequence[TaskResult] = ()) -> str:
     orders = [item for item in evidence if item.kind == "order"]
-    theirs = _of_one_customer(message, orders)
+    theirs, concern = _of_one_customer(message, orders), next(iter(concerns_in(message)), "")
     if orders and not theirs:
-        return _letter("", [_NOT_THEIRS], shop)
+        return _letter(_name(message, None), "", [_NOT_THEIRS], shop)
     looked_up, kept = {item.task for item in orders}, {item.task for item in theirs}
-    quotes = [
-        item.for_customer if item.task in looked_up else _quotable(item)
+    told = {
+        item.id or item.text: item.for_customer.strip() if item.task in looked_up else _quotable(item)
         for item in evidence
-        if item.kind == "passage" and (item.task not in looked_up or item.task in kept)
-    ]
-    paragraphs = [item.for_customer for item in theirs if item.for_customer]
-    if quoted := list(dict.fromkeys(filter(None, quotes)))[:MOST_QUOTES]:
-        paragraphs.append("Our policy says: " + " ".join(f"“{text}”" for text in quoted))
-    has_passages = any(item.kind == "passage" for item in evidence)
-    buyer = _buyer(theirs[0]) if theirs else None
-    name = buyer.label if buyer else ""
-    return _letter(name, paragraphs or [_NOTHING_YET if orders or has_passages else _NO_ORDER], shop)
+        if item.kind != "order" and (item.task not in looked_up or item.task in kept)
+    }
+    facts = [item.for_customer.partition("\n\n") for item in theirs]
+    quotes = _once([text for text in told.values() if text][:MOST_QUOTES])
+    is_sought = any((task.worker, task.status) == ("orders", "empty") for task in tasks)
+    is_lost = is_sought and not (shop.schema.orders and any(each.id for each in order_ids_in(shop, message)))
+    steps = (
+        [step for _, _, step in facts] if theirs else [_without_an_order(message, concern, quotes, is_lost)]
+    )
+    body = [spaced(*(fact for fact, _, _ in facts), quotes), *dict.fromkeys(steps)]
+    answered = {item.task for item in evidence if told.get(item.id or item.text)}
+    open_ = (task.task for task in tasks if task.worker == "policy" and task.id not in answered)
+    if not any(body):
+        body = ["I would like to be sure of the answer, so I will check and come back to you shortly."]
+    elif "come back to you" not in " ".join(body) and any(
+        task != message and not (quotes and kept and says("asks the terms", task)) for task in open_
+    ):
+        body.append("I will check on your other question, and come back to you shortly.")
+    return _letter(_name(message, theirs[0] if theirs else None), concern, body, shop)
+
+
+def _without_an_order(message: str, concern: str, told: str, is_lost: bool) -> str:
+    if is_lost:
+        return (
+            "I can't find your order from these details. Could you send me the order number on your "
+            "confirmation, or the name and email address that you ordered with? I will then look into it."
+        )
+    if not concern or "I'm sorry, but" in told or (told and not says("has ordered", message)):
+        return ""
+    number = "your order number (or the email address that you ordered with)"
+    if concern in ("fault", "wrong item") and not (says("photo sent", message) or says("photo", told)):
+        number += " and a photo"
+    return f"Could you send me {number}? I will then look into it for you."
+
+
+def _once(texts: Sequence[str]) -> str:
+    """A verdict's clause may also be what a search found."""
+    sentences = (sentence for text in texts for sentence in re.split(r"(?<=[.!]) (?=[A-Z])", text))
+    return " ".join(dict.fromkeys(sentences))
 
 
 def _buyer(order: Evidence) -> Subject | None:
@@ -60,14 +122,31 @@ def _of_one_customer(message: str, orders: Sequence[Evidence]) -> list[Evidence]
     return [order for order in possible if _buyer(order) == buyer] if buyer else possible[:1]
 
 
-def _quotable(passage: Evidence) -> str:
-    is_fit = not passage.unsure and is_for_customers(passage.source, passage.text)
-    return " ".join(passage.text.split()) if is_fit else ""
+def _quotable(item: Evidence) -> str:
+    """Rows and figures never enter a letter."""
+    if item.for_customer or item.kind != "passage" or item.unsure:
+        return item.for_customer.strip()
+    return for_customer(item.source, item.text)
 
 
-def _letter(name: str, paragraphs: Sequence[str], shop: Shop) -> str:
-    greeting = f"Hello {name}," if re.search(r"[^\W\d]", name) and "@" not in name else "Hello,"
+def _name(message: str, order: Evidence | None) -> str:
+    """The first name that the writer signs with, or else the name on the order."""
+    buyer = _buyer(order) if order else None
+    known = buyer.label if buyer and re.search(r"[^\W\d]", buyer.label) and "@" not in buyer.label else ""
+    for signed in reversed(list(_SIGNED.finditer(message))):
+        first = signed["name"].split()[0]
+        if not says("no name", first) and (signed["farewell"] or not known or first in known):
+            return first
+    first = known.partition(" ")[0]  # an address such as ann.lee@ shows that it is a person's, not a firm's
+    is_person = order and any(re.match(rf"{re.escape(first.lower())}[^@]*@", text) for text in order.personal)
+    return first if is_person else known
+
+
+def _letter(name: str, concern: str, paragraphs: Sequence[str], shop: Shop) -> str:
     signed = re.sub(r"\s*\(.*\)$", "", shop.config.name or "")  # a folder's name is no signature
-    closing = "If there is anything else I can help with, just let me know."
-    ending = "\n".join(filter(None, ["Kind regards,", signed or "Customer service"]))
-    return "\n\n".join([greeting, "Thank you for getting in touch.", *paragraphs, closing, ending])
+    body = [text for text in paragraphs if text]
+    if not re.search(r"\?|\bI will\b|reply", body[-1]):
+        body.append("If there is anything else I can help with, just let me know.")
+    opening = _OPENINGS.get(concern, "Thank you for getting in touch.")
+    greeting = f"Hi {name}," if name else "Hello,"
+    return "\n\n".join([greeting, opening, *body, f"Kind regards,\n{signed or 'Customer service'}"])

@@ -10,6 +10,7 @@ from graph.conversation import Turn
 from graph.own_workers import own_worker_for
 from graph.plan import Option, Plan, Task
 from graph.reading import Reading, read
+from graph.reply_draft import for_a_letter
 from graph.standing_notes import with_notes_applied
 from graph.state import Crew
 from graph.tasks import tasks_for
@@ -104,6 +105,7 @@ def _question_back(reading: Reading) -> Plan:
 async def plan_of(requests: list[Request], turns: Sequence[Turn], crew: Crew) -> Plan:
     if doubt := await asyncio.to_thread(_doubt, requests, crew):
         return _question_back(doubt)
+    requests = await asyncio.to_thread(for_a_letter, requests, crew.shop)
     steps, remarks = await with_notes_applied(requests, crew)
     remarks += await asyncio.to_thread(_how_taken, steps, crew)
     earlier = next((task.task for turn in turns[-1:] for task in turn.tasks if task.worker == "policy"), "")

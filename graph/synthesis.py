@@ -46,10 +46,12 @@ async def synthesize(state: State, crew: Crew) -> Json:
         if crew.writer and aside and is_by_code:
             aside = await translated(aside, state["question"], plan.language, crew.writer)
             answer.answer = f"{draft.text}\n\n{aside}".strip()
-    if plan.draft and answer.evidence:
+    if plan.draft and (answer.evidence or any(task.status == "empty" for task in tasks)):
         from graph.reply_draft import draft as reply_for
 
-        answer.draft = await asyncio.to_thread(reply_for, state["question"], answer.evidence, crew.shop)
+        answer.draft = await asyncio.to_thread(
+            reply_for, state["question"], answer.evidence, crew.shop, tasks
+        )
         answer.answer += f"\n\nA reply that you could send:\n\n{answer.draft}"
     for step in (each.step for each in plan.requests if each.verb == "watch" and each.step):
         if any(task.status != "skipped" for task in tasks):

@@ -17,6 +17,7 @@ SENTENCE_END = re.compile(
     r"""(?<=[.!?])(?<!\b\w\.)(?<!\b[A-Z][a-z]\.)(?<!\b(?:inc|max|min|Inc|Ltd|Mrs)\.)(?<!\bvs\.)\s+(?![a-z\d\s])
     | (?<=[.!?]["”’)])\s+(?![a-z\d\s])
     | (?<=\s\d\.)\s+(?=[A-Z])
+    | (?<=[a-z]{2}\.)\s+(?=\d+\.\d+\s[A-Z])
     | (?<=[。！？])""",
     re.VERBOSE,
 )

@@ -113,12 +113,12 @@ def ask(shop, steps, said="", inputs=()):
         (
             'order "1001" ask status',
             "",
-            "Order O001001 was shipped on 8 December 2026. It was placed on 30 Nov",
+            "Order O001001 was placed on 30 November 2026 and shipped on 8 December 2026.",
         ),
         (
             'order "1002" ask shipped',
             "",
-            "Order O001002 is open: it was placed on 31 December 2026 and has not shipped",
+            "Order O001002 was placed on 31 December 2026 and has not shipped",
         ),
         (
             'order "1001" ask shipped',
@@ -128,14 +128,14 @@ def ask(shop, steps, said="", inputs=()):
         (
             'order "1003" ask total',
             "",
-            "Order O001003 came to 65.50, with 60.00 for the goods and 5.50 shipping. It was cancelled.",
+            "Order O001003 came to 65.50, including 60.00 for the goods and 5.50 shipping. It was cancelled.",
         ),
         (
             'order "1001" ask customer, email',
             "",
             "Order O001001 was placed by Ada Lane (customer C01). The email address for the order is ada@",
         ),
-        ('order "1002" ask items', "", "Order O001002 has 10 x Kettle at 110.00 each."),
+        ('order "1002" ask items', "", "Order O001002 is for 10 x Kettle at 110.00 each."),
         ('order "1001" ask "freight"', "", "The freight for order O001001 is 10.00."),
         ('order "1001" ask total', "what was the freight", "The freight for order O001001 is 10.00."),
         (
@@ -144,7 +144,7 @@ def ask(shop, steps, said="", inputs=()):
             "The required date for order O001001 is 5 December 2026.",
         ),
         ('order "1001" ask "late"', "", "Yes, order O001001 was late."),
-        ('order "1002"', "", "Order O001002, for Ada Lane (customer C01), is open"),
+        ('order "1002"', "", "Order O001002, for Ada Lane (customer C01), was placed on"),
         (
             'order latest where "Ada Lane" ask date',
             "",
@@ -201,6 +201,21 @@ def test_returns_are_found_where_no_join_reaches_the_order(tmp_path):
     assert ask(shop, 'order "A-2" ask refund').evidence[0].text.startswith("No return is recorded")
 
 
+def test_a_refund_booked_as_negative_lines_is_not_among_the_items(tmp_path):
+    rows = (
+        "Date,Item,Qty,Gross Sales,Net Sales,Transaction ID,Event Type\n2026-03-01,Bun,2,8,8,T1001,Payment\n"
+        "2026-03-01,Tea,1,3,3,T1001,Payment\n2026-03-01,Tea,-1,-3,-3,T1001,Refund\n"
+        "2026-03-02,Tea,1,3,3,T1002,Payment\n"
+    )
+    text = (
+        ask(make_shop(tmp_path, {"items.csv": rows}), 'order "T1001" ask items, total, refund')
+        .evidence[0]
+        .text
+    )
+    assert "is for 2 x Bun at 4.00 each and 1 x Tea at 3.00." in text
+    assert "came to 11.00" in text and "3.00 of 11.00" in text
+
+
 def test_abbreviated_columns_and_values_are_found_by_the_words_said(tmp_path):
     rows = "Inv No,Inv Dt,Pd Dt,Finish,Total\nI-1,2026-03-01,2026-03-20,Gold,5\nI-2,2026-03-02,,Silver,6\n"
     shop = make_shop(tmp_path, {"invoices.csv": rows})
@@ -225,7 +240,7 @@ def test_contact_details_appear_only_when_asked_for(shop):
 def test_a_long_order_is_shortened_and_says_so(one_file):
     (card,) = work(one_file, "invoice 2001").evidence
     assert len(card.text.split()) <= 120
-    assert "came to 180.00. It has 60 lines, 120 units in all:" in card.text
+    assert "is for 120 items:" in card.text and "more. It came to 180.00." in card.text
     assert len(card.rows) == card.context.count("- 2 x Blue") == 60
 
 

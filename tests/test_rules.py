@@ -6,11 +6,12 @@ from datetime import date, timedelta
 
 import pytest
 
-from graph.reply_draft import draft
+from graph.reply_draft import draft, for_a_letter
 from index.library import Library
 from tests.policies import POLICIES
 from tests.query_shop import make_shop
 from tools.evidence import Evidence
+from tools.rules.ages import by_its_age
 from tools.rules.book import correct, rules_of
 from tools.rules.rule import Length
 from workers.orders import orders_worker
@@ -89,7 +90,7 @@ def test_rules_are_read_however_they_are_worded(rewritten, text, expected):
         ("A101", "can_return", "Yes, order A101 can be returned until 10 January 2027: it was delivered on"),
         ("A102", "can_return", "No, the last day to return order A102 was 11 November 2026"),
         ("A103", "can_return", "Yes, order A103 can be returned until 31 January 2027"),
-        ("A104", "can_return", "Not yet. Order A104 is pending"),
+        ("A104", "can_return", "Not yet. Order A104 was placed on"),
         ("A105", "can_return", "Only in part. The Desk Lamp in order A105 can be returned until 29 January"),
         ("A106", "can_return", "No, order A106 was cancelled."),
         ("A108", "can_return", "It depends. No delivery is recorded for order A108"),
@@ -108,7 +109,7 @@ def test_verdicts(desk, order, aspect, opening):
 
 
 def test_a_verdict_gives_its_reason_and_its_clause(desk):
-    card, clause = desk.evidence("A101", "can_return")
+    card, clause, *_ = desk.evidence("A101", "can_return")
     assert card.text.endswith("Ada Lane is a Gold member, who has 90 days.")
     assert (clause.source, clause.text) == ("policy.md > Returns", POLICY.splitlines()[1])
     assert "For opened items, the restocking fee of $4.00 also comes off." in desk.text("A103", "refund_due")
@@ -125,6 +126,12 @@ def test_the_verdict_is_on_the_item_that_was_named(desk):
         ("A105", "Electronics can be returned within 2 days.", "Probably. "),
         ("A102", "Club members have 120 days to return an item.", "Probably not. "),
         ("A103", "We extend our return window over Christmas.", "Probably not. "),
+        # Not read as rules at all.
+        ("A105", "Anything with a plug is yours for keeps.", "Probably. "),
+        ("A105", "With lamps we are rather stricter.", "Probably. "),
+        ("A105", "Big-ticket buys: think 48 hours, tops.", "Probably. "),
+        ("A102", "Our regulars needn't hurry: 120 days is fine by us.", "Probably not. "),
+        ("A102", "Newlyweds may swap things at any time.", "Probably not. "),
     ],
 )
 def test_an_exception_that_the_data_cannot_settle_is_quoted(rewritten, order, exception, opening):
@@ -133,13 +140,38 @@ def test_an_exception_that_the_data_cannot_settle_is_quoted(rewritten, order, ex
     assert card.text.startswith(opening) and exception in [clause.text for clause in clauses]
 
 
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Refunds take up to 10 days to reach your card.",
+        "If tracking has not moved for 10 days, we refund you.",
+        "This does not affect your statutory rights.",
+        "Mugs are another matter.",
+        "Faulty goods are never refused.",
+    ],
+)
+def test_a_sentence_that_does_not_bear_on_the_order_leaves_the_verdict_flat(rewritten, sentence):
+    rewritten.write(f"# Returns\nItems can be returned within 30 days of delivery. {sentence}")
+    assert rewritten.text("A105", "can_return").startswith("Yes, ")
+
+
+def test_an_unread_amount_keeps_a_refund_from_being_stated_as_sure(rewritten):
+    rewritten.write(
+        "# Returns\nItems can be returned within 30 days of delivery. We hang on to 12% for our trouble."
+    )
+    card, *clauses = rewritten.evidence("A105", "refund_due")
+    assert "would be $65.00" in card.text and any("12%" in clause.text for clause in clauses)
+
+
 def test_a_missing_delivery_date_gives_no_exact_day(tmp_path):
-    orders = "order_id,order_date,status,total\nB1,2026-12-20,shipped,5\nB2,2026-05-01,shipped,5\n"
+    orders = "order_id,order_date,status,total\nB1,2026-12-20,shipped,5\nB2,2026-10-25,shipped,5\n"
+    orders += "B3,2026-05-01,shipped,5\n"
     policy = "Return anything within 30 days of delivery."
     desk = Desk(tmp_path, {"orders.csv": orders, "shop.toml": FILES["shop.toml"], "returns.md": policy})
     assert "until at least 19 January 2027" in desk.text("B1", "can_return")
     late = desk.text("B2", "can_return")
     assert late.startswith("Probably not.") and "delivered on or after 3 December 2026" in late
+    assert desk.text("B3", "can_return").startswith("No, ")
 
 
 def test_a_correction_lasts_only_as_long_as_its_clause(tmp_path):
@@ -148,7 +180,7 @@ def test_a_correction_lasts_only_as_long_as_its_clause(tmp_path):
     correct(desk.shop, desk.library, usual.id, length="100 days")
     assert "until 20 January 2027" in desk.text("A102", "can_return")
     desk.write(POLICY.replace("30 days", "45 days"))
-    card, clause = desk.evidence("A102", "can_return")
+    card, clause, *_ = desk.evidence("A102", "can_return")
     assert "was 26 November 2026" in card.text and "45 days" in clause.text
 
 
@@ -188,9 +220,81 @@ def test_a_window_never_closes_earlier_for_a_later_start():
 
 def test_a_draft_has_the_verdict_and_nothing_internal(desk):
     reply = draft("Can I send it back?", desk.evidence("A101", 'can_return, "risk note", email'), desk.shop)
-    assert reply.startswith("Hello Ada Lane,") and reply.endswith("Kind regards,\nLumen")
-    assert "Your order A101 can be returned until 10 January 2027." in reply
+    assert reply.startswith("Hi Ada,") and reply.endswith("Kind regards,\nLumen")
+    assert "Good news: your order A101 can be returned until 10 January 2027." in reply
     assert not any(text in reply for text in ("watch this", "@", "[e", ".md", "data"))
+
+
+SERVICE = f"""{POLICY}# Damage
+If something arrives damaged, send a photo within 7 days of delivery and we will replace it.
+# Delivery
+Orders ship within 2 working days. We treat a parcel as lost after 15 days.
+Refunds reach your card within 5 working days.
+"""
+
+
+@pytest.mark.parametrize(
+    ("order", "aspect", "message", "has", "never"),
+    [
+        ("A104", "status", "My order still hasn't come. Bo", ["Hi Bo,", "sorry", "ship within 2"], "lost"),
+        ("A108", "status", "Where is my parcel?", ["shipped on 2 June", "lost after 15"], "ship within"),
+        ("A105", "can_return", "My lamp arrived broken", ["in good time", "we will replace it"], "$5"),
+        ("A102", "can_return", "My lamp has stopped working", ["until 12 October 2028", "photo"], "last day"),
+        ("A107", "can_return", "My mug has cracked", ["photo"], "replace"),
+        ("A105", "items", "You sent me the wrong item", ["Desk Lamp", "photo of what arrived"], "replace"),
+        ("A104", "can_cancel", "Please cancel my order", ["I will cancel it"], "sorry"),
+        (
+            "A104",
+            "address",
+            "Can I change my delivery address?",
+            ["not shipped yet", "whether"],
+            "have changed",
+        ),
+        ("A108", "status", "Can I change my delivery address?", ["already left"], "whether"),
+        (
+            "A103",
+            "refund",
+            "I sent it back a week ago. Where is my refund?",
+            ["within 5 working"],
+            "was refunded",
+        ),
+        ("A103", "can_return", "Can I return it if it is damaged?", ["Good news", "deduct $5"], "so sorry"),
+    ],
+)
+def test_a_draft_answers_what_the_customer_wrote_about(rewritten, order, aspect, message, has, never):
+    rewritten.write(SERVICE)
+    reply = draft(message, rewritten.evidence(order, aspect, message), rewritten.shop)
+    assert all(text in reply for text in has) and never not in reply, reply
+
+
+@pytest.mark.parametrize(
+    ("message", "told"),
+    [
+        ("I bought a lamp 7 months ago and it has died", "still within our warranty (2 years from delivery)"),
+        ("I bought a lamp 3 years ago and it has died", "past our warranty"),
+        ("I bought it 7 months ago and it has died", ""),  # a lamp is covered, and a mug is not
+        ("I got it 10 days ago, can I return it?", "still within our return window"),
+        ("I got my earrings 10 days ago, can I return them?", ""),
+        ("I got it 7 weeks ago, can I return it?", ""),  # a Gold member could
+    ],
+)
+def test_an_age_is_ruled_on_where_every_rule_agrees(desk, message, told):
+    found = by_its_age(desk.shop, desk.library, message)
+    assert told in draft(message, found, desk.shop) if told else not found
+
+
+@pytest.mark.parametrize(
+    ("message", "read", "meant"),
+    [
+        ("Could you cancel order A104? Thanks, Bo", "write", 'order "A104" ask can_cancel ; draft'),
+        ("Do you gift wrap?\nBest wishes,\nAda Lane", "docs", "docs ; draft"),
+        ("cancel order A104", "write", "write"),
+        ("what is our returns policy? Thanks", "docs", "docs"),
+    ],
+)
+def test_a_signed_message_gets_a_draft(desk, message, read, meant):
+    requests = for_a_letter([parse(read)[0].but(said=message)], desk.shop)
+    assert " ; ".join(map(str, requests)) == meant
 
 
 def test_a_draft_holds_one_customers_orders(desk):

@@ -44,7 +44,7 @@ class Evidence(BaseModel):
     source: str  # "orders.csv", "returns.md > Return window", "manual.pdf p. 3", or an address
     text: str  # the fact as the user reads it: worded by code, or quoted
     context: str = ""  # the whole passage around a quotation
-    for_customer: str = ""  # what of it may be told to the order's customer, in words for them
+    for_customer: str = ""  # what may be told to the customer; an order's second paragraph is the next step
     unsure: bool = False  # a quotation that may only share the question's topic
     columns: list[str] = []
     units: list[str] = []  # where known, each column's: a currency, "%" for a fraction, "days" or ""

@@ -9,6 +9,7 @@ from index.library import Library
 from models.chat import Chat
 from tools.evidence import Evidence
 from tools.policy import Allowance, policy_tool, relevant_hits
+from tools.rules.ages import by_its_age
 from workers.worker import Brief, Claim, Report, Worker
 
 DESCRIPTION = (
@@ -28,6 +29,8 @@ def policy_worker(library: Library, chat: Chat, shop: Shop | None, allowance: Al
     async def work(worker: Worker, brief: Brief) -> Report:
         if brief.task.startswith(BACKGROUND) and not any("“" in found.text for found in brief.inputs):
             return Report(status="empty", note="No customer's words name a problem.")
+        if shop and (ruled := await asyncio.to_thread(by_its_age, shop, library, brief.task)):
+            return Report(status="done", evidence=ruled)
         evidence = await worker.tool.ainvoke({"question": brief.task, "about": _about(brief.inputs)})
         if brief.inputs and not brief.request:  # as background to other results, a guess is only noise
             evidence = [item for item in evidence if not item.unsure]

@@ -10,21 +10,11 @@ from data.schema import Column, Table
 from data.vocabulary import PERSON
 from tools.evidence import Cell, is_number
 from tools.formats import day, figure, percent, show
+from tools.orders.layout import Part
 from tools.orders.record import Order, Row, spelled_out
 
 PROMISED = Vocabulary("required promised due expected estimated deadline", "예정")
-_MONEY_ROLES = (
-    "sales",
-    "gross",
-    "shipping",
-    "tax",
-    "fee",
-    "refund",
-    "order_total",
-    "price",
-    "cost",
-    "profit",
-)
+_MONEY_ROLES = "sales gross shipping tax fee refund order_total price cost profit"
 
 
 def label(name: str) -> str:
@@ -32,7 +22,7 @@ def label(name: str) -> str:
 
 
 def holds_money(order: Order, column: Column) -> bool:
-    return is_money(column) or any(order.roles.get(role) == column for role in _MONEY_ROLES)
+    return is_money(column) or any(order.roles.get(role) == column for role in _MONEY_ROLES.split())
 
 
 def worded(order: Order, column: Column, value: Cell) -> str:
@@ -117,7 +107,7 @@ def as_json(order: Order) -> dict[str, Any]:
     stated = None if sales and sales.sql else order.total("order_total")
     source = order.roles["order_total"] if stated is not None else sales
     totals = {
-        "line_count": len(order.items) if layout.lines else None,
+        "line_count": len(order.rows[layout.lines.table.name]) if layout.lines else None,
         "total_units": order.total("quantity"),
         "total": order.goods if stated is None else stated,
     }
@@ -128,7 +118,7 @@ def as_json(order: Order) -> dict[str, Any]:
         "names": names(order),
         **{key: value for key, value in totals.items() if value is not None},
         "total_is": source and (source.about if source.derived else source.name),
-        "lines": records([item.row for item in order.items], line_columns(order)),
+        "lines": records(order.rows[layout.lines.table.name] if layout.lines else [], line_columns(order)),
         "related": {
             part.table.name: records(rows, stored(part.table))
             for part in layout.related
@@ -139,3 +129,8 @@ def as_json(order: Order) -> dict[str, Any]:
         "files": order.files,
         "notes": order.notes,
     }
+
+
+def rows_of(order: Order, part: Part) -> list[str]:
+    columns = [c for c in stored(part.table) if c != part.id and not c.personal]
+    return [", ".join(pairs(order, row, columns)) for row in order.rows[part.table.name]]

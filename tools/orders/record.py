@@ -1,6 +1,7 @@
 """Reads one whole order, and gives its facts by role."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -11,13 +12,18 @@ from data.schema import Column
 from data.shop import Shop, one_version
 from tools.analysis.query import reference
 from tools.evidence import Cell, is_number
-from tools.formats import money
+from tools.formats import figure, fitting, listed, money
 from tools.orders.ids import matching_ids, order_ids_in
 from tools.orders.layout import Layout, Part, layout_of
 from tools.sql.execute import fetch, limited_cursor
 
 MAX_ROWS = 10_000  # of one order in one table
+WORDS_OF_ITEMS = 70
 Row = dict[Column, Cell]
+
+
+class Lacking(ShopError):
+    """The data does not hold what was asked."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,9 @@ class Item:
     quantity: float | None
     value: float | None  # after discounts
     row: Row
+
+    def __str__(self) -> str:
+        return f"{figure(self.quantity)} x {self.name or 'item'}" if self.quantity else self.name or "an item"
 
 
 @dataclass(frozen=True)
@@ -80,9 +89,15 @@ class Order:
         return money(amount, code if re.fullmatch("[A-Z]{3}", code) else self.layout.schema.currency)
 
     @cached_property
-    def items(self) -> list[Item]:
+    def _lines(self) -> list[Item]:
         part = self.layout.lines
         return [self.item(part, row) for row in self.rows[part.table.name]] if part else []
+
+    @cached_property
+    def items(self) -> list[Item]:
+        """What was bought. A till books a refund as more lines, with negative quantities."""
+        bought = [item for item in self._lines if (item.quantity or 0) >= 0]
+        return bought if bought and self.total("refund") else self._lines
 
     def item(self, part: Part, row: Row) -> Item:
         def cell(*roles: str) -> Cell:
@@ -93,8 +108,8 @@ class Order:
         own = part.slots.get("full_name", "product", "description", "sku", "product_id")
         product, variant = cell("product"), cell("variant")
         name = str(product or (row.get(own) if own else None) or cell("sku") or "").strip()
-        if product and variant and str(variant) not in name:
-            name = str(variant) if name in str(variant) else f"{name} ({variant})"
+        if product and variant and (kind := re.sub(r":(?=\S)", ": ", str(variant))) not in name:
+            name = kind if name in kind else f"{name} ({kind})"
         quantity, value = cell("quantity"), cell("sales", "gross")
         if (sales := self.roles.get("sales")) and sales.table != part.table.name:
             value = None
@@ -104,13 +119,16 @@ class Order:
 
     @property
     def goods(self) -> float | None:
+        if self.items != self._lines:
+            return round(sum(item.value or 0 for item in self.items), 6)
         return next((n for role in ("sales", "gross") if (n := self.total(role)) is not None), None)
 
     @property
     def paid(self) -> float | None:
         """With shipping and tax."""
         if (stated := self.total("order_total")) is not None or self.goods is None:
-            return stated
+            is_net = stated is not None and self.items != self._lines and stated < (self.goods or 0)
+            return (stated or 0) + (self.total("refund") or 0) if is_net else stated
         return round(self.goods + (self.total("shipping") or 0) + (self.total("tax") or 0), 6)
 
     @property
@@ -183,6 +201,16 @@ class Order:
     @property
     def has_products(self) -> bool:
         return any(item.name for item in self.items)
+
+
+def in_a_row(texts: Sequence[str]) -> str:
+    """Long names have commas of their own."""
+    return "; ".join(texts) if any(", " in text for text in texts) else listed(texts)
+
+
+def shortened(texts: Sequence[str]) -> str:
+    shown = fitting(texts, WORDS_OF_ITEMS)
+    return in_a_row([*shown, *[f"{len(texts) - len(shown):,} more"] * (len(shown) < len(texts))])
 
 
 def spelled_out(code: str) -> str:

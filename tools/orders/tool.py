@@ -1,7 +1,8 @@
 """The orders tool: what is asked about one order, as evidence."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from data.names import literal
@@ -9,11 +10,13 @@ from data.schema import Column
 from data.shop import Shop
 from tools.analysis.query import reference
 from tools.evidence import MAX_EVIDENCE_ROWS, MAX_SUBJECTS, Evidence, Receipt, Subject
-from tools.formats import capitalised
+from tools.formats import capitalised, spaced
 from tools.orders import aspects as say
-from tools.orders.aspects import ASPECTS, Lacking
+from tools.orders import named
+from tools.orders.aspects import ASPECTS
 from tools.orders.columns import label, line_columns, own_columns
-from tools.orders.record import Order, look_up_order
+from tools.orders.progress import money_back, progress, stage
+from tools.orders.record import Lacking, Order, look_up_order
 from tools.query import clause_evidence
 from tools.sql.receipt import definition
 
@@ -21,10 +24,11 @@ if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
     from index.library import Library
+    from tools.rules.answers import Enquiry
 
 CARD, WHOLE = "card", "whole"
 VERDICTS = ("can_return", "can_cancel", "warranty", "refund_due")
-_FOR_STAFF = ("customer", "email", "payment")
+_FOR_STAFF = ("customer", "email")
 
 
 class Answer(NamedTuple):
@@ -42,15 +46,10 @@ def orders_tool(shop: Shop, library: "Library") -> "BaseTool":
         """Looks up one order by its id. An aspect is a built-in one, a role, a table or `table.column`."""
         if not (found := look_up_order(shop, order_id)):
             return []
+        from tools.rules.answers import Enquiry
 
-        def answer(aspect: str, it: str) -> Answer:
-            if aspect not in VERDICTS:
-                return _answer(found, aspect, it, question)
-            from tools.rules.answers import verdict_on
-
-            return verdict_on(shop, library, found, aspect, it, question)
-
-        return _answered(found, aspects, called or f"order {found.id}", answer)
+        enquiry = Enquiry(shop, library, found, question)
+        return _answered(found, aspects, called or f"order {found.id}", enquiry, question)
 
     return StructuredTool.from_function(order)
 
@@ -59,26 +58,39 @@ def whole_card(order: Order) -> str:
     return _evidence(order, _answer(order, WHOLE, f"Order {order.id}").text).context
 
 
-def _answered(
-    order: Order, aspects: Sequence[str], it: str, answer: Callable[[str, str], Answer]
-) -> list[Evidence]:
+def _answered(order: Order, aspects: Sequence[str], it: str, enquiry: "Enquiry", said: str) -> list[Evidence]:
     """A sentence for each aspect, then the clauses behind them. Raises Lacking if the data has none."""
+
+    def wanted() -> Iterator[str]:
+        yield from aspects
+        yield from (
+            aspect for aspect in dict.fromkeys(enquiry.unasked(bool(answers))) if aspect not in aspects
+        )
+
     answers: list[Answer] = []
-    lacking = []
-    for aspect in aspects:
+    told: list[str] = []
+    for aspect in wanted():
+        called = "the order" if answers else it
         try:
-            answers.append(answer(aspect, "the order" if answers else it))
+            answers.append(
+                enquiry.verdict(aspect, called)
+                if aspect in VERDICTS
+                else _answer(order, aspect, called, said)
+            )
+            told.append(answers[-1].text)
         except Lacking as lack:
-            lacking.append(str(lack))
+            told.append(str(lack))
     if not answers:
-        raise Lacking(_joined(lacking, it))
-    told = [each.text for each in answers]
-    if order.stage == "cancelled" and "cancelled" not in " ".join(told):
-        told.append("It was cancelled.")
-    evidence = _evidence(order, _joined([*told, *lacking], it))
-    evidence.for_customer = _joined([each.for_customer for each in answers], f"your order {order.id}")
+        raise Lacking(_joined(told, it))
+    is_lacking = len(told) > len(answers)
+    if order.stage in ("cancelled", "unsold") and not re.search("cancelled|marked as", " ".join(told)):
+        told.append(f"It {stage(order)}.")
+    evidence, (clauses, next_step) = _evidence(order, _joined(told, it)), enquiry.follow_up(is_lacking)
+    facts = _joined([each.for_customer for each in answers], f"your order {order.id}")
+    facts = re.sub(rf"(?<=\. )Your order {re.escape(order.id)}\b", "It", facts)
+    evidence.for_customer = f"{facts}\n\n{next_step}"
     passages = sorted((p for each in answers for p in each.passages), key=lambda p: bool(p.for_customer))
-    return [evidence, *{passage.text: passage for passage in passages}.values()]
+    return [evidence, *{passage.text: passage for passage in (*passages, *clauses)}.values()]
 
 
 def _answer(order: Order, aspect: str, it: str, question: str = "") -> Answer:
@@ -93,42 +105,48 @@ def aspect_for(column: Column, name: str = "") -> str:
 
 
 def _column(order: Order, aspect: str) -> Column | None:
-    named = (c for c in order.layout.schema.columns if aspect.partition("\t")[0] == aspect_for(c))
-    return None if aspect in ASPECTS else order.roles.get(aspect) or next(named, None)
+    meant = (c for c in order.layout.schema.columns if aspect.partition("\t")[0] == aspect_for(c))
+    return None if aspect in ASPECTS else order.roles.get(aspect) or next(meant, None)
 
 
 def _sentence(order: Order, it: str, aspect: str, question: str) -> str:
     if aspect in (CARD, WHOLE):
         return "\n".join(
-            [" ".join(say.card(order, it)), *([*say.details(order), *order.notes] if aspect == WHOLE else [])]
+            [
+                " ".join(say.card(order, it)),
+                *([*named.details(order), *order.notes] if aspect == WHOLE else []),
+            ]
         )
     if aspect == "items":
         return say.items(order, it, question)
     if aspect in ASPECTS:
         return ASPECTS[aspect](order, it)
     if column := _column(order, aspect):
-        return say.of_column(
+        return named.of_column(
             order, it, column, label(aspect) if aspect in order.roles else aspect.partition("\t")[2]
         )
     if aspect in order.layout.schema.tables:
-        return say.of_table(order, it, aspect)
-    return say.of_words(order, it, aspect.strip('"'))
+        return named.of_table(order, it, aspect)
+    return named.of_words(order, it, aspect.strip('"'))
 
 
 def _for_customer(order: Order, aspect: str) -> str:
     """Built-in aspects and dates only: another column may be a cost, a risk score or a staff note."""
     it = f"your order {order.id}"
-    if aspect in ("status", "shipped", "delivered", "refund", CARD, WHOLE):
-        nothing = (
-            "I can't see a refund for it in our records."
-            if aspect == "refund" and "refund" in order.roles
-            else ""
-        )
-        return f"{say.progress(order, it)} {say.money_back(order, 'It') or nothing}".strip()
+    if aspect == "refund":
+        nothing = f"I can't see a refund for {it} yet." if "refund" in order.roles else progress(order, it)
+        return money_back(order, it) or nothing
+    if aspect in ("status", "shipped", "delivered", "payment", CARD, WHOLE):
+        told = [progress(order, it), money_back(order, "It")]
+        with suppress(Lacking):
+            told += [ASPECTS["tracking"](order, "it")] if order.stage == "shipped" else []
+        if aspect == "payment" and (paid := next((m for m in order.marks if m.endswith("paid")), "")):
+            told.append(f"Our records show it as {paid}.")
+        return spaced(*told)
     if (column := _column(order, aspect)) and column.role == "date" and order.layout.distance(column) == 0:
         return _sentence(order, it, aspect, "")
     is_told = aspect in ASPECTS and aspect not in _FOR_STAFF
-    return ASPECTS[aspect](order, it).partition(" The data ")[0] if is_told else ""
+    return ASPECTS[aspect](order, it).partition("The data ")[0].strip() if is_told else ""
 
 
 def _joined(texts: Sequence[str], it: str) -> str:
@@ -137,12 +155,12 @@ def _joined(texts: Sequence[str], it: str) -> str:
     for sentence in (
         part
         for text in texts
-        for part in re.split(r"(?<=\.) (?=It |The |For |This |No |Order |Your )", capitalised(text))
+        for part in re.split(r"(?<=\.) (?=It |The |For |This |No |Order |Your |I )", capitalised(text))
     ):
         sentences.setdefault(
             re.sub(f"(?i)\\b(it|the order|{re.escape(it)})\\b|^(yes|no), ", "", sentence).lower(), sentence
         )
-    return " ".join(filter(None, sentences.values()))
+    return spaced(*sentences.values())
 
 
 def _evidence(order: Order, text: str) -> Evidence:
@@ -150,7 +168,7 @@ def _evidence(order: Order, text: str) -> Evidence:
     part = layout.lines or layout.head
     rows = order.rows[part.table.name]
     lines = [f"- {say.priced(order, item)}" for item in order.items if item.name]
-    card = [" ".join(say.card(order, f"Order {order.id}")), *say.details(order)]
+    card = [" ".join(say.card(order, f"Order {order.id}")), *named.details(order)]
     rest = [line for line in card if line[-60:] not in text]
     rest += lines if any(line[2:] not in text for line in lines) else []
     held = (row for rows in order.rows.values() for row in rows[:MAX_EVIDENCE_ROWS])

@@ -12,7 +12,8 @@ from data.storage import disk_errors, write_atomically
 from index.library import Library
 from tools.rules.extract import rules_in
 from tools.rules.quantities import LENGTH, length_of
-from tools.rules.rule import STARTS, Length, Rule
+from tools.rules.rule import FAULTY, STARTS, Length, Rule
+from tools.rules.scopes import telling
 from tools.rules.wording import says
 
 _FILE = "rules.json"
@@ -26,11 +27,22 @@ def rules_of(shop: Shop, library: Library) -> list[Rule]:
     once = {(rule.id, rule.headings[-1:], rule.scopes): rule for rule in found}
     # Of two clauses that agree, the one in the document on that subject is cited.
     ranked = sorted(once.values(), key=lambda rule: not says(f"about {rule.topic}", rule.source))
-    rules = [_corrected(rule, corrections.get(rule.id, {})) for rule in ranked]
+    rules = [_corrected(_widened(rule, ranked), corrections.get(rule.id, {})) for rule in ranked]
     general = [rule for rule in reversed(rules) if rule.start and not (rule.scopes or rule.off)]
     starts = {rule.topic: rule.start for rule in general}
     # "14 days for electronics" runs from the same day as the shop's usual window.
     return [replace(r, start=starts.get(r.topic, "")) if r.length and not r.start else r for r in rules]
+
+
+def _widened(rule: Rule, rules: list[Rule]) -> Rule:
+    """ "Devices may be returned within 15 days" is the usual window, where no other is."""
+    if rule.kind != "window" or not (named := [word for scope in rule.scopes for word in telling(scope)]):
+        return rule
+    others = [r for r in rules if (r.topic, r.kind) == (rule.topic, "window") and r != rule]
+    rivals = [r for r in others if FAULTY not in r.scopes]
+    is_wide = all(says("wares", word) or (says("sold as", word) and not rivals) for word in named)
+    has_usual = any(not (r.scopes or r.season or r.is_conditional) for r in rivals)
+    return replace(rule, scopes=()) if is_wide and not has_usual else rule
 
 
 def listing(shop: Shop, library: Library) -> list[dict[str, Any]]:
@@ -45,6 +57,7 @@ def listing(shop: Shop, library: Library) -> list[dict[str, Any]]:
             "off": r.off,
         }
         for r in rules_of(shop, library)
+        if r.kind != "aside"
     ]
 
 
@@ -105,7 +118,7 @@ def _corrected(rule: Rule, changes: dict[str, Any]) -> Rule:
             rule = replace(rule, percent=float(found[1] or 0), amount=float(found[2] or 0))
         else:
             raise ShopError(f"Rule {rule.id} ({rule}) has no {key} to correct.")
-        rule = replace(rule, corrected=True)
+        rule = replace(rule, corrected=True, is_conditional=False)
     return rule
 
 

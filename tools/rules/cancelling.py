@@ -3,9 +3,11 @@
 from datetime import datetime, timedelta
 
 from tools.formats import day, listed
+from tools.orders.progress import stage
 from tools.rules.case import MOST_OTHERS, MOST_TERMS, Case, Verdict
-from tools.rules.fit import Fit
+from tools.rules.doubts import with_doubts
 from tools.rules.rule import Rule
+from tools.rules.windows import closing, ruling
 
 
 def can_cancel(case: Case) -> Verdict:
@@ -13,11 +15,21 @@ def can_cancel(case: Case) -> Verdict:
     if settled := case.settled():
         return settled
     rules = case.fitting(case.of("cancel", "window", "exclusion"), case.items)
-    sure = [rule for rule in rules if all(case.matcher.fit(rule, item) == Fit.YES for item in case.items)]
+    sure = [rule for rule in rules if case.is_sure(rule)]
+    if not sure and case.order.stage in ("shipped", "delivered"):
+        late = f"it is too late to cancel {{}}: it {stage(case.order)}."
+        return _or_return(
+            Verdict("No").add(late.format(it), "I'm sorry, but " + late.format(case.yours)), case
+        )
+    if not rules and case.order.stage == "unshipped":
+        told = f"{it} has not shipped yet, so there is time to stop it. I found no rule on cancelling."
+        return with_doubts(
+            Verdict().add(told, f"{case.yours} has not shipped yet."), case, "cancel", case.items
+        )
     if not sure:
         verdict = case.unruled("cancelling")
         verdict.rules = rules[:MOST_OTHERS]
-        return verdict
+        return with_doubts(verdict, case, "cancel", case.items)
     tests = sorted(
         ((*_answer(case, rule), rule) for rule in sure),
         key=lambda test: ("No", "It depends", "Yes").index(test[0]),
@@ -26,15 +38,27 @@ def can_cancel(case: Case) -> Verdict:
     form = {"Yes": "{} can be cancelled: {}.", "No": "{} cannot be cancelled: {}."}.get(
         answer, "{} can be cancelled only {}."
     )
-    sorry = "I'm sorry, but " * (answer == "No")
-    verdict = Verdict(answer).add(form.format(it, why), sorry + form.format(case.yours, why), rule)
+    opening = {"Yes": "no problem, ", "No": "I'm sorry, but "}.get(answer, "")
+    verdict = Verdict(answer).add(form.format(it, why), opening + form.format(case.yours, why), rule)
+    if answer == "No" and case.order.stage == "unshipped":
+        verdict.add("it has not shipped yet, though.", "")
     if answer != "No":
         verdict.allowed, verdict.terms = case.items, case.of("cancel", "term", "fee")[:MOST_TERMS]
         for other in [rule for rule in rules if rule not in sure and _answer(case, rule)[0] != "Yes"][
             :MOST_OTHERS
         ]:
-            verdict.answer = "Probably" if answer == "Yes" else answer
-            verdict.add(f"the policy makes an exception for {case.scope(other)}.", None, other)
+            verdict.hedge().add(f"the policy makes an exception for {case.scope(other)}.", None, other)
+    is_gone = case.order.stage in ("shipped", "delivered", "part shipped")
+    verdict = verdict if is_gone else with_doubts(verdict, case, "cancel", case.items)
+    return _or_return(verdict, case) if verdict.answer == "No" else verdict
+
+
+def _or_return(verdict: Verdict, case: Case) -> Verdict:
+    """Points to the return window, where every item has the same one and it is open."""
+    rules = case.of("return", "window", "exclusion")
+    found, *differing = {ruling(rules, case.matcher, item) for item in case.items}
+    if (rule := found.rule) and found.is_sure and not (differing or found.others):
+        verdict.terms += [rule] if closing(rule, case.order).is_open(case.today) else []
     return verdict
 
 
@@ -53,7 +77,7 @@ def _answer(case: Case, rule: Rule) -> tuple[str, str]:
             else ("No", f"it is {listed(list(order.marks))}, and no longer {wanted}")
         )
     if order.stage in ("shipped", "delivered", "part shipped"):
-        return "No", case.latest("it").rstrip(".")
+        return "No", f"it {stage(order)}"
     if rule.length:
         if not order.day("order_date"):
             return "It depends", f"within {rule.length} of being placed"
@@ -65,7 +89,7 @@ def _answer(case: Case, rule: Rule) -> tuple[str, str]:
             else rule.length.after(placed.date())
         )
         last = ends.date() if isinstance(ends, datetime) else ends
-        limit = f"it was placed on {day(placed)}, and the limit is {rule.length}"
+        limit = f"it was placed on {day(placed)}, and the time allowed is {rule.length}"
         if last < case.today:
             return "No", limit
         if last == case.today and is_short:

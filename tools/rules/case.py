@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from data.names import words
 from data.shop import Shop
 from tools.formats import capitalised, listed
-from tools.orders.aspects import in_a_row, money_back, progress
-from tools.orders.record import Item, Order
-from tools.rules.fit import Matcher, head_of
+from tools.orders.progress import money_back, progress, stage
+from tools.orders.record import Item, Order, in_a_row
+from tools.rules.fit import Fit, Matcher, head_of
 from tools.rules.rule import HOLIDAY, Rule, Topic
 
-MOST_OTHERS, MOST_TERMS, MOST_NAMED = 3, 2, 4
+MOST_OTHERS, MOST_TERMS, MOST_NAMED = 3, 3, 4
 
 
 @dataclass
@@ -37,6 +37,10 @@ class Verdict:
         self.rules += rules
         return self
 
+    def hedge(self) -> "Verdict":
+        self.answer = {"Yes": "Probably", "No": "Probably not"}.get(self.answer, self.answer)
+        return self
+
     def extend(self, other: "Verdict") -> "Verdict":
         for name in ("told", "for_customer", "rules", "terms", "allowed"):
             getattr(self, name).extend(
@@ -51,9 +55,9 @@ class Case:
     def __init__(self, shop: Shop, order: Order, rules: Sequence[Rule], it: str, said: str = "") -> None:
         self.order, self.it, self.yours = order, it, f"your order {order.id}"
         self.rules, self.today = [rule for rule in rules if not rule.off], shop.schema.today
-        self.matcher = Matcher(shop, order)
+        heard = frozenset(words(said))
+        self.said, self.matcher = said, Matcher(shop, order, heard)
         self.everything = order.items if order.has_products else [Item("", None, order.goods, order.head)]
-        heard = set(words(said))
         named = [
             i
             for i in self.everything
@@ -67,6 +71,13 @@ class Case:
     def fitting(self, rules: Sequence[Rule], items: Sequence[Item]) -> list[Rule]:
         return [rule for rule in rules if any(self.matcher.fit(rule, item) for item in items)]
 
+    def is_sure(self, rule: Rule) -> bool:
+        return all(self.matcher.fit(rule, item) == Fit.YES for item in self.items)
+
+    def is_about(self, rule: Rule) -> bool:
+        """Whether a clause may be about the items, and names no other product instead."""
+        return any(self.matcher.fit(rule, item) and self.matcher.names(rule, item) for item in self.items)
+
     def called(self, items: Sequence[Item]) -> tuple[str, str]:
         if len(items) == len(self.everything):
             return self.it, self.yours
@@ -77,12 +88,13 @@ class Case:
 
     def scope(self, rule: Rule) -> str:
         season = [HOLIDAY] * bool(rule.season)
-        first, *rest = [*self.matcher.scopes(rule), *season, *filter(None, [rule.manual])] or [""]
+        scopes = (self.matcher.open_parts(scope, self.items) for scope in self.matcher.scopes(rule))
+        first, *rest = [*scopes, *season, *filter(None, [rule.manual])] or [""]
         scope = f"{first} ({listed(rest)})" if rest else first
         return " on ".join(filter(None, [rule.part, scope])) or "some orders"
 
-    def latest(self, it: str) -> str:
-        return progress(self.order, it).partition(" It was ")[0]
+    def facts(self) -> str:
+        return progress(self.order, "It")
 
     def settled(self) -> Verdict | None:
         """An order that was cancelled or refunded in full has nothing left to decide."""
@@ -92,9 +104,8 @@ class Case:
             or (order.total("refund") or 0) >= (order.paid or float("inf")) - 0.005
         )
         if order.stage in ("cancelled", "unsold"):
-            return (
-                Verdict("No").add(self.latest(self.it), self.latest(self.yours)).add(money_back(order, "it"))
-            )
+            verdict = Verdict("No").add(f"{self.it} {stage(order)}.", f"{self.yours} {stage(order)}.")
+            return verdict.add(money_back(order, "it"))
         if is_repaid:
             return Verdict("No").add(
                 money_back(order, self.it).replace(" was ", " was already ", 1), money_back(order, self.yours)
@@ -105,4 +116,4 @@ class Case:
         verdict = Verdict().add(
             f"I found no rule on {subject} that fits {self.it}, so I can't say yes or no.", ""
         )
-        return verdict.add(progress(self.order, "it"), progress(self.order, self.yours))
+        return verdict.add(self.facts(), progress(self.order, self.yours))

@@ -8,8 +8,8 @@ from itertools import pairwise
 from pathlib import PurePosixPath
 
 from index.passages import Passage
-from tools.rules.quantities import LENGTH, length_of, marked, money_in, percent_in, season_of
-from tools.rules.rule import FAULTY, HOLIDAY, STARTS, Rule, Topic
+from tools.rules.quantities import LENGTH, length_of, marked, money_in, percent_in, season_of, with_units
+from tools.rules.rule import FAULTY, HOLIDAY, STARTS, Length, Rule, Topic
 from tools.rules.scopes import heading_scopes, scopes_of, subject_of, telling, tidy
 from tools.rules.wording import captured, pattern, says
 
@@ -36,7 +36,7 @@ class _Clause:
             if found:  # "cancel for a full refund" and "a refund under warranty" are not about returns
                 leads = place not in (part, self.text) or min(found)[1] == "return"
                 return "return" if leads and "return" in place.lower() else found[0][1]
-        return None
+        return "return" if says("reports a fault", marked(self.text)) else None
 
     def is_about(self, topic: Topic, depth: int) -> bool:
         return bool(says(f"about {topic}", self.text, self.label, *self.above[:depth]))
@@ -44,36 +44,81 @@ class _Clause:
 
 def rules_in(passage: Passage) -> tuple[Rule, ...]:
     above = " ".join([passage.file, *passage.headings])
-    is_relevant = any(says(f"about {topic}", above, passage.text) for topic in TOPICS)
+    is_relevant = any(says(name, above, passage.text) for name in ("fault", *(f"about {t}" for t in TOPICS)))
     is_example = any("example" in heading.lower() for heading in passage.headings)
     return _rules_in(passage, passage.headings) if is_relevant and not is_example else ()
+
+
+def sentences_in(passage: Passage) -> Iterator[Rule]:
+    """Each as a clause that says nothing yet, with the products that its place in the document ties it to."""
+    headings = passage.headings
+    title = headings[0] if headings else PurePosixPath(passage.file).stem
+    is_manual = says("manual", passage.file, title) and not says("policy", passage.file, title)
+    place = Rule("return", "aside", passage.source, headings=headings, manual=title if is_manual else "")
+    for sentence in passage.sentences:
+        for said in pattern("run on").split(sentence.text):
+            yield replace(place, clause=f"{sentence.lead} {said}".strip(), lead=sentence.lead)
 
 
 @lru_cache(maxsize=4096)
 def _rules_in(passage: Passage, headings: tuple[str, ...]) -> tuple[Rule, ...]:
     rules: list[Rule] = []
-    title = headings[0] if headings else PurePosixPath(passage.file).stem
-    is_manual = says("manual", passage.file, title) and not says("policy", passage.file, title)
     inherited = heading_scopes(headings[-1]) if headings else ()
     question = subject = ""
-    for sentence, said in ((s, part) for s in passage.sentences for part in pattern("run on").split(s.text)):
-        text = pattern("noise").sub("", said).replace("’", "'")
+    topics: list[Topic] = []
+    for sentence in sentences_in(passage):
+        said = sentence.clause.removeprefix(sentence.lead).strip()
+        text = with_units(pattern("noise").sub("", said).replace("’", "'"))
         if text.endswith("?"):
-            question = text
+            question, topics = text, []
             continue
         goes_on = subject and says("goes on", text)
         parts = [(subject, text)] if goes_on else _labelled(text)
         subject = subject if goes_on else subject_of(text)
         above = tuple(filter(None, [sentence.lead, question, *reversed(headings), passage.file]))
-        clauses = (_Clause(pattern("unless faulty").sub("", part), label, above) for label, part in parts)
-        for place, rule in enumerate(rule for clause in clauses for rule in _read(clause)):
-            scopes = dict.fromkeys(
-                s for s in (*rule.scopes, *inherited) if (rule.topic, s) != ("warranty", FAULTY)
+        clauses = [_Clause(pattern("unless faulty").sub("", part), label, above) for label, part in parts]
+        read = [rule for clause in clauses for rule in _read(clause)]
+        # A sentence that names no topic may carry on from the one before it.
+        own = [topic for topic in TOPICS if says(f"about {topic}", text)]
+        named = own or [topic for topic in [clauses[0].topic()] if topic]
+        read += [rule for topic in named for rule in _left_over(text, topic, read)]
+        if not (named or read):
+            is_weighty = limits_in(text) or says("special goods", text) or says("excludes return", text)
+            read = [
+                Rule(topic, "unread" if is_weighty else "aside")
+                for topic in topics
+                if _left_over(text, topic, [])
+            ]
+        topics = named
+        for place, rule in enumerate(read):
+            scopes = (s for s in (*rule.scopes, *inherited) if (rule.topic, s) != ("warranty", FAULTY))
+            rule = replace(
+                rule, scopes=tuple(dict.fromkeys(scopes)), headings=headings, manual=sentence.manual
             )
-            rule = replace(rule, scopes=tuple(scopes), headings=headings, manual=title if is_manual else "")
-            clause = f"{sentence.lead} {said}".strip()
-            rules.append(replace(rule, source=passage.source, clause=clause, place=place))
+            rules.append(replace(rule, source=passage.source, clause=sentence.clause, place=place))
     return tuple(rules)
+
+
+def limits_in(text: str) -> list[Length]:
+    """The lengths of time that may be the customer's to keep, and not the shop's."""
+    found = (LENGTH.search(part) for part in _segments(text) if not says("handling", marked(part)))
+    return [length_of(match) for match in found if match]
+
+
+def _left_over(text: str, topic: Topic, read: list[Rule]) -> list[Rule]:
+    """What a sentence says on a topic beyond the rules that were read from it."""
+    kinds, lengths = {rule.kind for rule in read if rule.topic == topic}, [rule.length for rule in read]
+    is_elsewhere = says("about something else", marked(text)) and not (says("act", text) and limits_in(text))
+    if is_elsewhere or text.endswith(":") or kinds & {"term", "late", "keep"}:
+        return []
+    has_number = any(length not in lengths for length in limits_in(text))
+    has_number |= bool(money_in(text) or percent_in(text)) and "fee" not in kinds
+    excludes = says(f"excludes {topic}", text) and not kinds & {"exclusion", "payout"}
+    if not read:
+        return [Rule(topic, "unread" if has_number or says("refusal", text) else "aside")]
+    is_whole = any(rule.topic == topic and (rule.stage or rule.is_conditional) for rule in read)
+    is_partial = (has_number and kinds) or (excludes and not says("late", marked(text)))
+    return [Rule(topic, "unread")] if is_partial and not is_whole else []
 
 
 def _labelled(text: str) -> list[tuple[str, str]]:
@@ -105,7 +150,15 @@ def _read(clause: _Clause) -> Iterator[Rule]:
     elif topic == "return" and says("payout", text):
         yield Rule(topic, "payout")
     elif scopes := _excluded(clause, topic):
-        yield Rule(topic, "exclusion", scopes=scopes)
+        is_conditional = bool(says("once used", text)) and topic == "return"
+        is_state = all(
+            says("once used", scope) or set(telling(scope)) <= {"opened", "used", "worn"} for scope in scopes
+        )
+        yield (
+            Rule(topic, "term")
+            if is_state
+            else Rule(topic, "exclusion", scopes=scopes, is_conditional=is_conditional)
+        )
     elif says("excludes all", text):
         yield Rule(topic, "exclusion")
     elif says(f"term of {topic}", text) or says(f"excludes {topic}", text):
@@ -143,7 +196,7 @@ def _is_window(clause: _Clause, segment: str, topic: Topic) -> bool:
         return True
     if topic == "cancel":
         return bool(says("bare", text) and says("about cancel", clause.label, clause.above[0]))
-    if says("fault", text, clause.label, clause.above[0]) and "within @" in text:
+    if says("fault", text, clause.label, clause.above[0]) and re.search("(?i)within @", text):
         return True
     is_implied = (says("bare", text) or _start(segment)) and not says("handling", marked(clause.text))
     return bool(is_implied) and clause.is_about(topic, 2)
@@ -165,17 +218,29 @@ def _windows(clause: _Clause) -> Iterator[Rule]:
         if says("late", text) and not (is_first and topic != "warranty" and says("not", text)):
             yield from [Rule(topic, "late")] if says("consolation", text) else []
             continue
-        rule = Rule(topic, "window", scopes=_window_scopes(clause, segment, topic, is_first))
+        scopes = _window_scopes(clause, segment, topic, is_first)
+        rule = Rule(
+            topic, "window", scopes=scopes, is_conditional=is_first and not scopes and _is_unplaced(clause)
+        )
         is_first = False
         if says("on top", text):  # of another window, which it is left to the reader to pick
             yield replace(rule, scopes=rule.scopes or ("some orders",))
             continue
         if topic == "cancel":
-            rule, start = replace(rule, stage="unshipped" if says("shipping", clause.text) else ""), "order"
+            rule, start = replace(rule, stage=_stage(clause.text)), "order"
+            if rule.stage and re.search(r"or(?!.*whichever)", text.partition("@")[2]):
+                rule = replace(rule, is_conditional=True)  # either limit may be the later one
         elif topic == "warranty" and rule.scopes and " on " in rule.scopes[0]:
             part, _, whole = rule.scopes[0].partition(" on ")
             rule = replace(rule, part=part, scopes=(*scopes_of("", whole), *rule.scopes[1:]))
         yield replace(rule, length=length_of(found), start=start)
+
+
+def _is_unplaced(clause: _Clause) -> bool:
+    """Whether a clause with no scope may yet have one: it opens with words that were given no part."""
+    text = marked(pattern("except").sub(" ", pattern("opener").sub("", clause.text)))
+    opening = subject_of(text) or re.split(rf"(?i)@|\d|{pattern('act').pattern}", text)[0]
+    return bool(says("not for everyone", clause.text) or (telling(opening) and not says("speaker", opening)))
 
 
 def _window_scopes(clause: _Clause, segment: str, topic: Topic, is_first: bool) -> tuple[str, ...]:
@@ -198,15 +263,23 @@ def _stages(clause: _Clause, topic: Topic) -> Iterator[Rule]:
         return
     if status := says("status", text):
         yield Rule(topic, "window", stage=f"status: {status[1].lower()}")
-    elif topic == "cancel" and says("unshipped", text):
-        yield Rule(topic, "window", scopes=scopes_of("", clause.label), stage="unshipped")
-    elif topic == "cancel" and says("unstarted", text):
-        yield Rule(topic, "window", scopes=scopes_of(text, clause.label), stage="unstarted")
+    elif topic == "cancel" and (stage := _stage(text)):
+        yield Rule(topic, "window", scopes=scopes_of(text, clause.label), stage=stage)
+
+
+def _stage(text: str) -> str:
+    if says("unshipped", text) and not says("ahead of shipping", text):
+        return "unshipped"
+    return "unstarted" if says("unstarted", text) else ""
 
 
 def _fees(clause: _Clause, topic: Topic) -> Iterator[Rule]:
     text = clause.text
-    if topic == "warranty" or not clause.is_about(topic, 1):
+    if (
+        topic == "warranty"
+        or not clause.is_about(topic, 1)
+        or not says("fee on a return", text, clause.label)
+    ):
         return
     if pattern("kept goods").match(text):
         yield Rule("return", "keep", amount=money_in(text))

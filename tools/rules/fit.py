@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from data.names import Vocabulary, words
 from data.schema import Column
 from data.shop import Shop
+from tools.formats import listed
 from tools.orders.record import Item, Order
 from tools.rules.rule import HOLIDAY, Rule
 from tools.rules.scopes import telling
@@ -25,10 +26,16 @@ class Fit(IntEnum):
     NO, MAYBE, YES = range(3)
 
 
+@lru_cache(maxsize=100_000)
+def heads_of(name: str) -> tuple[str, ...]:
+    """What a product is: "stud" and "earring", for "Moon Studs, Tiny Earrings (Silver)"."""
+    title = re.split(r"\(| [-–] | (?:with|for|set|pack)\b", name, flags=re.IGNORECASE)[0]
+    nouns = ([word for word in words(part) if word.isalpha() and len(word) > 2] for part in title.split(","))
+    return tuple(found[-1] for found in nouns if found)
+
+
 def head_of(name: str) -> str:
-    """What a product is: "scale", for "Digital Kitchen Scale, 11 lb"."""
-    parts = words(re.split(r",|\(| [-–] | (?:with|for|set|pack)\b", name, flags=re.IGNORECASE)[0])
-    return next((word for word in reversed(parts) if word.isalpha() and len(word) > 2), "")
+    return "".join(heads_of(name)[:1])
 
 
 @lru_cache(maxsize=100_000)
@@ -36,7 +43,7 @@ def _words(text: str) -> Words:
     return frozenset(words(text))
 
 
-def _alternatives(scope: str) -> list[Words]:
+def alternatives(scope: str) -> list[Words]:
     parts = re.split(r"[,/()&]|\b(?:and|or|such as|including|like)\b", scope)
     return [frozenset(found) for part in parts if (found := telling(part))]
 
@@ -49,9 +56,26 @@ def _among(wanted: Words, texts: Iterable[object]) -> bool:
 class Matcher:
     shop: Shop
     order: Order
+    heard: Words = frozenset()  # the message's words
+
+    def is_said(self, scope: str) -> bool:
+        """ "Zip" is said for "zippers"."""
+        heard = {*self.heard, *(f"{word}{word[-1]}er" for word in self.heard)}
+        return any(found <= heard for found in alternatives(scope))
+
+    def open_parts(self, scope: str, items: Iterable[Item]) -> str:
+        """Of a list such as "earrings and engraved pieces", those that the items may be."""
+        parts = re.split(r",? (?:and|or) |, ", scope) if "(" not in scope else [scope]
+        kept = [part for part in parts if any(self._fit(part, item) for item in items)]
+        return listed(kept) if kept and kept != parts and all(map(telling, parts)) else scope
 
     def fit(self, rule: Rule, item: Item) -> Fit:
         fits = [self._fit(scope, item) for scope in self.scopes(rule)]
+        if rule.topic == "warranty" and rule.kind == "window":  # no data lists a product's parts
+            fits = [
+                Fit.YES if fit and self.is_said(s) else fit
+                for fit, s in zip(fits, self.scopes(rule), strict=True)
+            ]
         if rule.manual:
             title = frozenset(telling(rule.manual))
             is_its_own = title and (title <= _words(item.name) or _words(item.name) <= _words(rule.manual))
@@ -60,10 +84,45 @@ class Matcher:
             )
         if rule.season:
             fits.append(self._in_season(rule))
+        # A clause that names only other products may have a scope that was missed.
+        is_astray = not fits and rule.kind in ("window", "exclusion", "fee") and not self._names(rule, item)
+        if is_astray and rule.is_conditional and rule.kind == "window":
+            return Fit.NO
+        fits += [Fit.MAYBE] * ((rule.is_conditional or is_astray) and not rule.corrected)
         return min(fits, default=Fit.YES)
 
+    def names(self, rule: Rule, item: Item) -> Fit:
+        """Yes, if the clause names the item or its buyer's tier or country. No, if only one other product."""
+        fit = self._names(rule, item)
+        return Fit.MAYBE if fit == Fit.NO and re.search(r",| (?:and|or) ", rule.clause) else fit
+
+    def _names(self, rule: Rule, item: Item) -> Fit:
+        said = frozenset(telling(rule.clause))
+        kinds = [item.row.get(column) for column in self._of_product]
+        held = [
+            value
+            for column in self._of_customer
+            for value in self.order.values(column)
+            if len(str(value)) > 2
+        ]
+        own = (
+            found
+            for value in (*heads_of(item.name), *kinds, *held)
+            if value
+            for found in alternatives(str(value))
+        )
+        if any(found <= said for found in own):
+            return Fit.YES
+        return Fit.NO if item.name and said & self._nouns else Fit.MAYBE
+
+    @cached_property
+    def _nouns(self) -> Words:
+        """What the shop's products are."""
+        product = self.order.roles.get("product")
+        return frozenset(map(head_of, self.shop.values(product, MOST_NAMES) if product else []))
+
     def scopes(self, rule: Rule) -> list[str]:
-        known = (h for h in rule.headings if (found := _alternatives(h)) and any(map(self._is_known, found)))
+        known = (h for h in rule.headings if (found := alternatives(h)) and any(map(self._is_known, found)))
         said = _words(" ".join([*rule.scopes, rule.manual]))
         return [*rule.scopes, *(heading for heading in known if not said.issuperset(telling(heading)))]
 
@@ -73,7 +132,7 @@ class Matcher:
             found
             for scope in self.scopes(rule)
             if self._is_about_people(scope)
-            for found in _alternatives(scope)
+            for found in alternatives(scope)
         ]
         held = (str(v) for c in self._of_customer if _STANDING.within(c.name) for v in self.order.values(c))
         return next((value for value in held if any(_among(each, [value]) for each in wanted)), "")
@@ -91,7 +150,7 @@ class Matcher:
         return Fit.YES if is_inside and (stated or began) == began else Fit.NO
 
     def _is_about_people(self, scope: str) -> bool:
-        found = _alternatives(scope)
+        found = alternatives(scope)
         return bool(says("people", scope)) or (
             not any(map(self._is_sold, found)) and any(map(self._is_held, found))
         )
@@ -100,7 +159,9 @@ class Matcher:
         if scope == HOLIDAY:
             placed = self.order.day("order_date")
             return Fit.NO if placed and placed.month < 10 else Fit.MAYBE
-        found = _alternatives(scope)
+        if says("abroad", scope) and (country := self.order.roles.get("country")):
+            return Fit.NO if self.order.values(country) == self.shop.values(country, 300)[:1] else Fit.MAYBE
+        found = alternatives(scope)
         if self._is_about_people(scope):
             held = [value for column in self._of_customer for value in self.order.values(column)]
             if any(_among(each, held) for each in found):
@@ -118,11 +179,13 @@ class Matcher:
         if _among(wanted, (item.row.get(column) for column in self._of_product)):
             return Fit.YES
         if wanted <= name:  # "Candle holder" is no candle
-            return Fit.YES if len(wanted) > 1 or head in wanted else Fit.MAYBE
+            return Fit.YES if len(wanted) > 1 or wanted & set(heads_of(item.name)) else Fit.MAYBE
         is_near = head in wanted or any(len(word) > 3 and head.endswith(word) for word in wanted)
         if not item.name or (is_near and not (len(wanted) > 1 and self._is_sold(wanted))):
             return Fit.MAYBE
-        return Fit.NO if wanted in _ALWAYS_NAMED or self._is_sold(wanted) else Fit.MAYBE
+        own = _words(" ".join([item.name, *(str(item.row.get(column)) for column in self._of_product)]))
+        is_another = wanted & self._nouns and not wanted & own  # "cases with your own photo", of a cable
+        return Fit.NO if is_another or wanted in _ALWAYS_NAMED or self._is_sold(wanted) else Fit.MAYBE
 
     def _is_known(self, wanted: Words) -> bool:
         return self._is_sold(wanted, whole=True) or self._is_held(wanted)
@@ -159,12 +222,12 @@ class Matcher:
 
     @cached_property
     def _of_customer(self) -> list[Column]:
-        order, listed = self.order, self.order.roles.get("customer_id")
+        order, buyers = self.order, self.order.roles.get("customer_id")
         own = (
             c
             for c in order.layout.head.columns
             if c.kind == "text"
             and _STANDING.within(c.name)
-            and ((listed and c.table == listed.table) or says("people", " ".join(words(c.name))))
+            and ((buyers and c.table == buyers.table) or says("people", " ".join(words(c.name))))
         )
         return [*own, *([order.roles["country"]] if "country" in order.roles else [])]

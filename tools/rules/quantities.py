@@ -40,6 +40,15 @@ def marked(text: str) -> str:
     return LENGTH.sub("@", text)
 
 
+def with_units(text: str) -> str:
+    """In "new parts have 24 months and used parts 12", the 12 is of months too."""
+    first = LENGTH.search(text)
+    if not (first and first["unit"]):
+        return text
+    bare = rf"(?i)(\b(?:for|get|gets|have|has) (?:\d+|{_WORD}))(?=[.,;]?$)"
+    return text[: first.end()] + re.sub(bare, rf"\1 {first['unit']}s", text[first.end() :])
+
+
 def length_of(match: re.Match[str]) -> Length:
     if not match["unit"]:
         return Length(0, "lifetime")

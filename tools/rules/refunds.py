@@ -4,6 +4,7 @@ from tools.formats import listed
 from tools.rules.cancelling import can_cancel
 from tools.rules.case import MOST_TERMS, Case, Verdict
 from tools.rules.fit import Fit
+from tools.rules.quantities import money_in, percent_in
 from tools.rules.rule import Rule, Topic
 from tools.rules.verdicts import can_return
 
@@ -65,7 +66,15 @@ def _refund(case: Case, topic: Topic, allowed: Verdict, value: float) -> Verdict
         else ""
     )
     occasion = "if it is cancelled" if topic == "cancel" else "for a change of mind" if taken else ""
-    is_sure = allowed.answer in ("Yes", "Only in part")
+    unread = [
+        rule
+        for rule in case.of(topic, "unread", "term")
+        if (money_in(rule.clause) or percent_in(rule.clause)) and case.is_about(rule)
+    ]
+    if unread:
+        possible.add("the policy names another amount, quoted below, which may also come off.", "")
+        possible.terms += unread[:MOST_TERMS]
+    is_sure = allowed.answer in ("Yes", "Only in part") and not unread
     what, yours = case.called(items)
     amount = " ".join(filter(None, ["is" if is_sure else "would be", money(due), occasion]))
     verdict = Verdict().add(
@@ -76,12 +85,13 @@ def _refund(case: Case, topic: Topic, allowed: Verdict, value: float) -> Verdict
     charges = [
         f"{money(n)} {role}" for role in ("shipping", "tax") if topic == "return" and (n := order.total(role))
     ]
-    verdict.add(f"that is before any refund of the {listed(charges)} paid on the order." if charges else "")
+    verdict.add(f"that leaves out the {listed(charges)} paid on the order." if charges else "")
     verdict.extend(possible).extend(allowed)
     payouts = [
         rule
         for rule in case.of("return", "payout")
         if order.total("shipping") or "shipping" not in rule.clause.lower()
     ]
-    verdict.terms = [*possible.terms, *payouts[:MOST_TERMS]]
+    terms = [rule for rule in allowed.terms if rule.kind != "fee"]
+    verdict.terms = [*possible.terms, *terms, *payouts[:2]]
     return verdict

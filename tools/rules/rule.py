@@ -17,6 +17,8 @@ Kind = Literal[
     "term",  # a condition that no data shows, which is quoted beside a yes
     "late",  # what is offered once the window has closed
     "payout",  # how a refund is paid, and whether shipping is
+    "unread",  # on the topic, with a time, an amount or a refusal, but not understood
+    "aside",  # on the topic, with none of those
 ]
 STARTS = {"delivery": "delivery", "shipping": "shipping", "order": "the order date"}
 FAULTY, HOLIDAY = "faulty items", "holiday orders"
@@ -54,6 +56,7 @@ class Rule:
     kind: Kind
     source: str = ""
     clause: str = ""
+    lead: str = ""  # the line that introduces the clause's list, with which the clause begins
     place: int = 0  # among the rules of its clause
     scopes: tuple[str, ...] = ()  # all must hold: ("electronics", "opened items")
     headings: tuple[str, ...] = ()  # scopes too, where they name the shop's products or customers
@@ -67,6 +70,7 @@ class Rule:
     amount: float = 0
     percent: float = 0
     label: str = ""  # of a fee
+    is_conditional: bool = False  # on something in the clause that was not understood
     corrected: bool = False
     off: bool = False
 
@@ -92,7 +96,9 @@ class Rule:
             "exclusion": "excluded",
             "fee": f"{cost} off for {self.label}",
             "keep": f"refunded without a return under {cost}",
+            "unread": "not understood, so quoted",
         }.get(self.kind, "quoted")
+        what += ", on a condition in the clause" * self.is_conditional
         season = [f"orders placed from {' to '.join(map(_yearly, self.season))}"] if self.season else []
         scope = listed([*filter(None, [self.part, self.manual]), *self.scopes, *season])
         topic = {"return": "Returns", "warranty": "Warranty", "cancel": "Cancelling"}[self.topic]

@@ -25,7 +25,8 @@ _GENERAL = frozenset(
         manufacturer following fee charge cost restocking label postage shipping prepaid benefit manual
         guide faq rule exception non not no brand fully working category type hassle easy within up
         about remaining rest same pair flat request several some certain kind one small claim everyone
-        everybody anyone contract possible"""
+        everybody anyone contract possible box carton uninstalled unlit unread unassembled
+        unaltered unmarked uncut purchaser heart trial labelled once"""
     )
 )
 
@@ -44,6 +45,7 @@ def tidy(phrase: str) -> str:
 def subject_of(text: str) -> str:
     """The words before the verb, without an opening such as "If you are not happy,"."""
     subject = next(captured("subject", marked(pattern("opener").sub("", text))), "")
+    subject = re.sub(r" (?:that )?(?:we|you) (?:sell|make|stock|buy|order(?:ed)?)$", "", subject)
     return "" if says("no scope", subject) or len(subject.split()) > LONGEST_SUBJECT else subject
 
 

@@ -6,9 +6,10 @@ from datetime import date
 
 from tools.orders.record import Item, Order
 from tools.rules.fit import Fit, Matcher
-from tools.rules.rule import FAULTY, Rule
+from tools.rules.rule import FAULTY, HOLIDAY, Rule
+from tools.rules.wording import says
 
-LONGEST_WAIT = 21  # days that a parcel is likely to take
+LONGEST_WAIT, NEVER_SO_LONG = 14, 60  # days that a parcel is likely to take, and that none takes
 EVENTS = {"delivery": "delivered_date", "shipping": "shipped_date", "order": "order_date"}
 
 
@@ -36,8 +37,10 @@ class Closing:
 
 @dataclass(frozen=True)
 class Ruling:
-    rule: Rule | None  # the window or exclusion that surely applies
+    rule: Rule | None  # the window or exclusion that is applied
     others: tuple[Rule, ...]  # those that may apply instead, and would change the outcome
+    is_sure: bool = True
+    may_be_longer: bool = False  # the documents state two usual windows
 
 
 def closing(rule: Rule, order: Order) -> Closing:
@@ -86,17 +89,28 @@ def ruling(rules: Sequence[Rule], matcher: Matcher, item: Item) -> Ruling:
         shortest = sorted([rule for rule in usual if rule.length] or usual, key=last.__getitem__)[:1]
         best = max([*shortest, *longer], key=last.__getitem__, default=next(iter(sure), None))
 
+    # Where a shop states one return window only, it is applied, with a reserve.
+    likely = [r for r in fits if r.length and not (r.season or {FAULTY, HOLIDAY} & {*r.scopes})]
+    if not best and len(likely) == 1 and likely[0].topic == "return":
+        best = likely[0]
+
     def matters(rule: Rule) -> bool:
         if best is None:
             return True
         if rule is best or ends[rule] == ends[best] or (rule in usual and best not in usual):
             return False
+        is_of_goods = rule.kind == "window" and rule.scopes and not says("of a circumstance", *rule.scopes)
+        if is_of_goods and best in own and fits[rule] == Fit.MAYBE and matcher.names(rule, item) != Fit.YES:
+            return False  # the item has a rule by its own name, so this one is for other goods
         is_vague = rule.kind == "window" and not (rule.span or rule.stage)
         if ends[best].is_open(today):
             return last[rule] < last[best] and not (
                 is_vague or rule.season or rule in longer or FAULTY in rule.scopes
             )
+        if FAULTY in rule.scopes and not ends[rule].is_open(today):
+            return False
         return ends[rule].may_be_open(today) and (is_vague or last[rule] > last[best])
 
     others = {(rule.scopes, rule.part, ends[rule]): rule for rule in fits if matters(rule)}
-    return Ruling(best, tuple(others.values()))
+    rivals = (rule for rule in usual if best in usual and best and last[rule] > last[best])
+    return Ruling(best, tuple(others.values()), best in sure, any(rivals))

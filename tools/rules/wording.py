@@ -1,4 +1,4 @@
-"""The patterns of wording.toml, by name."""
+"""The patterns of wording.toml and messages.toml, by name."""
 
 import re
 import tomllib
@@ -9,7 +9,8 @@ from importlib.resources import files
 
 @cache
 def _entries() -> dict[str, list[str]]:
-    raw = tomllib.loads(files(__package__).joinpath("wording.toml").read_text(encoding="utf-8"))
+    paths = (files(__package__) / name for name in ("wording.toml", "messages.toml"))
+    raw = tomllib.loads("\n".join(path.read_text(encoding="utf-8") for path in paths))
     return {name: [entry] if isinstance(entry, str) else entry for name, entry in raw.items()}
 
 
@@ -29,7 +30,3 @@ def says(name: str, *texts: str) -> re.Match[str] | None:
 def captured(name: str, text: str) -> Iterator[str]:
     """What each pattern of the name captures. Their matches may overlap."""
     return (found[1] for each in _entries()[name] for found in re.finditer(f"(?i){_expanded(each)}", text))
-
-
-def is_for_customers(source: str, text: str) -> bool:
-    return not (says("staff document", source) or says("staff wording", text))

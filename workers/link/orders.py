@@ -89,7 +89,9 @@ def _offered(said: str, shop: Shop) -> list[str]:
     lexicon, layout = lexicon_of(shop), layout_of(shop)
     named = Counter(column for column, _ in lexicon.values_in(stems(said)) if column.role == "category")
     own = [c for c, count in named.items() if count > 1 and not c.derived and layout.distance(c) is not None]
-    return [aspect_for(column) for column in own[:1] if lexicon.role_of(column) != "status"]
+    return [
+        aspect_for(column) for column in own[:1] if lexicon.role_of(column) != "status" and " or " in said
+    ]
 
 
 def _named_in(said: str, shop: Shop, loosely: bool = False) -> dict[Column, str]:

@@ -1,0 +1,145 @@
+"""How far an order has got, and what came back. `it` is what to call the order."""
+
+from datetime import date
+
+from tools.formats import day, figure, listed, spaced
+from tools.orders.columns import PROMISED, day_gaps, label
+from tools.orders.record import Item, Lacking, Order, in_a_row, spelled_out
+
+
+def on(when: date | None) -> str:
+    return f" on {day(when)}" if when else ""
+
+
+def stage(order: Order) -> str:
+    """What last happened to it, to follow its name: "was shipped on 2 June 2026"."""
+    marks, shipped = order.marks, order.day("shipped_date")
+    match order.stage:
+        case "cancelled":
+            own = (mark for mark, means in marks.items() if means == "cancelled" and "cancel" not in mark)
+            when = order.day(order.layout.head.slots.get("cancelled"))
+            return f"was cancelled{on(when)}" + "".join(f" (marked as {mark})" for mark in own)
+        case "unsold":
+            return f"did not go through (marked as {listed(list(marks))})"
+        case "delivered":
+            return f"was delivered{on(order.day('delivered_date'))}"
+        case "shipped":
+            return f"was shipped{on(shipped)}" if shipped else "has shipped"
+        case "part shipped":
+            return "has shipped only in part"
+        case "unshipped":
+            return "has not shipped yet"
+    return f"is marked as {listed(list(marks))}" if marks else ""
+
+
+def progress(order: Order, it: str) -> str:
+    placed, shipped = order.day("order_date"), order.stage == "delivered" and order.day("shipped_date")
+    steps = [placed and f"was placed{on(placed)}", shipped and f"shipped{on(shipped)}", stage(order)]
+    if not (told := [step for step in steps if step]):
+        return ""
+    if shipped or (placed and told[-1].startswith("was ")):
+        told = [step.removeprefix("was ") for step in told]
+        return f"{it} was {listed(told)}."
+    return f"{it} {listed(told)}."
+
+
+def money_back(order: Order, it: str) -> str:
+    amount, column = order.total("refund"), order.roles.get("refund")
+    if not amount:
+        marks = [mark for mark, meaning in order.marks.items() if meaning.endswith("refunded")]
+        return f"{it} is marked as {marks[0]}, with no amount recorded." if marks else ""
+    when = on(order.day("refund_date"))
+    if (
+        column and "marked as refunded" in column.about and "," not in column.about
+    ):  # no file states the amount
+        return f"{it} was refunded{when}; its value was {order.money(amount)}."
+    if order.paid and amount < order.paid - 0.005:
+        return f"{it} was partly refunded{when}: {order.money(amount)} of {order.money(order.paid)}."
+    return f"{it} was refunded in full{when}: {order.money(amount)}."
+
+
+def came_back(order: Order, it: str) -> str:
+    def cell(item: Item, role: str) -> str:
+        return str(item.row.get(order.roles[role]) or "") if role in order.roles else ""
+
+    told = []
+    for item in order.returned:
+        when, reason, note = (cell(item, role) for role in ("return_date", "return_reason", "return_note"))
+        why = ", ".join(filter(None, [spelled_out(reason), note and f"“{note}”"]))
+        told.append(str(item) + (f" on {day(when)}" if when else "") + (f" ({why})" if why else ""))
+    return f"{it} had a return: {in_a_row(told)}." if told else ""
+
+
+def status(order: Order, it: str) -> str:
+    text = progress(order, it)
+    implied = ("cancelled", "refunded", "part_refunded")
+    marks = [
+        mark
+        for mark, meaning in order.marks.items()
+        if meaning not in implied and mark not in text and not mark.endswith(("fulfilled", "shipped"))
+    ]
+    money = money_back(order, "It" if text else it)
+    if not (text or money):
+        raise Lacking(f"The data has no status or dates for {it}.")
+    return spaced(text, f"It is marked as {listed(marks)}." if marks else "", came_back(order, "It"), money)
+
+
+def refund(order: Order, it: str) -> str:
+    returned = came_back(order, it)
+    if money := money_back(order, it):
+        reasons = (
+            []
+            if "return_reason" in order.roles
+            else [part.slots.get("return_reason") for part in order.layout.parts]
+        )
+        why = (f"The reason given is “{order.text(column)}”." for column in reasons if order.values(column))
+        return spaced(money, *why, came_back(order, "It"))
+    if "refund" in order.roles:
+        return spaced(returned, f"No refund is recorded for {'it' if returned else it}.")
+    if returned:
+        return f"{returned} The data does not show refunds."
+    if "returned" in order.roles:
+        return f"No return is recorded for {it}, and the data does not show refunds."
+    raise Lacking(f"The data does not show refunds or returns, so I can't tell for {it}.")
+
+
+def placed(order: Order, it: str) -> str:
+    if not (when := order.day("order_date")):
+        raise Lacking(f"The data does not say when {it} was placed.")
+    return f"{it} was placed{on(when)}."
+
+
+def _promise(order: Order, role: str) -> str:
+    gaps = (
+        f", {gap} its {label(b.name)}"
+        for a, gap, b in day_gaps(order)
+        if a == order.roles[role] and PROMISED.within(b.name)
+    )
+    return next(gaps, "")
+
+
+def shipped(order: Order, it: str) -> str:
+    if order.stage in ("shipped", "delivered") and (when := order.day("shipped_date")):
+        start = order.day("order_date")
+        wait = (
+            f", {figure((when - start).days, 'days')} after it was placed" if start and when > start else ""
+        )
+        promise = _promise(order, "shipped_date")
+        return f"{it} was shipped{on(when)}{wait}{promise.replace(',', ' and', bool(wait))}."
+    if not (order.stage or order.marks):
+        raise Lacking(f"The data does not say whether or when {it} shipped.")
+    undated = order.stage in ("shipped", "delivered", "")
+    return spaced(progress(order, it), "The data does not give the day that it left." if undated else "")
+
+
+def delivered(order: Order, it: str) -> str:
+    when = order.day("delivered_date")
+    if when and order.stage == "delivered":
+        return f"{it} was delivered{on(when)}{_promise(order, 'delivered_date')}."
+    if order.stage in ("cancelled", "unsold", "unshipped"):
+        return progress(order, it)
+    if order.stage == "delivered" or "delivered_date" in order.roles:
+        return spaced(
+            progress(order, it), f"It is due{on(when)}." if when else "No delivery date is recorded."
+        )
+    raise Lacking(spaced(f"The data has no delivery date for {it}.", progress(order, "It")))

@@ -1,0 +1,47 @@
+"""What a customer writes about, what the documents say on it, and how that is put to them."""
+
+import re
+from collections.abc import Iterator
+
+from index.library import Library
+from tools.formats import capitalised, with_full_stop
+from tools.rules.extract import sentences_in
+from tools.rules.rule import Rule
+from tools.rules.wording import pattern, says
+
+# In the order in which they are answered.
+CONCERNS = ("wrong item", "fault", "refund chase", "new address", "cancelling", "late parcel", "sending back")
+
+
+def concerns_in(message: str) -> list[str]:
+    text = pattern("supposing").sub("", message.replace("’", "'"))
+    found = [concern for concern in CONCERNS if says(f"message on {concern}", text)]
+    return [concern for concern in found if concern != "late parcel" or concern == found[0]]
+
+
+def clauses_on(subject: str, library: Library) -> Iterator[Rule]:
+    for passage in library.passages():
+        for rule in sentences_in(passage):
+            above = " ".join(rule.headings[-1:])
+            if says(f"clause on {subject}", f"{above}: {rule.clause}") and not rule.clause.endswith("?"):
+                yield rule
+
+
+def for_customer(source: str, text: str) -> str:
+    """A quotation as it can stand in a letter. Empty, where it is written for staff."""
+    text = " ".join(text.replace("*", "").split())
+    if says("staff document", source) or says("staff wording", text):
+        return _remedy(text)
+    heading = source.rpartition(" > ")[2]
+    text = re.sub(rf"^{re.escape(heading)}[:.]? ", "", text) if text.startswith(f"{heading}:") else text
+    # A yes or no belongs to the document's own question, which may not be the customer's.
+    text = pattern("question and yes").sub("", pattern("noise").sub("", text.removeprefix("- ")))
+    return with_full_stop(capitalised(text)) if len(text.split()) > 2 else ""
+
+
+def _remedy(instruction: str) -> str:
+    """The one instruction to staff that is a promise to the customer, where it is unconditional."""
+    found = says("photo then replacement", instruction)
+    if not found or says("strings attached", instruction):
+        return ""
+    return f"If you send me a photo, I will arrange {found[1]}."

@@ -1,0 +1,94 @@
+"""What a customer can do about goods that are faulty, damaged or not what was ordered."""
+
+from data.names import words
+from tools.formats import capitalised, day
+from tools.orders.progress import progress
+from tools.rules.case import Case, Verdict
+from tools.rules.fit import Fit
+from tools.rules.rule import FAULTY, Rule
+from tools.rules.scopes import telling
+from tools.rules.verdicts import can_return, warranty
+from tools.rules.windows import closing
+from tools.rules.wording import says
+
+
+def on_a_fault(case: Case, remedies: list[Rule], asks_warranty: bool) -> Verdict:
+    """The first way that is open: the time to report it, the warranty, or an ordinary return."""
+    if (settled := case.settled()) or case.order.stage == "unshipped":
+        return settled or can_return(case)
+    is_broken = bool(says("message on fault", case.said))
+    limits = [rule for rule in case.of("return", "window") if FAULTY in rule.scopes]
+    limits = [rule for rule in limits if _is_meant(case, rule, is_broken)]
+    reported, covered = _in_time(case, limits), warranty(case) if is_broken else Verdict()
+    ways = [reported, covered] if says("on arrival", case.said) and not asks_warranty else [covered, reported]
+    untimed = [rule for rule in remedies if _is_meant(case, rule, is_broken) and not _is_timed(case, rule)]
+    if verdict := next((way for way in ways if way.allowed), None):
+        own = [rule for rule in untimed if verdict is reported or says("about warranty", rule.source)]
+        beside = [rule for rule in untimed if verdict.rules and rule.source == verdict.rules[0].source]
+        verdict.terms = [*(beside or own)[:1], *verdict.terms]
+        return verdict
+    if asks_warranty and covered.answer:
+        return covered
+    verdict = Verdict().extend(reported)
+    if untimed and not limits:
+        verdict.add(f"the policy on this is quoted below. {progress(case.order, capitalised(case.it))}", "")
+        verdict.terms = untimed[:1]
+        return verdict
+    if (returned := can_return(case)).allowed:
+        returned.terms = []  # they are the conditions for a change of mind
+        return returned.extend(reported)
+    verdict.extend(covered if covered.answer else Verdict())
+    if not verdict.told:
+        verdict.add(f"I found no rule on faults that fits {case.it}. {case.facts()}", "")
+    verdict.for_customer = []  # a refusal is left to the shop: the law may give more than the policy
+    return verdict.add("whether to help anyway is your call.", "")
+
+
+def _is_meant(case: Case, rule: Rule, is_broken: bool) -> bool:
+    """A clause on "Broken glass" is not for a dead motor, nor one on faults for the wrong size."""
+    heading = "".join(rule.headings[-1:])
+    things = (
+        {word for word in telling(heading) if not says("any trouble", word)}
+        if says("fault", heading)
+        else set()
+    )
+    known = case.matcher.heard.union(*(words(item.name) for item in case.items))
+    return (
+        case.is_about(rule)
+        and things <= known
+        and (is_broken or bool(says("of wrong goods", heading, rule.clause)))
+    )
+
+
+def _is_timed(case: Case, remedy: Rule) -> bool:
+    return any(rule.clause == remedy.clause and rule.kind == "window" for rule in case.rules)
+
+
+def _in_time(case: Case, limits: list[Rule]) -> Verdict:
+    if not limits:
+        return Verdict()
+    rule = min(limits, key=lambda rule: -max(case.matcher.names(rule, item) for item in case.items))
+    ends, (what, _) = closing(rule, case.order), case.called(case.items)
+    if ends.is_open(case.today) and ends.earliest:
+        last = f"{'' if ends.is_exact else 'at least '}{day(ends.earliest)}"
+        is_sure = len(limits) == 1 and (
+            rule.scopes == (FAULTY,) or case.matcher.names(rule, case.items[0]) == Fit.YES
+        )
+        verdict = Verdict("Yes" if is_sure else "Probably").add(
+            f"a problem with {what} can be reported until {last}. {case.facts()}",
+            f"I have found {case.yours}, and you are in good time to report this.",
+            rule,
+        )
+    elif ends.may_be_open(case.today):
+        verdict = Verdict("It depends").add(
+            f"a problem must be reported within {rule.span}, and the data does not show when {what} arrived. "
+            + case.facts(),
+            "",
+            rule,
+        )
+    else:
+        return Verdict().add(
+            f"the {rule.length} for reporting a problem have passed. {case.facts()}", "", rule
+        )
+    verdict.allowed, verdict.terms = case.items, [rule]
+    return verdict
