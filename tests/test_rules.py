@@ -90,7 +90,7 @@ def test_rules_are_read_however_they_are_worded(rewritten, text, expected):
         ("A101", "can_return", "Yes, order A101 can be returned until 10 January 2027: it was delivered on"),
         ("A102", "can_return", "No, the last day to return order A102 was 11 November 2026"),
         ("A103", "can_return", "Yes, order A103 can be returned until 31 January 2027"),
-        ("A104", "can_return", "Not yet. Order A104 was placed on"),
+        ("A104", "can_return", "Yes, order A104 can be cancelled: it has not shipped"),
         ("A105", "can_return", "Only in part. The Desk Lamp in order A105 can be returned until 29 January"),
         ("A106", "can_return", "No, order A106 was cancelled."),
         ("A108", "can_return", "It depends. No delivery is recorded for order A108"),

@@ -17,6 +17,7 @@ from tools.rules.rule import FAULTY, Length, Rule, Topic
 from tools.rules.windows import LONGEST_WAIT
 from tools.rules.wording import says
 
+LONGEST_SEASON = 120  # days that a holiday window may add up to
 _ANY_DAY = date(2001, 1, 1)
 
 
@@ -33,7 +34,10 @@ def by_its_age(shop: Shop, library: Library, said: str) -> list[Evidence]:
     topic: Topic = "warranty" if is_warranty else "return"
     rules = [rule for rule in rules_of(shop, library) if rule.topic == topic and not rule.off]
     windows = _possible(rules, set(words(said)))
+    seasons = [rule for rule in windows if rule.season]
+    windows = [rule for rule in windows if not rule.season]
     outcomes = {_is_within(ages[0], rule) for rule in windows}
+    outcomes |= {True} if seasons and _days(ages[0]) < LONGEST_SEASON else set()
     unread = (rule for rule in rules if rule.kind in ("unread", "term") and not says("fault", rule.clause))
     if len(outcomes) != 1 or None in outcomes or any(limits_in(rule.clause) for rule in unread):
         return []
