@@ -173,4 +173,10 @@ For items under $10, refund without asking for a return.""",
             "Returns: refunded without a return under 10.00",
         ],
     ),
+    (
+        """# Returns
+Clothes may be returned for up to 90 days, but boards must be returned within 14.
+We refund within two working days of receipt.""",
+        ["Returns, for clothes: 90 days", "Returns, for boards: 14 days"],
+    ),
 ]

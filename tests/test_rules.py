@@ -131,6 +131,8 @@ def test_the_verdict_is_on_the_item_that_was_named(desk):
         ("A105", "With lamps we are rather stricter.", "Probably. "),
         ("A105", "Big-ticket buys: think 48 hours, tops.", "Probably. "),
         ("A102", "Our regulars needn't hurry: 120 days is fine by us.", "Probably not. "),
+        ("A105", "We don't take electricals back, opened or not.", "Probably. "),
+        ("A105", "Mugs are excluded, as are lamps.", "It depends. "),
         ("A102", "Newlyweds may swap things at any time.", "Probably not. "),
     ],
 )
@@ -145,6 +147,7 @@ def test_an_exception_that_the_data_cannot_settle_is_quoted(rewritten, order, ex
     [
         "Refunds take up to 10 days to reach your card.",
         "If tracking has not moved for 10 days, we refund you.",
+        "Refunds go back the way they came within five working days.",
         "This does not affect your statutory rights.",
         "Mugs are another matter.",
         "Faulty goods are never refused.",

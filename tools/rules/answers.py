@@ -115,7 +115,9 @@ class Enquiry:
             if "can_cancel" in self._decided and says("asks to cancel", self._said):
                 is_sure = self._decided["can_cancel"].answer == "Yes"
                 return f"I will {'cancel it' if is_sure else 'see to it'} and confirm once that is done."
-            return "If you would like to go ahead, just reply and I will take it from there."
+            is_sure = all(each.answer != "Probably" for each in verdicts)
+            then = "take it from there" if is_sure else "confirm the details"
+            return f"If you would like to go ahead, just reply and I will {then}."
         if concern == "cancelling" and stage == "unshipped" and not any(v.answer == "No" for v in verdicts):
             return "I will see whether we can stop it before it leaves, and confirm as soon as I know."
         is_open = any(

@@ -1,8 +1,11 @@
 """The sentences that were not read as rules, yet may bear on a verdict. Any one keeps it from being flat."""
 
+import re
 from collections.abc import Sequence
-from datetime import timedelta
+from dataclasses import replace
+from datetime import date, timedelta
 
+from data.names import words
 from tools.orders.record import Item
 from tools.rules.case import MOST_OTHERS, Case, Verdict
 from tools.rules.extract import limits_in
@@ -15,21 +18,22 @@ from tools.rules.wording import pattern, says
 def with_doubts(verdict: Verdict, case: Case, topic: Topic, items: Sequence[Item]) -> Verdict:
     applied = verdict.rules[0] if verdict.rules else None
     is_open = verdict.answer not in ("No", "Probably not")
-    found = {
-        rule.clause: rule
-        for rule in case.of(topic, "unread", "aside", "term")
-        if any(_bears_on(case, rule, item, applied, is_open) for item in items)
-    }
-    named = [
-        rule for rule in found.values() if any(case.matcher.names(rule, item) == Fit.YES for item in items)
-    ]
-    doubts = list(dict.fromkeys([*named, *found.values()]))
-    if verdict.allowed and any(says(f"excludes {topic}", rule.clause) for rule in named):
+    unread = case.of(topic, "unread", "aside", "term")
+    found = [rule for rule in unread if any(_bears_on(case, rule, item, applied, is_open) for item in items)]
+    others = (r for r in case.of(topic, "exclusion", "window") if not applied or r.clause != applied.clause)
+    found += [rule for rule in others if any(_passed_over(case, rule, item) for item in items)]
+    named = [rule for rule in found if any(case.matcher.names(rule, item) == Fit.YES for item in items)]
+    against = [rule for rule in named if verdict.allowed and _may_refuse(case, rule)]
+    # The customer reads only those that are on the topic in so many words.
+    plain = [rule for rule in (*named, *found) if says(f"about {topic}", rule.clause)]
+    doubts = list({rule.clause: rule for rule in (*against, *plain, *found)}.values())[:MOST_OTHERS]
+    if against:
         verdict.answer, verdict.for_customer = "It depends", []
         verdict.told[0] = f"a clause quoted below may rule it out. If it does not, {verdict.told[0]}"
     elif doubts and verdict.answer:
         verdict.hedge().add("the policy has more on this, quoted below, which may change the answer.", "")
-    verdict.terms += doubts[:MOST_OTHERS]
+    verdict.rules += doubts
+    verdict.terms += [rule for rule in doubts if rule in (*against, *plain)]
     return verdict
 
 
@@ -41,11 +45,38 @@ def _bears_on(case: Case, rule: Rule, item: Item, applied: Rule | None, is_open:
         return False
     limits = [length for length in limits_in(text) if not applied or length != applied.length]
     if is_open:
-        is_condition = rule.topic == "warranty" or says("a condition", text) or says("beside the point", text)
-        refuses = says("refusal", pattern("supposed").sub("", text)) and not is_condition
-        return bool(limits or refuses or says("special goods", text) or named == Fit.YES)
+        is_harmless = _is_on_condition(text) or says("beside the point", text)
+        refuses = rule.topic != "warranty" and says("refusal", pattern("supposed").sub("", text))
+        return bool(
+            limits or says("special goods", text) or ((refuses or named == Fit.YES) and not is_harmless)
+        )
     if applied and applied.kind == "exclusion":
         return bool((named == Fit.YES and not says("refusal", text)) or (limits and not applied.scopes))
-    days = (case.order.day(role) for role in ("delivered_date", "shipped_date", "order_date"))
-    start = next(filter(None, days), case.today) + timedelta(LONGEST_WAIT)
+    start = _latest(case) + timedelta(LONGEST_WAIT)
     return bool(says("more time", text)) or any(length.after(start) >= case.today for length in limits)
+
+
+def _latest(case: Case) -> date:
+    days = (case.order.day(role) for role in ("delivered_date", "shipped_date", "order_date"))
+    return next(filter(None, days), case.today)
+
+
+def _may_refuse(case: Case, rule: Rule) -> bool:
+    has_run_out = any(length.after(_latest(case)) < case.today for length in limits_in(rule.clause))
+    return has_run_out or bool(says(f"excludes {rule.topic}", rule.clause))
+
+
+def _is_on_condition(text: str) -> bool:
+    """Whether it only says what state the goods must be in, and is no list of goods."""
+    is_a_list = says("excludes return", text) and re.search(r",| and ", text) and not says("once used", text)
+    return bool(says("a condition", pattern("either way").sub("", text))) and not is_a_list
+
+
+def _passed_over(case: Case, rule: Rule, item: Item) -> bool:
+    """Whether a rule that was read as being for other goods also names this item."""
+    scoped = words(" ".join([*rule.scopes, rule.part]))
+    rest = replace(
+        rule, clause=" ".join(word for word in words(rule.clause) if word not in scoped), scopes=()
+    )
+    is_for_others = rule.scopes and case.matcher.fit(rule, item) != Fit.YES
+    return bool(is_for_others and case.matcher.fit(rest, item)) and case.matcher.names(rest, item) == Fit.YES

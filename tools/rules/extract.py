@@ -219,9 +219,8 @@ def _windows(clause: _Clause) -> Iterator[Rule]:
             yield from [Rule(topic, "late")] if says("consolation", text) else []
             continue
         scopes = _window_scopes(clause, segment, topic, is_first)
-        rule = Rule(
-            topic, "window", scopes=scopes, is_conditional=is_first and not scopes and _is_unplaced(clause)
-        )
+        is_doubtful = _is_unplaced(clause) if is_first else says("not for everyone", clause.text)
+        rule = Rule(topic, "window", scopes=scopes, is_conditional=bool(is_doubtful) and not scopes)
         is_first = False
         if says("on top", text):  # of another window, which it is left to the reader to pick
             yield replace(rule, scopes=rule.scopes or ("some orders",))
@@ -240,7 +239,10 @@ def _is_unplaced(clause: _Clause) -> bool:
     """Whether a clause with no scope may yet have one: it opens with words that were given no part."""
     text = marked(pattern("except").sub(" ", pattern("opener").sub("", clause.text)))
     opening = subject_of(text) or re.split(rf"(?i)@|\d|{pattern('act').pattern}", text)[0]
-    return bool(says("not for everyone", clause.text) or (telling(opening) and not says("speaker", opening)))
+    return bool(
+        says("not for everyone", _segments(clause.text)[0])
+        or (telling(opening) and not says("speaker", opening))
+    )
 
 
 def _window_scopes(clause: _Clause, segment: str, topic: Topic, is_first: bool) -> tuple[str, ...]:

@@ -85,7 +85,7 @@ class Matcher:
         if rule.season:
             fits.append(self._in_season(rule))
         # A clause that names only other products may have a scope that was missed.
-        is_astray = not fits and rule.kind in ("window", "exclusion", "fee") and not self._names(rule, item)
+        is_astray = not fits and rule.kind in ("window", "exclusion", "fee") and not self.mentions(rule, item)
         if is_astray and rule.is_conditional and rule.kind == "window":
             return Fit.NO
         fits += [Fit.MAYBE] * ((rule.is_conditional or is_astray) and not rule.corrected)
@@ -93,10 +93,11 @@ class Matcher:
 
     def names(self, rule: Rule, item: Item) -> Fit:
         """Yes, if the clause names the item or its buyer's tier or country. No, if only one other product."""
-        fit = self._names(rule, item)
+        fit = self.mentions(rule, item)
         return Fit.MAYBE if fit == Fit.NO and re.search(r",| (?:and|or) ", rule.clause) else fit
 
-    def _names(self, rule: Rule, item: Item) -> Fit:
+    def mentions(self, rule: Rule, item: Item) -> Fit:
+        """The same, though a list that names another product may hold this one by another name."""
         said = frozenset(telling(rule.clause))
         kinds = [item.row.get(column) for column in self._of_product]
         held = [

@@ -45,7 +45,7 @@ def with_units(text: str) -> str:
     first = LENGTH.search(text)
     if not (first and first["unit"]):
         return text
-    bare = rf"(?i)(\b(?:for|get|gets|have|has) (?:\d+|{_WORD}))(?=[.,;]?$)"
+    bare = rf"(?i)(\b(?:for|get|gets|have|has|within|or|to) (?:\d+|{_WORD}))(?=[.,;]?$|, | if | for )"
     return text[: first.end()] + re.sub(bare, rf"\1 {first['unit']}s", text[first.end() :])
 
 

@@ -93,8 +93,10 @@ def _by_windows(case: Case, topic: Topic) -> Verdict:
             verdict.for_customer = [text.removeprefix(_SORRY) for text in verdict.for_customer]
         whole.extend(verdict)
     whole.terms += _terms(case, topic, whole)[: max(MOST_TERMS - len(whole.terms), 0)]
-    if whole.answer == "Yes":
-        whole.for_customer[0] = f"good news: {whole.for_customer[0]}"
+    if opening := whole.for_customer and {"Yes": "good news:", "Probably": "it looks as though"}.get(
+        whole.answer
+    ):
+        whole.for_customer[0] = f"{opening} {whole.for_customer[0]}"
     return whole
 
 
