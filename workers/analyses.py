@@ -94,7 +94,9 @@ def _review(inquiry: Inquiry, embedder: Embedder, advises: bool, in_full: bool) 
     found = findings(inquiry.shop, inquiry.query, embedder)
     if not found:
         lacking = [label for name, label in KINDS_OF_DATA.items() if not inquiry.has(name)]
-        calm = "I see nothing that calls for action." if advises else "Nothing stands out as a problem."
+        checked = ["sales", *(label for label in KINDS_OF_DATA.values() if label not in lacking)]
+        verdict = "calls for action" if advises else "stands out as a problem"
+        calm = f"Nothing in the {listed(checked, 'or')} {verdict}."
         unchecked = f"The files have no {listed(lacking, 'or')} to check." * bool(lacking)
         said = (calm, opening.text) if advises else (opening.text, calm)
         return [opening.model_copy(update={"text": spaced(*said, unchecked)})]

@@ -68,7 +68,7 @@ def _answer_request(shop: Shop, embedder: Embedder, request: Request, brief: Bri
         if refers_back(request):
             request = with_subjects(request, [subject for item in brief.inputs for subject in item.subjects])
         if request.verb in QUERIES:
-            return Report(status="done", evidence=answer_query(shop, link(request, shop)))
+            return Report(status="done", evidence=answer_query(shop, link(request, shop), request.said))
         from workers.analyses import analyse
 
         return Report.of(analyse(shop, embedder, request), "The shop's data has nothing on that.")

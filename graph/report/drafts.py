@@ -8,6 +8,7 @@ from graph.report import blocks, markdown
 from graph.report.todos import Todo
 from graph.report.writing import Draft
 from graph.state import Outcome
+from tools.analysis.remarks import ALL_THE_DATA
 from tools.evidence import Evidence, is_number
 from tools.workspace import Workspace
 
@@ -49,7 +50,7 @@ def draft_of(todos: Sequence[Todo], evidence: Sequence[Evidence], about: str, wo
             text = " ".join(_sentences(text)[1:])
         lines = []
         for line in text.splitlines():
-            new = [s for s in _sentences(line) if s not in said]
+            new = [s for s in _sentences(line) if s not in said and not s.startswith(ALL_THE_DATA)]
             new = [line] if line.startswith("- ") else new
             said.update(new)
             lines += [" ".join(new)] if new else []

@@ -10,7 +10,7 @@ from data.money import mixed_currency
 from data.schema import Schema
 from data.shop import Shop
 from tools.analysis.builder import sql_of
-from tools.analysis.labels import spelled_out
+from tools.analysis.labels import in_askers_words, spelled_out
 from tools.analysis.period import Period
 from tools.analysis.query import Field, Figure, Query, reference
 from tools.analysis.remarks import currency_of, remarks
@@ -51,7 +51,7 @@ def run(shop: Shop, query: Query) -> tuple[Query, Result]:
     return query, run_query(shop, sql_of(query))
 
 
-def answer_query(shop: Shop, query: Query) -> list[Evidence]:
+def answer_query(shop: Shop, query: Query, question: str = "") -> list[Evidence]:
     query, result = run(shop, _comparable(query, shop.schema.today))
     figures = [cell for row in result.rows for cell in row[len(query.fields) :]]
     if not any(figures) and not (query.subject and result.rows and not query.period):
@@ -61,11 +61,12 @@ def answer_query(shop: Shop, query: Query) -> list[Evidence]:
     text = reply(
         query, _spelled(shop, query, result), result.total_rows, currency_of(shop.schema, query), room
     )
+    text = ("\n" if "\n" in text else " ").join(filter(None, [text, " ".join(notes)]))
     subjects = _subjects(query, result)
     evidence = Evidence(
         kind="rows",
         source=", ".join(result.receipt.files) or "calculation",
-        text=("\n" if "\n" in text else " ").join(filter(None, [text, " ".join(notes)])),
+        text=in_askers_words(text, question),
         columns=result.columns,
         units=[heading.unit for heading in result.headings],
         rows=result.rows[:MAX_EVIDENCE_ROWS],

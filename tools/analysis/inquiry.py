@@ -168,11 +168,11 @@ class Inquiry:
         now = (asked.is_open and asked.within(span)) or asked
         before, note = self.query.versus or now.previous(), ""
         if now.end > (last if now.days > 7 else span.end):
-            note = f"{now.name} is incomplete: the data ends on {formats.day(span.end)}"
+            note = f"{now.short_name} is incomplete: the data ends on {formats.day(span.end)}"
             now = Period(now.start, span.end)
             before = Period(before.start, min(before.end, before.start + timedelta(now.days - 1)))
         if before.start < first and (late := span.start - before.start).days * 2 < min(before.days, now.days):
-            note = f"{before.name} is incomplete: the data starts on {formats.day(span.start)}"
+            note = f"{before.short_name} is incomplete: the data starts on {formats.day(span.start)}"
             now, before = Period(now.start + late, now.end), Period(span.start, before.end)
         if before.is_open or before.start < first:
             lack = f"The data starts on {formats.day(span.start)}, too late to compare with {before.name}."

@@ -25,6 +25,7 @@ _PLACE_CODE = re.compile("[A-Z]{2,3}")
 def column_label(role: str, spoken: str) -> str:
     """The role's name in place of an export's, "country code (shipping)", or an abbreviation, "grp"."""
     own, name = words(spoken), role.replace("_", " ")
+    name = {"sku": "SKU", "vendor": "supplier" if spoken.startswith("sup") else name}.get(role, name)
     if role == "region":
         name = next((word for word in own if word in _REGIONS), spoken)
     if role != "status" and words(name)[0] in own:
@@ -40,14 +41,38 @@ def filter_label(role: str, thing: str, name: str) -> str:
     if last in _SITES:
         return f"at {name}"
     if role in ("payment_method", "channel"):
-        return f"via {name}"
+        return name.lower() if re.fullmatch("(?i)online|in.store", name) else f"via {name}"
     if role == "shipping_method":
         return f"via {name}" if re.search("(?i)ship|deliver", name) else f"via {name} shipping"
     if role == "status":
         return f"marked {name}"
     if last in _GROUPS and " and " not in name:
         return f"in {name}" if last in name.lower() else f"in the {name} {thing}"
-    return f"{'for' if role == 'order' or last in _STAFF else 'with'} {thing} {name}"
+    if role in ("order", "sku") or last in _STAFF:
+        return f"for {thing.replace('sku', 'SKU')} {name}"
+    if thing in ("gender", "sex", "customer type") and len(name) > 1:
+        return f"for {name.lower()} customers"
+    if "modifier" in thing:
+        return f"with {name}"
+    if last in ("code", "id", "number") or name[:1].isdigit():
+        return f"with {thing} {name}"
+    return (
+        f"with the {name} {thing}"
+        if last in ("discount", "plan", "option")
+        else f"with {name} as the {thing}"
+    )
+
+
+def in_askers_words(text: str, question: str) -> str:
+    """Whoever asks about invoices is not told about orders."""
+    found = re.search(r"(?i)\b(inv(oice)?|transaction)s?\b", question)
+    if not found or re.search(r"(?i)\border", question):
+        return text
+    noun = "transaction" if found[1].lower() == "transaction" else "invoice"
+    text = re.sub(
+        r"(?m)(^|^- |\. )Order(?=s? )", rf"\1{noun.title()}", re.sub(r"(?<= )order(?=s?\b)", noun, text)
+    )
+    return text.replace("an transaction", "a transaction")
 
 
 def spelled_out(shop: Shop, column: Column | None, values: Iterable[object]) -> dict[object, str]:

@@ -100,6 +100,11 @@ class Period:
         return " ".join([*first, "to", *last] if first else last)
 
     @property
+    def short_name(self) -> str:
+        """To open a sentence about a period that has been named."""
+        return "The period" if " to " in self.name else self.name
+
+    @property
     def phrase(self) -> str:
         """The name with its preposition."""
         if self.is_open:

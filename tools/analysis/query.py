@@ -9,6 +9,25 @@ from data.schema import Column
 from tools.analysis.period import Period
 from tools.evidence import Subject
 
+# Tests are named one by one, and some read better another way once they stand together.
+_PLAINER = {
+    r"with (\w[\w ]*) of at least (\S+) and \1 of at most": r"with \1 from \2 to",
+    r"with hour below (\d+)": r"before \1:00",
+    r"with hour of at least (\d+)": r"from \1:00 on",
+    r"with profit below \D?0(?![.,\d])": "at a loss",
+    r"(than|least) 1 (order|unit|review)s": r"\1 1 \2",
+    r"(below|above) total ": r"\1 the ",
+    r"with (?=(rating|price|margin) )": "with a ",
+    r"with (?=(order total|order value|age) )": "with an ",
+    r"\b(in|outside) (?=(United|Netherlands|Philippines|UK|US|USA)\b)": r"\1 the ",
+}
+
+
+def plainer(tests: str) -> str:
+    for pattern, wording in _PLAINER.items():
+        tests = re.sub(pattern, wording, tests)
+    return tests
+
 
 def reference(column: Column) -> str:
     return f"{quote(column.table)}.{quote(column.name)}"
@@ -117,7 +136,4 @@ class Query:
         for place in range(len(labels) - 1, 0, -1):
             if labels[place].startswith("with ") and labels[place - 1].startswith("with "):
                 labels[place] = f"and {labels[place].removeprefix('with ')}"
-        scope = " ".join(filter(None, [*labels, *when]))
-        return re.sub(r"\bwith (?=rating |price |margin )", "with a ", scope).replace(
-            "with order total", "with an order total"
-        )
+        return plainer(" ".join(filter(None, [*labels, *when])))

@@ -20,6 +20,7 @@ from tools.formats import day, listed, money, percent, spaced
 from tools.result import Result
 from tools.sql.run import run_query
 
+ALL_THE_DATA = "This covers all the data,"
 _OF_SALES = ("sales", "gross_sales", "net_sales", "orders", "units", "average_order_value", "profit", "tax")
 # Those that shops work out in more than one way.
 _MEANINGS = {
@@ -35,7 +36,9 @@ def remarks(shop: Shop, query: Query, result: Result) -> list[str]:
     schema, names = shop.schema, [figure.measure for figure in query.figures]
     said = [*query.notes, *_basis(shop, query), *_days(shop, query, result)]
     if set(names) & set(_OF_SALES):
-        is_gross = bool({"sales", "profit"} & set(names)) and not any("refunds" in note for note in said)
+        is_gross = bool({"sales", "profit"} & set(names)) and bool(
+            query.fields or query.versus or query.sides
+        )
         said += [left_out(schema, is_gross) * (not query.reads_status), *schema.catalogue.notes]
     if NOT_CANCELLED in query.conditions:
         said.append(_with_cancelled(shop, query, result))
@@ -165,7 +168,7 @@ def _days(shop: Shop, query: Query, result: Result) -> Iterator[str]:
         and first.measure not in ("rating", "reviews")
         and not (is_timed or is_one_order)
     ):
-        yield f"This covers all the data, {span.phrase}."
+        yield f"{ALL_THE_DATA} from {day(span.start)} to {day(span.end)}."
     for place, field in enumerate(query.fields):
         if field.grain not in ("", "day") and query.figures and field.name != "cohort":
             starts = sorted(str(row[place])[:10] for row in result.rows if row[place])
@@ -173,21 +176,31 @@ def _days(shop: Shop, query: Query, result: Result) -> Iterator[str]:
             if query.period and any(end.within(query.period) != end for end in ends):
                 yield f"A {field.grain} counts only its days {query.period.phrase}."
             periods += [own for end in ends if (own := end.within(query.period or end))]
+    if query.date != "by.date" and "order_date" in shop.schema.catalogue.roles and periods:
+        span = _widened(shop, span)
     yield from (_incomplete(period, span, shop.schema.today) for period in periods)
     if query.versus and len(query.figures) == 1 and not query.fields:
         yield from _like_for_like(shop, query, span)
+    elif query.versus and not all(period.is_covered_by(span) for period in periods):
+        yield "So the changes are not like for like."
+
+
+def _widened(shop: Shop, span: Period) -> Period:
+    """Credit notes and reviews come seldom, so it is the orders that show how far the data goes."""
+    [ends] = run_query(shop, "SELECT min(by.order_date), max(by.order_date) FROM shop").rows
+    days = [span.start, span.end, *(date.fromisoformat(str(end)[:10]) for end in ends if end)]
+    return Period(min(days), max(days))
 
 
 def _incomplete(period: Period, span: Period, today: date) -> str:
     if period.is_open:
         return ""
     late, early = period.missing_from(span)
-    name = "The period" if " to " in period.name else period.name
     if not period.within(span):
         return f"The data has nothing {period.phrase}."
     if early or span.end < today <= period.end:
-        return f"{name} is incomplete: the data ends on {day(span.end)}."
-    return f"{name} is incomplete: the data starts on {day(span.start)}." * bool(late)
+        return f"{period.short_name} is incomplete: the data ends on {day(span.end)}."
+    return f"{period.short_name} is incomplete: the data starts on {day(span.start)}." * bool(late)
 
 
 def _like_for_like(shop: Shop, query: Query, span: Period) -> Iterator[str]:

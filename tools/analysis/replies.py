@@ -8,8 +8,8 @@ from data.catalogue.measures import PRODUCT_GROUPS
 from tools import formats
 from tools.analysis.builder import titles_of
 from tools.analysis.period import bucket_name
-from tools.analysis.query import Field, Figure, Query
-from tools.analysis.totals import against, amount, scope_of, shown, totals
+from tools.analysis.query import Field, Figure, Query, plainer
+from tools.analysis.totals import against, amount, is_of_goods, scope_of, shown, totals
 from tools.evidence import Cell, is_number
 from tools.formats import capitalised, count_words, fitting, listed, plural, spaced, with_full_stop
 from tools.result import is_verbatim
@@ -31,6 +31,7 @@ _SUPERLATIVES = {
     ("sales", "time"): ("best", "weakest"),
     ("sales", "customer"): ("top", "lowest-spending"),
     ("order total", "order"): ("largest", "smallest"),
+    ("units returned", "return_reason"): ("most common", "least common"),
     ("orders", "discount_code"): ("most used", "least used"),
     ("orders", "payment_method"): ("most used", "least used"),
 }
@@ -50,8 +51,7 @@ def describe(query: Query) -> str:
     if query.share is not None:
         figures = spaced("share of", figures, *(condition.label for condition in query.share))
     tail = spaced(
-        *(condition.label for condition in query.having),
-        query.scope,
+        _tests(query),
         f"against {query.versus.name}" if query.versus else "",
         f"({' against '.join(side.name for side in query.sides)})" if query.sides else "",
     )
@@ -82,16 +82,14 @@ def reply(query: Query, cells: list[list[Cell]], total: int, currency: str | Non
     """`room` is the number of words that the notes after it leave."""
     rows, ranking = [_row(query, row, currency) for row in cells[:MOST_ROWS]], query.ranking
     if not rows:
-        text = _nothing(query)
-    elif not query.fields:
-        text = totals(query, rows[0].figures, rows[0].currency)
-    elif ranking and ranking.limit == 1 and not ranking.each and ranking.end != "ends":
-        text = _winner(query, rows, total)
-    elif query.subject and total == 1:
-        text = _attributes(query, rows[0])
-    else:
-        text = _listing(query, rows, total, room)
-    return re.sub(r"(?<=than 1 )(order|unit|review)s|(?<=least 1 )(order|unit|review)s", r"\1\2", text)
+        return _nothing(query)
+    if not query.fields:
+        return totals(query, rows[0].figures, rows[0].currency)
+    if ranking and ranking.limit == 1 and not ranking.each and ranking.end != "ends":
+        return _winner(query, rows, total)
+    if query.subject and total == 1:
+        return _attributes(query, rows[0])
+    return _listing(query, rows, total, room)
 
 
 def _without_echo(text: str) -> str:
@@ -99,7 +97,7 @@ def _without_echo(text: str) -> str:
 
 
 def _tests(query: Query) -> str:
-    return spaced(*(condition.label for condition in query.having), query.scope)
+    return spaced(*(plainer(condition.label) for condition in query.having), query.scope)
 
 
 def _nothing(query: Query) -> str:
@@ -185,6 +183,10 @@ def _winner(query: Query, rows: list[Row], total: int) -> str:
         claim = spaced("the", _extreme(query, rows[0]), scope)
         return f"There {'was' if is_past else 'is'} a tie for {claim}: {listed(names)}, each with {value}."
     name = spaced("was" if is_past else "is", names[0].removeprefix(f"{thing} "))
+    if isinstance(by, Field) and by.label == "date" and not query.ranking.skip:
+        details = _figures(query, rows[0], named=True)
+        opening = spaced("The", "latest" if query.ranking.end == "top" else "oldest", thing, scope, name)
+        return f"{opening}, from {spaced(value, details and f'({details})')}."
     if isinstance(by, Figure) and (adjective := _superlative(query)):
         named = listed(
             [
@@ -247,6 +249,8 @@ def _listing(query: Query, rows: list[Row], total: int, room: int) -> str:
     title, lines = describe(query), [_line(query, row) for row in rows]
     if query.subject in query.fields and not query.ranking:
         title = f"There {'were' if query.period else 'are'} {total:,} {title[:1].lower()}{title[1:]}"
+        if query.subject and query.subject.name == "customer" and is_of_goods(query):
+            title = title.replace("customers for ", "customers who bought ")
     elif query.subject and not (query.ranking and query.ranking.limit):
         title += f" ({total:,})"
     room = max(room - count_words(title) - 6, 30)

@@ -227,10 +227,13 @@ def _worded(reading: Reading, found: list[Theme], among: str, side: str, note: s
     side = side or "complaint"
     if not found:
         return spaced(f"I found no common {side} in the {among}.", note)
-    first, joint = found[0], "joint " * any(other.count == found[0].count for other in found[1:2])
+    first = found[0]
+    if found[1:] and found[1].count == first.count:
+        opening = f"No one {side} leads in the {among}. They are:"
+        return bulleted(opening, [*map(line, found[: SHOWN + 1])], len(found), note, room)
     what = f"about {first.label.lower()}" if first.label else quoted(first)
     what = f"“{first.label.lower()}”" if side == "reason" and first.label else what
-    opening = f"The {joint}most common {side} is {what}, "
+    opening = f"The most common {side} is {what}, "
     opening += f"in {about}{first.count:,} of the {among} ({share(first.count / reading.total)})."
     opening += f" {sentence('For example:', quoted(first))}" * bool(first.label and first.quote)
     rest = [*map(line, found[1 : SHOWN + 1])]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from data.catalogue.measures import PRODUCT_GROUPS
 from data.names import singular
 from tools import formats
 from tools.analysis.query import Figure, Query
@@ -38,11 +39,20 @@ def amount(figure: Figure, value: str) -> str:
 
 def scope_of(query: Query, figure: Figure) -> str:
     """With the preposition that the figure takes: sales of a product, sales to a customer."""
-    first = next((condition for condition in query.conditions if condition.label), None)
-    kind = first.subjects[0].field if first and first.subjects else ""
-    word = "of" if kind in ("product", "variant") and figure.measure in _OF_A_PRODUCT else "for"
+    kind = _kind(query)
+    word = "of" if kind in ("product", "variant", "sku") and figure.measure in _OF_A_PRODUCT else "for"
     word = _OF_A_CUSTOMER.get(figure.measure, word) if kind == "customer" else word
     return re.sub("^for ", f"{word} ", query.scope)
+
+
+def is_of_goods(query: Query) -> bool:
+    return _kind(query) in PRODUCT_GROUPS
+
+
+def _kind(query: Query) -> str:
+    """Of the first thing that a filter names."""
+    first = next((condition for condition in query.conditions if condition.label), None)
+    return first.subjects[0].field if first and first.subjects else ""
 
 
 def stated(query: Query, figure: Figure, value: str) -> str:
@@ -51,16 +61,23 @@ def stated(query: Query, figure: Figure, value: str) -> str:
     if figure.measure in _UNITS and (figure.counts or figure.label == "stock"):
         units = spaced(value, "unit" if value == "1" else "units", scope)
         return _UNITS[figure.measure][not is_past].format(units)
+    if figure.label == "customers" and scope.startswith("for ") and is_of_goods(query):
+        return spaced(amount(figure, value), "bought", scope.removeprefix("for "))
     if figure.counts:
         verbs = (
-            ("were", "was") if is_past else ("have been", "has been") if _adds_up(figure) else ("are", "is")
+            ("were", "was")
+            if is_past
+            else ("have been", "has been")
+            if _adds_up(query, figure)
+            else ("are", "is")
         )
         return spaced("there", verbs[value == "1"], amount(figure, "no" if value == "0" else value), scope)
     if figure.label == "days of stock":
-        return spaced("the stock", scope, "will last about", value)
+        pace = f"at the pace of sales {query.period.phrase}" if query.period else "at the last 30 days' pace"
+        return spaced("the stock", replace(query, period=None).scope, "will last about", value, pace)
     if each := re.fullmatch(r"average (\w+s) per (\w+)", figure.label):
         return spaced(each[1], scope, "averaged" if is_past else "average", value, "per", each[2])
-    is_a_sum = figure.unit == "currency" and _adds_up(figure) and not is_past
+    is_a_sum = figure.unit == "currency" and _adds_up(query, figure) and not is_past
     return spaced(_noun(figure), scope, "came to" if is_a_sum else _verb(query, figure), value)
 
 
@@ -83,10 +100,11 @@ def totals(query: Query, cells: Sequence[Sequence[Cell]], currency: str | None) 
     """`cells` holds, for each figure, those that `titles_of` names."""
     pairs = list(zip(query.figures, cells, strict=True))
     if query.versus and pairs[1:]:
+        bare = replace(query, conditions=(), date_label="")
         said = "; ".join(
-            f"{_noun(f)} {_verb(query, f)} {shown(f, now, currency)}, {against(f, now, before, '', currency)}"
+            f"{stated(bare, f, shown(f, now, currency))}, {against(f, now, before, '', currency)}"
             for f, (now, before, _) in pairs
-        )
+        ).replace(f" {bare.scope}", "")
         return capitalised(f"{query.scope}, against {query.versus.name}, {said}.")
     if query.sides or query.share or query.versus:
         sentence = _sides if query.sides else _share if query.share else _compared
@@ -115,15 +133,22 @@ def _sides(query: Query, figure: Figure, cells: Sequence[Cell], currency: str | 
     said = [
         spaced(shown(figure, c, currency), side.label) for side, c in zip(query.sides, cells, strict=True)
     ]
-    subject = spaced(_noun(figure), scope_of(query, figure), _verb(query, figure))
+    if query.period and query.sides[-1].label == query.period.phrase:  # the parts of a period, then all of it
+        return f"{stated(query, figure, shown(figure, cells[-1], currency))}: {listed(said[:-1])}"
+    wider = [c for c in query.conditions if not all(side.name in c.name for side in query.sides)]
+    scope = scope_of(replace(query, conditions=tuple(wider)), figure)
+    subject = spaced(_noun(figure), scope, _verb(query, figure))
     if len(cells) != 2 or not (is_number(cells[0]) and is_number(cells[1])) or cells[0] == cells[1]:
         return f"{subject} {listed(said)}"
     high, low = (0, 1) if cells[0] > cells[1] else (1, 0)
-    return (
-        f"{subject} higher {query.sides[high].label} ({shown(figure, cells[high], currency)}) "
-        f"than {query.sides[low].label} ({shown(figure, cells[low], currency)})"
-        + _difference(figure, cells, currency)
-    )
+    if figure.measure == "units":
+        subject = spaced("we sold more units", scope)
+    elif figure.counts:
+        subject = spaced("there", "were" if query.period else "are", "more", figure.label, scope)
+    else:
+        subject += " higher"
+    first, second = (f"{query.sides[at].label} ({shown(figure, cells[at], currency)})" for at in (high, low))
+    return f"{subject} {first} than {second}{_difference(figure, cells, currency)}"
 
 
 def _difference(figure: Figure, cells: Sequence[Cell], currency: str | None) -> str:
@@ -143,9 +168,12 @@ def _share(query: Query, figure: Figure, cells: Sequence[Cell], currency: str | 
     return f"{spaced(figure.label, scope_of(own, figure), verb, of)}: {part} of {whole}"
 
 
-def _adds_up(figure: Figure) -> bool:
-    """Over time, as sales do and customers or averages do not."""
-    return figure.dated and not (figure.over or re.search(" per |average|customers", figure.label))
+def _adds_up(query: Query, figure: Figure) -> bool:
+    """Over time, as sales do. Customers, averages and orders in some state are as they are today."""
+    is_a_state = query.reads_status or any(not c.subjects and not c.shown for c in query.conditions)
+    return figure.dated and not (
+        is_a_state or figure.over or re.search(" per |average|customers|owed", figure.label)
+    )
 
 
 def _is_plural(figure: Figure) -> bool:

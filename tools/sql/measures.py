@@ -194,6 +194,7 @@ def _statuses(slicing: Slicing, parts: Sequence[exp.Expr]) -> list[exp.Expr]:
         if role := node.meta.get("role"):
             return role in ("status", "cancelled", "counts")
         is_named = "status" in column.name.lower() or bool(_NO_SALE.search(column.name))
+        is_named = is_named or column == slicing.shop.roles.get("status")
         return is_named and slicing.shop.is_of_orders(column.table)
 
     return [node for part in parts for node in own_nodes(part) if is_status(node)]

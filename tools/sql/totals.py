@@ -95,10 +95,15 @@ def route(shop: Definitions, start: str, end: str) -> Path | None:
     """The joins to a table that describes the rows of `start`: one that they point at, or their order's."""
     schema, lines = shop.schema, shop.roles.get("sales") or shop.roles.get("quantity")
 
-    def cost(path: Path) -> tuple[int, int, bool, int]:
+    sold = {shop.roles[role].table for role in ("order", "sales", "quantity") if role in shop.roles}
+    given_back = {shop.roles[role].table for role in ("refund", "returned") if role in shop.roles} - sold
+
+    def cost(path: Path) -> tuple[bool, int, int, bool, int]:
+        # An order's products are those that it bought, even where its one credit note is the nearer way.
+        by_returns = any(step.start in given_back for step in path[1:])
         down = [step.end for step in path if not step.up]
         fans = sum(_fans_out(schema, step) for step in path)
-        return fans, len(down), not (lines and lines.table in down), len(path)
+        return by_returns, fans, len(down), not (lines and lines.table in down), len(path)
 
     def is_allowed(step: Step) -> bool:
         is_plain = not _fans_out(schema, step) and not shop.is_of_orders(step.end)

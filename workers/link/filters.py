@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from data.names import literal, quote
 from tools.analysis.query import Condition, Field, Figure, reference
 from tools.formats import PERCENT, figure, listed, plural
+from tools.result import is_verbatim
 from workers.link.columns import DATES, NUMBERS
 from workers.link.errors import Ambiguous, Unlinked
 from workers.link.periods import Calendar
@@ -226,6 +227,8 @@ class Filters:
         if thing and unit != PERCENT and number.endswith("%"):  # a column may hold 20% as 0.2 or as 20
             [[most]] = self.terms.lexicon.rows(f"SELECT max(abs({thing.sql})) FROM shop") or [[0]]
             return f"{value / 100 if (most or 0) <= 1 else value:g}", number
+        if thing and is_verbatim(thing.column):
+            return f"{value:.15g}", number
         value = value / 100 if is_fraction else value
         return f"{value:.15g}", figure(value, unit, self.terms.lexicon.schema.currency).removesuffix(".00")
 
@@ -311,6 +314,8 @@ def opposite(condition: Condition) -> Condition:
     label, name = condition.label, f"not {condition.name}"
     if label.startswith("with no "):
         label = f"with a {label.removeprefix('with no ')}"
+    elif label == f"in {condition.name}":
+        label = f"outside {condition.name}"
     elif label == "at weekends":
         label, name = "on weekdays", "weekdays"
     else:
