@@ -30,6 +30,13 @@ def with_doubts(verdict: Verdict, case: Case, topic: Topic, items: Sequence[Item
     if against:
         verdict.answer, verdict.for_customer = "It depends", []
         verdict.told[0] = f"a clause quoted below may rule it out. If it does not, {verdict.told[0]}"
+    elif (
+        verdict.answer.startswith("Probably")
+        and any(limits_in(rule.clause) for rule in plain)
+        and not is_open
+    ):
+        verdict.answer, verdict.for_customer = "It depends", []
+        verdict.add("a clause quoted below may give more time.", "")
     elif doubts and verdict.answer:
         verdict.hedge().add("the policy has more on this, quoted below, which may change the answer.", "")
     verdict.rules += doubts
@@ -46,6 +53,9 @@ def _bears_on(case: Case, rule: Rule, item: Item, applied: Rule | None, is_open:
     limits = [length for length in limits_in(text) if not applied or length != applied.length]
     if is_open:
         is_harmless = _is_on_condition(text) or says("beside the point", text)
+        is_harmless = is_harmless or (
+            says("staff wording", text) and not says(f"excludes {rule.topic}", text)
+        )
         refuses = rule.topic != "warranty" and says("refusal", pattern("supposed").sub("", text))
         return bool(
             limits or says("special goods", text) or ((refuses or named == Fit.YES) and not is_harmless)
@@ -68,7 +78,7 @@ def _may_refuse(case: Case, rule: Rule) -> bool:
 
 def _is_on_condition(text: str) -> bool:
     """Whether it only says what state the goods must be in, and is no list of goods."""
-    is_a_list = says("excludes return", text) and re.search(r",| and ", text) and not says("once used", text)
+    is_a_list = re.search(r",| and ", text) and not says("once used", text) and not says("a duty", text)
     return bool(says("a condition", pattern("either way").sub("", text))) and not is_a_list
 
 

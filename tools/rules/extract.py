@@ -208,7 +208,7 @@ def _windows(clause: _Clause) -> Iterator[Rule]:
         found, text, topic = LENGTH.search(segment), marked(segment), clause.topic(segment)
         if (
             not (found and topic)
-            or says("handling", text)
+            or says("handling", text, marked(f"{clause.label}: {segment}"))
             or (is_first and not _is_window(clause, segment, topic))
         ):
             continue
@@ -300,7 +300,9 @@ def _fees(clause: _Clause, topic: Topic) -> Iterator[Rule]:
 
 def _excluded(clause: _Clause, topic: Topic) -> tuple[str, ...]:
     """What the clause rules out, as scopes."""
-    text, subject = clause.text, subject_of(clause.text)
+    halves = pattern("next clause").split(clause.text)
+    text = next((half for half in halves if says(f"excludes {topic}", half)), clause.text)
+    subject = subject_of(text)
     if says("excludes all", text):
         return scopes_of("", clause.label)
     if not (found := says(f"excludes {topic}", text)):

@@ -124,6 +124,8 @@ class Matcher:
 
     def scopes(self, rule: Rule) -> list[str]:
         known = (h for h in rule.headings if (found := alternatives(h)) and any(map(self._is_known, found)))
+        if any(self._is_sold(found) for scope in rule.scopes for found in alternatives(scope)):
+            known = (h for h in known if self._is_about_people(h))  # it names its own goods
         said = _words(" ".join([*rule.scopes, rule.manual]))
         return [*rule.scopes, *(heading for heading in known if not said.issuperset(telling(heading)))]
 
@@ -181,10 +183,12 @@ class Matcher:
             return Fit.YES
         if wanted <= name:  # "Candle holder" is no candle
             return Fit.YES if len(wanted) > 1 or wanted & set(heads_of(item.name)) else Fit.MAYBE
+        own = _words(" ".join([item.name, *(str(item.row.get(column)) for column in self._of_product)]))
+        if wanted <= own and head in wanted:
+            return Fit.YES
         is_near = head in wanted or any(len(word) > 3 and head.endswith(word) for word in wanted)
         if not item.name or (is_near and not (len(wanted) > 1 and self._is_sold(wanted))):
             return Fit.MAYBE
-        own = _words(" ".join([item.name, *(str(item.row.get(column)) for column in self._of_product)]))
         is_another = wanted & self._nouns and not wanted & own  # "cases with your own photo", of a cable
         return Fit.NO if is_another or wanted in _ALWAYS_NAMED or self._is_sold(wanted) else Fit.MAYBE
 

@@ -22,7 +22,8 @@ LENGTH = re.compile(
     (?: (?P<count>\d{{1,3}}|(?:{_WORD})(?:[- ](?:{_WORD}))?|(?<!\bin\ )an?) (?:\ \(\w+\))? [- ]?
         (?:(?:full|calendar|consecutive|(?P<business>business|working))[- ])?
         (?P<unit>minute|min|hour|hr|(?<=\d)h|day|night|week|fortnight|month|year|yr)s?\b['’]?
-      | life[- ]?time\b | for\ life\b | unlimited(?=\ return) | no\ time\ limit )""",
+      | life[- ]?time\b | for\ (?:the\ )?life\b
+      | as\ long\ as\ you\ own | unlimited(?=\ return) | no\ time\ limit )""",
     re.IGNORECASE | re.VERBOSE,
 )
 _MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTH_NAMES) + "|Sept"

@@ -25,14 +25,18 @@ _GENERAL = frozenset(
         manufacturer following fee charge cost restocking label postage shipping prepaid benefit manual
         guide faq rule exception non not no brand fully working category type hassle easy within up
         about remaining rest same pair flat request several some certain kind one small claim everyone
-        everybody anyone contract possible box carton uninstalled unlit unread unassembled
+        everybody anyone contract possible invoice uninstalled unlit unread unassembled
         unaltered unmarked uncut purchaser heart trial labelled once"""
     )
 )
 
 
 def telling(phrase: str) -> tuple[str, ...]:
-    found = [word for word in words(re.sub(r"['’]s\b", "", phrase)) if word not in _GENERAL]
+    found = [
+        word
+        for word in words(re.sub(r"['’]s\b", "", pattern("packed").sub("", phrase)))
+        if word not in _GENERAL
+    ]
     return tuple([word for word in found if word != "member"] or found)
 
 

@@ -83,7 +83,7 @@ def _by_windows(case: Case, topic: Topic) -> Verdict:
     answers = {verdict.answer for verdict in verdicts}
     if answers == {""}:
         verdict = case.unruled({"return": "returns", "warranty": "warranties"}[topic])
-        verdict.terms = verdicts[0].terms
+        verdict.rules, verdict.terms = verdicts[0].rules, verdicts[0].terms
         return verdict
     mixed = "Only in part" if answers & {"Yes", "Probably"} and answers & {"No", ""} else "It depends"
     alike = (each for each, flat in (("Probably", "Yes"), ("Probably not", "No")) if answers == {each, flat})
@@ -118,7 +118,7 @@ def _ruled(case: Case, topic: Topic, found: Ruling, items: list[Item]) -> Verdic
     rule, (what, yours), others = found.rule, case.called(items), found.others[:MOST_OTHERS]
     if rule is None:
         if not any(other.kind == "window" and other.scopes != (FAULTY,) for other in others):
-            return Verdict().add(f"I found no rule that fits {what}.", "")
+            return Verdict().add(f"I found no rule that fits {what}.", "", *others)
         may_be = any(closing(other, case.order).may_be_open(case.today) for other in found.others)
         verdict = Verdict("It depends" if may_be else "Probably not")
         verdict.add(
@@ -151,6 +151,8 @@ def _ruled(case: Case, topic: Topic, found: Ruling, items: list[Item]) -> Verdic
             and FAULTY not in other.scopes
         ):
             verdict.hedge()
+    if found.may_be_longer and verdict.answer == "Probably not":  # the documents disagree, or one was misread
+        verdict.answer, verdict.for_customer = "It depends", []
     return verdict
 
 
@@ -181,7 +183,7 @@ def _in_window(case: Case, found: Ruling, rule: Rule, items: list[Item]) -> Verd
     if is_open and rule.part and not case.matcher.is_said(rule.part):
         verdict.hedge().add(f"this covers {rule.part} only.", "")
     if not found.is_sure:
-        verdict.hedge().add("the data does not show for sure that this is the rule for it.", "")
+        verdict.hedge().add("that clause may not be meant for every order.", "")
     return verdict
 
 

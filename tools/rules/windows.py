@@ -91,6 +91,7 @@ def ruling(rules: Sequence[Rule], matcher: Matcher, item: Item) -> Ruling:
 
     # Where a shop states one return window only, it is applied, with a reserve.
     likely = [r for r in fits if r.length and not (r.season or {FAULTY, HOLIDAY} & {*r.scopes})]
+    likely = [r for r in likely if not says("special goods", *r.scopes) and not says("people", *r.scopes)]
     if not best and len(likely) == 1 and likely[0].topic == "return" and matcher.mentions(likely[0], item):
         best = likely[0]
 
