@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from data.errors import ShopError
 from graph.plan import Option
 from graph.state import Crew
-from graph.weighing import SURE, Candidate, Judge, in_the_documents
+from graph.weighing import RIVAL, SURE, Candidate, Judge, against_fuller, in_the_documents
 from tools.analysis.builder import sql_of
 from tools.evidence import Cell, Subject
 from tools.formats import listed
@@ -17,8 +17,9 @@ from tools.sql.run import run_query
 from workers.link.errors import Ambiguous
 from workers.link.lexicon import lexicon_of
 from workers.link.link import QUERIES, link
+from workers.link.rereading import name_and_column
 from workers.link.taught import meanings_in
-from workers.link.words import holds, stems
+from workers.link.words import stems, vocabulary
 from workers.reader import AS_WRITTEN, candidates, in_parts, spelled_out
 from workers.requests.names import ANALYSES, EDITS
 from workers.requests.request import Filter, Request, Term
@@ -28,7 +29,7 @@ from workers.titles import title_of
 SURE_OF_STRANGE_WORDS = 0.9  # what it takes to pass over a word that the reader never met, and not say so
 ENOUGH = 0.6  # of the weight of all readings; with less, the user is asked
 WEAK = 0.3  # with no reading above this, a message of several sentences is read one at a time
-RIVAL = 1 / 3  # of the best reading's weight; a lighter one is not worth a question
+FAINT = 0.08  # a reading under this is only ever offered
 MOST_CANDIDATES, MOST_OPTIONS = 5, 3
 UNSEEN = 0.1  # what is left of the probability of the readings that were never looked at
 IN_THE_DOCUMENTS = 0.9  # the search's claim at which documents answer what the tables cannot
@@ -79,6 +80,8 @@ def _decided(found: list[Candidate], unseen: float, crew: Crew) -> Reading:
     if isinstance(best.error, Ambiguous):
         options = [Option(label=label, requests=steps) for label, steps in best.error.readings(best.requests)]
         return Reading(problem=best.error.question, options=options)
+    if cell := _misread_cell(best, crew):
+        return Reading([cell])
     if _is_for_the_documents(best, others, is_sure, crew):
         return Reading([Request(verb="docs", said=best.requests[0].said)])
     if best.error or best.requests[0].verb in ("other", "write"):
@@ -93,7 +96,7 @@ def _decided(found: list[Candidate], unseen: float, crew: Crew) -> Reading:
     strange = best.coverage.strange if best.weight < SURE_OF_STRANGE_WORDS else ()
     if best.coverage.left_out or (strange and _with_the_words(best.requests, strange[0], crew)):
         return _about_unused_words(best, others, crew)
-    requests = best.requests if is_sure else _for_all_rivals(best, others)
+    requests = best.requests if is_sure else _for_all_rivals(best, others, crew)
     if not requests:
         return _asked("I'm not sure that I understood.", [each.requests for each in (best, *others)], crew)
     remark = f"I did not take “{listed(strange[:3])}” into account." if strange else ""
@@ -102,7 +105,7 @@ def _decided(found: list[Candidate], unseen: float, crew: Crew) -> Reading:
 
 def _ranked(found: list[Candidate], unseen: float, crew: Crew) -> tuple[Candidate, list[Candidate], bool]:
     """The best reading, the others, and whether it has enough of the weight."""
-    best, *others = _merged(found)
+    best, *others = _merged(against_fuller(found))
     if best.requests[0].verb in EDITS and best.requests[0].terms:  # naming a section is the safer change
         others = [other for other in others if other.requests != [best.requests[0].but(terms=())]]
     if others and best.weight < ENOUGH and (rows := _rows_of(best, crew)):  # other words for the same answer
@@ -113,6 +116,15 @@ def _ranked(found: list[Candidate], unseen: float, crew: Crew) -> tuple[Candidat
     likeliest = max(found, key=lambda each: each.probability)
     # No other reading may be good enough to stand in for one that the shop cannot answer.
     return likeliest if likeliest.error and not is_sure else best, others, is_sure
+
+
+def _misread_cell(best: Candidate, crew: Crew) -> Request | None:
+    """ "Email for Ann Lee" looks like an errand, and "Acme credit limit" like a matter of policy."""
+    first, *more = best.requests
+    if more or first.verb not in ("write", "other", "docs") or first.said.startswith(AS_WRITTEN):
+        return None
+    cell = name_and_column(first, lexicon_of(crew.shop))
+    return cell if cell and in_the_documents(first.said, crew) < IN_THE_DOCUMENTS else None
 
 
 def _is_for_the_documents(best: Candidate, others: list[Candidate], is_sure: bool, crew: Crew) -> bool:
@@ -133,13 +145,15 @@ def _is_for_the_documents(best: Candidate, others: list[Candidate], is_sure: boo
 
 
 def _about_unused_words(best: Candidate, others: list[Candidate], crew: Crew) -> Reading:
-    """An id has one meaning, and so has a word beside a name. Any other might be kept in or left out."""
+    """An id has one meaning. So has a name, unless a word before it may be leaving it out."""
     words, first = best.coverage.left_out or best.coverage.strange, best.requests[0]
     completed = _with_the_words(best.requests, words[0], crew)
-    said, part = stems(first.said), stems(words[0])
-    names = [stems(test.term.words) for test in first.where if test.op == "is" and test.term]
-    is_beside = any(name and (holds(said, name + part) or holds(said, part + name)) for name in names)
-    if completed and len(words) == 1 and (is_beside or re.search(r"\d{5}|[#@]", words[0])):
+    before = [
+        w for w in stems(first.said.lower().partition(words[0].lower())[0]) if w not in vocabulary().optional
+    ]
+    is_named = completed and completed[0][0].where != first.where and best.coverage.left_out
+    is_kept = is_named and set(before[-1:]) <= set(stems(f"{first} {title_of(first, crew.shop)}"))
+    if completed and len(words) == 1 and (is_kept or re.search(r"\d{5}|[#@]", words[0])):
         return Reading(completed[0])
     readings = [*completed, *(each.requests for each in (best, *others))]
     return _asked(f"I'm not sure what to do with “{listed(words[:3])}”.", readings, crew)
@@ -166,7 +180,7 @@ def _merged(found: list[Candidate]) -> list[Candidate]:
     return sorted(merged.values(), key=lambda each: -each.weight)
 
 
-def _for_all_rivals(best: Candidate, others: list[Candidate]) -> list[Request]:
+def _for_all_rivals(best: Candidate, others: list[Candidate], crew: Crew) -> list[Request]:
     """Where readings differ only in what to tell of the same things, telling each is quicker than asking."""
     first, *rest = best.requests
     orders = [r for r, *_ in (o.requests for o in others) if r.verb == "order" and r.terms == first.terms]
@@ -174,18 +188,34 @@ def _for_all_rivals(best: Candidate, others: list[Candidate]) -> list[Request]:
         aspects = dict.fromkeys(aspect for order in (first, *orders) for aspect in order.aspects)
         return [first.but(aspects=tuple(aspects)[:MOST_OPTIONS]), *rest]
     rivals = [other.requests for other in others if other.weight >= RIVAL * best.weight]
-    if best.weight + sum(other.weight for other in others if other.requests in rivals) < WEAK:
-        return []
-    if any(
-        [steps[0].but(verb=first.verb, terms=first.terms), *steps[1:]] != best.requests for steps in rivals
-    ):
+    if best.weight < FAINT or any(steps[1:] != rest for steps in rivals):
         return []
     each = [first, *(steps[0] for steps in rivals)]
-    if {request.verb for request in each} == {"show"}:
-        return [first.but(terms=tuple(dict.fromkeys(t for request in each for t in request.terms))), *rest]
-    lists = [request for request in each if request.verb == "list"]  # a list has its count
-    is_counted = len(lists) == 1 and all(request.verb in QUERIES for request in each)
-    return [lists[0], *rest] if is_counted else [] if rivals else best.requests
+    if first.verb == "show" and all(request.but(terms=first.terms) == first for request in each):
+        terms = dict.fromkeys(t for r in each for t in r.terms if r is first or str(t) != "count(rows)")
+        return [*each[:2], *rest] if first.rank else [first.but(terms=tuple(terms)), *rest]
+    if first.verb in ANALYSES and all(request.but(period=first.period) == first for request in each):
+        return next(
+            ([request, *rest] for request in each if not request.period), [] if rivals else best.requests
+        )
+    if not all(_are_alike(first, request, crew) for request in each[1:]):
+        return []
+    return [
+        next((request for request in each if request.verb == "list"), first),
+        *rest,
+    ]  # a list has its count
+
+
+def _are_alike(one: Request, other: Request, crew: Crew) -> bool:
+    """Whether two readings are about the same rows and things, and not from opposite ends."""
+    if one.rank and other.rank and one.rank.end != other.rank.end:
+        return False
+    with suppress(ShopError):
+        if {one.verb, other.verb} <= {*QUERIES, "order"}:
+            first, second = link(one, crew.shop), link(other, crew.shop)
+            things = {query.fields[0].identity for query in (first, second) if query.fields}
+            return (first.where, first.versus) == (second.where, second.versus) and len(things) <= 1
+    return False
 
 
 def _with_the_words(requests: list[Request], words: str, crew: Crew) -> list[list[Request]]:

@@ -1,8 +1,9 @@
 """Weighs one reading of a message: its probability, less what its faults against this shop cost."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from data.errors import ShopError
 from data.shop import one_version
@@ -17,8 +18,9 @@ from workers.link.errors import Ambiguous, Unlinked
 from workers.link.lexicon import lexicon_of
 from workers.link.link import QUERIES, link
 from workers.link.references import as_counted, refers_back, with_subjects
-from workers.link.rereading import only_a_name, rereadings
+from workers.link.rereading import plainer, rereadings
 from workers.link.taught import expanded
+from workers.link.words import stem, stems
 from workers.requests.grammar import EDIT, REPORT
 from workers.requests.names import ANALYSES
 from workers.requests.request import Request, written
@@ -28,6 +30,7 @@ SURE = 0.7  # a first reading this likely, with no fault, is taken without looki
 # What a fault leaves of a reading's probability.
 UNLINKED, PART_LEFT_OUT, STATUS_LEFT_OUT, MADE_UP, NO_PASSAGE = 0.2, 0.1, 0.3, 0.01, 0.25
 MISQUOTED = 0.1
+RIVAL = 1 / 3  # of the best reading; a lighter one is not worth a question
 
 _LINKED = (*QUERIES, *ANALYSES)
 
@@ -54,8 +57,9 @@ class Judge:
     def weigh(self, read: list[Request], probability: float, is_exact: bool) -> Candidate:
         requests: list[Request] = []
         meanings, errors = [], []
-        for request in read:
-            request = expanded(request.but(said=self.message), self.meanings)
+        said = [expanded(request.but(said=self.message), self.meanings) for request in read]
+        is_chat = not is_exact and self.previous not in (REPORT, EDIT)
+        for request in plainer(said, self.previous, lexicon_of(self.crew.shop)) if is_chat else said:
             try:
                 if refers_back(request) and not requests and self.previous not in ("", REPORT, EDIT):
                     request = as_counted(request, self._before())
@@ -89,12 +93,10 @@ class Judge:
 
     def _reread(self, request: Request) -> tuple[Request, str]:
         """The request and its meaning, or failing that, what else its words are in this shop."""
-        lexicon = lexicon_of(self.crew.shop)
-        request = only_a_name(request, lexicon)
         try:
             return request, self._meaning(request)
         except ShopError:
-            for other in rereadings(request, lexicon):
+            for other in rereadings(request, lexicon_of(self.crew.shop)):
                 with suppress(ShopError):
                     return other, self._meaning(other)
             raise
@@ -116,6 +118,24 @@ class Judge:
         with query_errors():
             prepare(shop.schema, sql := sql_of(query))
         return f"{describe(query)}\n{sql}"
+
+
+def against_fuller(found: list[Candidate]) -> list[Candidate]:
+    """A name that one reading ties to the shop is a fault in those that pass over it: "daves sales"."""
+    least = RIVAL * max(each.probability for each in found)
+    requests = [each.requests[0] for each in found if not each.error and each.probability >= least]
+    quoted = (test.term.words for r in requests for test in r.where if test.op == "is" and test.term)
+    named = {word for words in quoted if not are_plain(words) for word in stems(words)}
+    counted = (term.of[0].name for r in requests for term in r.terms if term.name == "count")
+    named |= {
+        stem(name) for name in counted if name and re.search(rf"(?i)\b{name}s\b", found[0].requests[0].said)
+    }
+
+    def weight(each: Candidate) -> float:
+        is_short = each.requests[0].verb in _LINKED and not named <= set(stems(written(each.requests)))
+        return each.weight * STATUS_LEFT_OUT ** (is_short and not each.coverage.left_out)
+
+    return [replace(each, weight=weight(each)) for each in found]
 
 
 def in_the_documents(message: str, crew: Crew) -> float:

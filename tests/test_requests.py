@@ -208,6 +208,87 @@ def test_a_reading_that_drops_part_of_the_message_is_asked_back(garden, message,
     assert answer["status"] == "declined" and f"“{words}”" in answer["answer"] and answer["options"]
 
 
+def read_as(garden, message, steps):
+    with model([steps]):
+        os.environ["STOREDESK_GUIDED"] = "on"
+        return garden(message, message)
+
+
+@pytest.mark.parametrize(
+    ("message", "steps", "words"),
+    [
+        (
+            "sales jan and feb",
+            "show sales during jan to feb",
+            "January $60.00, February $200.00, together $260.00",
+        ),
+        ("sales week of 3 feb", "show sales during 3 feb", "2 to 8 February 2026"),
+        ("valentines wknd", "show orders during valentines", "14 to 15 February 2026"),
+        ("feb on last year", "show sales during feb vs last year", "February 2025"),
+        ("sales on the 21st", "show sales during 21 aug", "21 February 2026"),
+        ("Q3. sales so far", "show sales", "$270.00"),
+        ("P3", 'order "P3"', "stock is 3"),
+        ("bo kim", 'list customer where "bo kim"', "5002"),
+        ("trowels in feb", 'show "trowels" during feb', "2 units sold"),
+        ("sales for the trowel", "show sales", "$90.00"),
+        ("email for Bo Kim", "write", "bo@example.com"),
+        ("tools sales %", 'show sales where "tools"', "70.37%"),
+        ("can he back out of 5007", 'order "5007" ask can_return', "cancel"),
+    ],
+)
+def test_what_the_reader_cannot_know_is_settled_by_the_message_and_the_shop(garden, message, steps, words):
+    assert words in read_as(garden, message, steps)["answer"]
+
+
+def test_a_name_after_an_unknown_word_is_not_added_as_a_filter(garden):
+    assert read_as(garden, "sales barring the trowel", "show sales")["status"] == "declined"
+
+
+def test_a_month_with_no_data_yet_is_the_one_before_only_in_its_first_days(garden):
+    (garden.folder / "shop.toml").write_text("today = 2026-04-03\n")
+    assert "I went by March 2026" in garden("/show orders during this month")["answer"]
+    (garden.folder / "shop.toml").write_text("today = 2026-04-25\n")
+    assert garden("/show orders during this month")["status"] == "declined"
+
+
+def only(garden, **files):
+    for file in garden.folder.glob("*.csv"):
+        file.unlink()
+    for name, text in files.items():
+        (garden.folder / f"{name}.csv").write_text(text)
+
+
+def test_what_is_owed_goes_by_the_payment_status_and_the_due_date(garden):
+    assert "which orders have been paid" in garden('/show "owed"')["answer"]
+    only(
+        garden,
+        invoices="""invoice_no,invoice_date,due_date,customer,status,total
+I1,2026-01-05,2026-02-04,Acme,Paid,100
+I2,2026-01-09,2026-02-08,Acme,Unpaid,40
+I3,2026-03-01,2026-03-31,Bolt,Unpaid,7
+I4,2026-01-02,2026-02-01,Bolt,Void,900
+""",
+    )
+    assert "$47.00" in garden('/show "owed"')["answer"]
+    assert "$40.00" in garden('/show "overdue"')["answer"]
+    debtors = garden('/list customer having "owes" > 10')["answer"]
+    assert "Acme: $40.00" in debtors and "Bolt" not in debtors
+
+
+def test_a_size_is_found_in_its_short_form_and_not_in_a_column_of_the_orders(garden):
+    only(
+        garden,
+        products="sku,product_name,variant,price,stock\nT1,Tee,Black / M,10,4\nT2,Tee,Black / L,10,9\nT3,Tee,Red / M,10,1\n",
+        orders="order_id,order_date,sku,quantity,unit_price,risk\n1,2026-02-01,T1,2,10,Low\n2,2026-02-02,T2,5,10,Medium\n",
+    )
+    assert "in size M is 5" in garden('/show stock where "tees" and "medium"')["answer"]
+    assert "2 units" in garden('/show units where "medium"')["answer"]
+    assert "is 9" in garden('/show stock where "blk tee lg"')["answer"]
+    assert "- L: 5\n- M: 2" in garden('/show units by "size"')["answer"]
+    declined = garden('/show stock where "low"')["answer"]
+    assert "Ask for one of them" in declined and "link" not in declined
+
+
 def test_a_model_that_was_not_trained_is_told_what_was_wrong_with_its_steps(garden):
     with model(["SELECT 1", "show orders during feb"]) as endpoint:
         os.environ["STOREDESK_GUIDED"] = "on"

@@ -26,6 +26,7 @@ from workers.reader import AS_WRITTEN, likeliest
 from workers.requests.names import ANALYSES
 from workers.requests.request import Request
 from workers.text_reading import read_texts
+from workers.titles import in_plain_words
 from workers.worker import Brief, Report, Worker
 
 DESCRIPTION = (
@@ -76,7 +77,7 @@ def _answer_request(shop: Shop, embedder: Embedder, request: Request, brief: Bri
         note = "The files link those things in more than one way, so I can't tell which you mean."
         return Report(status="empty", note=f"{note} Name the column that you mean, as its file does.")
     except (Unlinked, NoData, QueryError) as error:
-        cause = re.split(r"(?<=\.) ", str(error))[0] if isinstance(error, QueryError) else str(error)
+        cause = in_plain_words(error, request, shop) if isinstance(error, QueryError) else str(error)
         return Report(status="empty", note=" ".join([cause, *_unreadable(shop)]))
 
 

@@ -8,13 +8,16 @@ from dataclasses import replace
 from models.chat import Chat
 from models.prompt import Prompt
 from workers.link.lexicon import Lexicon
+from workers.link.words import vocabulary
 from workers.requests.grammar import grammar, model_input, tidied
+from workers.requests.names import MONTHS
 from workers.requests.prompt import EXAMPLES, LANGUAGE, REPORTS
 from workers.requests.request import Request, Term, written
 from workers.requests.syntax import RequestSyntaxError, parse
 
 AS_WRITTEN = "/"  # a message that starts so is in the language already
 MOST_PARTS = 3
+_NUMBERING = r"[Qq(]?\d\d?[.)]\s+"
 SYSTEM = f"""\
 Translate a shop team's message into steps, on one line, with nothing else. Quoted words are copied from the \
 message. Earlier steps may stand before ">>": for a follow-up, give the whole new steps.
@@ -23,10 +26,16 @@ message. Earlier steps may stand before ">>": for a follow-up, give the whole ne
 
 
 def spelled_out(message: str, lexicon: Lexicon) -> str:
-    """As the reader learnt to see it: with no number from a list before it, and "vs" for "v"."""
+    """As the reader learnt it: no number from a list, a date for Boxing Day, and "vs" for "v"."""
     if message.startswith(AS_WRITTEN):
         return message
-    message = re.sub(r"^\s*(?:[Qq]\d\d?[.)]|\(?\d\d?[.)])\s+(?=\S+ \S+ \S)", "", message)
+    if re.match(rf"\s*{_NUMBERING}\S+ \S", message):
+        message = re.sub(rf"(?:^|(?<=[?.\n]))\s*{_NUMBERING}", " ", message).strip()
+    for name, day in vocabulary().days.items():
+        if (found := re.search(rf"(?i)\b({name})\b", message)) and not lexicon.matches(found[0]):
+            message = message.replace(found[0], day)
+    months = "|".join(MONTHS)  # "dec against last dec"
+    message = re.sub(rf"(?i)(\b({months})\w*\b.*)\blast \2\w*", r"\1last year", message)
     is_a_name = re.search(r"(?i) v ", message) and lexicon.named_with("v")  # a V neck
     return message if is_a_name else re.sub(r"(?<=\w) v\.? (?=\w)", " vs ", message)
 

@@ -1,5 +1,6 @@
 """A request in plain words: for the checklist, a plan under review, and the options of a question back."""
 
+import re
 from contextlib import suppress
 
 from data.errors import ShopError
@@ -8,7 +9,7 @@ from tools.analysis.replies import describe
 from tools.formats import capitalised, listed
 from workers.link.link import QUERIES, link
 from workers.link.words import spoken
-from workers.requests.request import Request
+from workers.requests.request import Filter, Request, Term, parts_of
 
 _TITLES = {
     "why": "What moved",
@@ -40,7 +41,7 @@ def title_of(request: Request, shop: Shop) -> str:
         return f"Pin: {title_of(request.step, shop)}"
     request = request.step or request
     about = [term.words or spoken(str(term)) for term in request.terms]
-    scope = " ".join("for that" if test.op == "that" else f"({test})" for test in request.where)
+    scope = " ".join("for that" if test.op == "that" else _quoted(test) for test in request.where)
     if request.verb in QUERIES or request.where or request.period or request.verb == "why":
         with suppress(ShopError):
             query = link(request, shop)
@@ -55,3 +56,21 @@ def title_of(request: Request, shop: Shop) -> str:
     )
     aspects = [_ASPECTS.get(term.name) or term.words or spoken(term.name) for term in request.aspects]
     return capitalised(f"{title}: {listed(aspects)}" if aspects else title)
+
+
+def _quoted(test: Filter) -> str:
+    words = [
+        part.words or spoken(part.name) for part in parts_of(test) if isinstance(part, Term) and not part.of
+    ]
+    return f"({' '.join(['not'] * (test.op in ('not', 'without')) + words)} {test.number}".rstrip() + ")"
+
+
+def in_plain_words(error: ShopError, request: Request, shop: Shop) -> str:
+    """Why a linked request cannot be run. The query's own message is for someone who writes SQL."""
+    cause = re.split(r"(?<=\.) ", str(error))[0]
+    if not re.search(r"(?i)\b(links?|linked|joins?|joined|routes?)\b", str(error)):
+        return cause
+    return (
+        f"I can't work out “{title_of(request, shop)}”, as the shop's files do not record those things "
+        "together. Ask for one of them at a time."
+    )

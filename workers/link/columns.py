@@ -1,5 +1,6 @@
 """Chooses the column or table that a term names."""
 
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -113,6 +114,7 @@ class Columns:
             (0.05, bool(self.lexicon.role_of(column))),
             (0.05, table.key == column.name),
             (0.03, column.distinct != 1),
+            (0.03, "ship" in name_stems(column.name) and "bill" not in self.said),  # of a pair of addresses
         ]
         return near + sum(weight for weight, applies in favours if applies) - is_empty
 
@@ -236,8 +238,5 @@ class Columns:
 
     def full_label(self, column: Column) -> str:
         table = self.lexicon.schema.tables[column.table]
-        return (
-            f"{self.label(column)} in {spoken(table.title)}"
-            if table.columns and len(self.lexicon.tables) > 1
-            else self.label(column)
-        )
+        title = " ".join(word for word in spoken(table.title).split() if not re.search(r"\d|^export$", word))
+        return f"{self.label(column)} in {title}" if title and self.lexicon.tables[1:] else self.label(column)

@@ -15,6 +15,7 @@ from workers.link.words import stems, vocabulary
 from workers.requests.request import Filter, Request, Term, parts_of, rewritten
 
 OWED = Term(words="amount owed")
+_NONE = "No order is marked as unpaid."
 
 
 def debt_in(words: str) -> str:
@@ -75,12 +76,13 @@ def owing(kind: str, lexicon: Lexicon, notes: list[str]) -> Condition:
     sql, basis = _unpaid(lexicon)
     due = _column(lexicon, "due_date", DATES)
     if kind == "overdue" and due:
-        notes.append(f"That counts {basis} that were due before today.")
+        notes.append(f"That counts {basis} that were due before today." if basis else _NONE)
         return Condition(f"{sql} AND {reference(due)} < '{lexicon.schema.today}'", "overdue", "overdue")
     status = next((c for c in _statuses(lexicon) if _values(lexicon, c, "overdue")), None)
     if kind == "overdue" and status:
         return Condition(_among(status, _values(lexicon, status, "overdue")), "marked overdue", "overdue")
-    notes.append(f"{'The data has no due dates, so that' if kind == 'overdue' else 'That'} counts {basis}.")
+    opening = "The data has no due dates, so that" if kind == "overdue" else "That"
+    notes.append(f"{opening} counts {basis}." if basis else _NONE)
     return Condition(sql, "awaiting payment", "unpaid")
 
 
@@ -98,7 +100,7 @@ def said_once(query: Query) -> Query:
 
 
 def _unpaid(lexicon: Lexicon) -> tuple[str, str]:
-    """A test for what is not yet paid, and what it goes by."""
+    """A test for what is not yet paid, and what it goes by, unless nothing is marked so."""
     if balance := _balance(lexicon):
         return f"{reference(balance)} > 0", "balances above zero"
     sold = " AND by.counts" * ("counts" in lexicon.roles)
@@ -111,7 +113,7 @@ def _unpaid(lexicon: Lexicon) -> tuple[str, str]:
             in_full = ", each in full" * any("part" in value.lower() for value in values)
             return _among(column, values) + sold, f"orders marked {listed(values, 'or')}{in_full}"
     if column := next((c for c in statuses if _values(lexicon, c, "paid")), None):
-        return f"{reference(column)} IS NULL{sold}", "orders marked as awaiting payment, and there are none"
+        return f"{reference(column)} IS NULL{sold}", ""
     if paid := _column(lexicon, "paid_date", DATES):
         return f"{reference(paid)} IS NULL{sold}", "orders with no date of payment"
     if flag := _column(lexicon, "paid_date", ("boolean",)):
@@ -119,7 +121,7 @@ def _unpaid(lexicon: Lexicon) -> tuple[str, str]:
     if statuses and lexicon.schema.catalogue.exports[statuses[0].table].platform:  # it would have said so
         return (
             f"{reference(statuses[0])} IS NULL{sold}",
-            "orders marked as awaiting payment, and there are none",
+            "",
         )
     raise Unlinked("The files do not say which orders have been paid. Add a payment status or date to them.")
 

@@ -113,10 +113,10 @@ class Lexicon:
         )
 
     def _in_another_form(self, said: Stems) -> list[Match]:
-        """ "blk beanie". A letter alone says too little, and is only found as a variant's size."""
+        """ "blk beanie". A letter says little, unless two more words stand with it."""
         for place, word in enumerate(said):
             for form in vocabulary().other_forms(word):
-                if len(form) > 1 and (
+                if (len(form) > 1 or len(said) > 2) and (
                     found := self._holding((*said[:place], *stems(form), *said[place + 1 :]))
                 ):
                     return found
@@ -132,7 +132,7 @@ class Lexicon:
             if column.kind == "integer" and column.role == "measure"
             if all(synonyms.get(word, {word}) & set(name_stems(column.name)) for word in said)
         ]
-        sellable = [column for column in named if stock and quote(column.name) in (stock.sql or "")]
+        sellable = [column for column in named if stock and (column == stock or column.name in stock.about)]
         return sellable or (named if len(named) <= 3 else [])
 
     def values_in(self, said: Stems) -> Iterator[tuple[Column, str]]:
@@ -281,7 +281,8 @@ def _title(table: Table) -> Stems:
 def _is_near(word: str, other: str) -> bool:
     """Whether a name's word is a typo, another form or a short form of one that was said."""
     short, long = sorted((word, other), key=len)
-    if is_typo(word, other) or (len(short) >= 5 and long.startswith(short) and short != "count"):
+    is_mistyped = is_typo(word, other) and word not in vocabulary().synonyms  # a county is no country
+    if is_mistyped or (len(short) >= 5 and long.startswith(short) and short != "count"):
         return True
     has_no_vowel = len(other) >= 2 and other.isalpha() and not set(other) & set("aeiou")  # Pd Dt, Cr Lmt
     return has_no_vowel and len(word) > 3 and re.match(".*".join(other), word) is not None

@@ -118,5 +118,5 @@ def _checked(query: Query) -> Query:
     levels = {figure.over and figure.over[1] for figure in query.figures}
     comparisons = [query.versus, query.sides, query.share is not None, any(f.change for f in query.figures)]
     if len(levels) > 1 or sum(map(bool, comparisons)) > bool(query.figures):
-        raise Unlinked("That is more than I can put in one table. Ask for one of its parts at a time.")
+        raise Unlinked("That is too much to compare at once. Ask for one of its parts at a time.")
     return query

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from data.names import literal
 from tools.analysis.query import Field, reference
@@ -10,22 +10,25 @@ from workers.link.lexicon import MOST_VALUES, Lexicon, Match
 from workers.link.words import fold, name_stems, stem, vocabulary
 
 _HEADING = re.compile(r"(?i)(option|attribute)\W?\d\W?name")
+_VALUE = re.compile(r"(?i)(option|attribute)\W?\d\W?value")
 
 
-def size_named(words: str, lexicon: Lexicon) -> tuple[str, Match] | None:
-    """A size as the shop writes it, and its variants."""
+def option_named(words: str, matches: Sequence[Match], lexicon: Lexicon) -> tuple[str, str, Match] | None:
+    """A size, or another option that `matches` found: its label, the shop's name for it, and its variants."""
     bare = re.sub(r"(?i)^(size|sz) ", "", words)
-    forms = {fold(form) for form in vocabulary().other_forms(bare, "size") or [bare] * (bare != words)}
-    found = (
-        [(part, variant) for variant, _, part in _options(lexicon) if fold(part) in forms] if forms else []
-    )
-    variants = tuple(dict.fromkeys(variant for _, variant in found))
-    return (found[0][0], Match(lexicon.roles["variant"], variants, True)) if found else None
+    sizes = vocabulary().other_forms(bare, "size") or [bare] * (bare != words)
+    others = [v for m in matches if m.whole and _VALUE.match(m.column.name) for v in m.values]
+    if not (forms := set(map(fold, sizes or others))):
+        return None
+    if not (found := {variant: part for variant, _, part in _options(lexicon) if fold(part) in forms}):
+        return None
+    name = next(iter(found.values()))
+    return f"in {'size ' * bool(sizes)}{name}", name, Match(lexicon.roles["variant"], tuple(found), True)
 
 
 def option_field(words: str, lexicon: Lexicon) -> Field | None:
     """What to group by for "size", where no column has that name."""
-    kind = name_stems(words)[-1] if name_stems(words) else ""
+    kind = " ".join(word for word in name_stems(words) if word not in vocabulary().synonyms["product"])
     kinds, label = vocabulary().synonyms.get(kind, {kind}), words.lower().removesuffix("s")
     usual = {fold(f) for name in kinds for forms in vocabulary().options.get(name, ()) for f in forms}
     known = usual | set(_under_heading(kinds, lexicon))

@@ -145,4 +145,14 @@ def _linked(words: str, said: str, shop: Shop) -> str:
     named = (
         aspect for c, aspect in _named_in(words, shop).items() if is_vague or kinds & set(name_stems(c.name))
     )
-    return _OF_ROLE.get(role, role) or next(named, f'"{words}"')
+    return _OF_ROLE.get(role, role) or next(named, "") or _holder(words, shop) or f'"{words}"'
+
+
+def _holder(words: str, shop: Shop) -> str:
+    """The column that words are a value of, as "FBA" is. Any kind of note may be in the order's only one."""
+    lexicon, layout, known = lexicon_of(shop), layout_of(shop), vocabulary()
+    matches = lexicon.matches(known.aliases.get(" ".join(stems(words)), words))
+    columns = [match.column for match in matches if match.whole and match.column.role == "category"]
+    if "".join(stems(words)[-1:]) in known.synonyms["note"]:
+        columns += [column for _, column in lexicon.columns_named("note")]
+    return next((aspect_for(column) for column in columns if layout.distance(column) == 0), "")

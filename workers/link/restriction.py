@@ -1,5 +1,6 @@
 """Places a request's filters: on rows, on each group's totals, side by side, or as the part of a share."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from tools.analysis.builder import all_of
 from tools.analysis.query import NOT_CANCELLED, Condition, Field, Query
 from workers.link.errors import Unlinked
 from workers.link.filters import Filters, either
-from workers.link.selection import showing
+from workers.link.selection import FEW, showing
 from workers.link.terms import Terms
 from workers.requests.names import COMPARISONS
 from workers.requests.request import Filter, Request, Term
@@ -43,7 +44,7 @@ def restricted(query: Query, request: Request, filters: Filters) -> Query:
         raise Unlinked("I can't tell which share you mean. Name the part: “what share of sales is ...?”")
     tested = (*query.having, *(query.conditions if query.subject else ()))
     query = showing(query, [part for test in tested for part in test.shown])
-    query = _that_were_bought(query, terms)
+    query = _each_product(_of_one_row(_that_were_bought(query, terms), terms), terms)
     return _without_cancelled(_valuing_cancelled(_with_names(query, terms)), terms)
 
 
@@ -56,6 +57,30 @@ def _that_were_bought(query: Query, terms: Terms) -> Query:
     if not is_of_sales or query.figures or query.having or query.reads_status or query.date != "by.date":
         return query
     return replace(query, having=(Condition("measure.orders > 0", ""),))
+
+
+def _of_one_row(query: Query, terms: Terms) -> Query:
+    """One product's lead time is neither a total nor an average."""
+    first = query.figures[0] if len(query.figures) == 1 and query.conditions and not query.fields else None
+    found = first and re.fullmatch(r'(?:sum|avg)\(("[^"]+"\."[^"]+")\)', first.sql())
+    if not (first and found) or query.period or query.sides or query.share is not None:
+        return query
+    if terms.lexicon.rows(f"SELECT count({found[1]}) FROM shop WHERE {query.where}") != [[1]]:
+        return query
+    return replace(query, figures=(replace(first, label=re.sub("^(total|average) ", "", first.label)),))
+
+
+def _each_product(query: Query, terms: Terms) -> Query:
+    """Where words fit a few products, one price for them all would be none of theirs."""
+    products = [s for test in query.conditions for s in test.subjects if s.field == "product"]
+    is_each_ones = query.figures and {f.measure for f in query.figures} <= {"price", "cost", "days_of_stock"}
+    if (
+        is_each_ones
+        and 1 < len(products) <= FEW
+        and not (query.fields or query.sides or query.figures[0].over)
+    ):
+        return replace(query, fields=(terms.field(Term(name="product")),))
+    return query
 
 
 def _with_names(query: Query, terms: Terms) -> Query:

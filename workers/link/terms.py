@@ -22,7 +22,10 @@ OF_PRODUCTS = ("price", "cost", "stock", "stock_value", "stock_retail_value", "d
 GRAINS = ("day", "week", "month", "quarter", "year")
 
 _LABELS = {"sum": "total", "avg": "average", "min": "lowest", "max": "highest", "median": "median"}
-_NOT_SUMMED = frozenset(stems("price rate rating score age percent percentage pct ratio margin average avg"))
+_NOT_SUMMED = frozenset(
+    stems("price rate rating score age percent percentage pct ratio margin average avg lead moq")
+)
+_REFUNDED = {"returns": "refunded_orders", "return_rate": "refund_rate"}
 
 
 class Terms(Fields):
@@ -64,6 +67,9 @@ class Terms(Fields):
         if term.name == "days_to_deliver" and (figure := self._measure("days_to_ship")):
             self.notes.append("The data has no delivery dates, so this is the time until an order leaves.")
             return figure
+        if term.name in _REFUNDED and (figure := self._measure(_REFUNDED[term.name])):
+            self.notes.append("The data has no returns, so this goes by refunds.")
+            return figure
         if term.name == "customers" and not self.table(term) and (figure := self._measure("orders")):
             self.notes.append("The data does not name its customers, so these are orders.")
             return figure
@@ -81,6 +87,10 @@ class Terms(Fields):
             )
         if term.words and (table := self.table(term)):
             return self._count_table(table, term)
+        head = self.lexicon.measure_named(term.words.rpartition(" ")[2]) if " " in term.words else ""
+        if not column and head in ("fees", "tax", "discounts") and (figure := self._measure(head)):
+            self.notes.append(f"The data does not tell “{term.words}” from other {figure.label}.")
+            return figure
         if not column or column.role == "id":
             known = self.lexicon.measures.get(name)
             lacking = f"The shop's data has nothing on {known.label if known else f'“{term.words}”'}."
@@ -98,6 +108,8 @@ class Terms(Fields):
         # A shop's own field, such as Revenue, is already behind the measure.
         if own and not own.sql and role and not set(name_stems(own.name)) <= set(stems(role.about)):
             return None
+        if name == "profit" and "net" in self.said and "line_cost" in self.lexicon.roles:
+            self.notes.append("That is sales less the cost of the goods, before fees and other costs.")
         return measure_figure(self.lexicon.schema, name)
 
     def _aggregate(self, name: str, inner: Term, finest: Iterable[str]) -> Figure:

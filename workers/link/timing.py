@@ -32,8 +32,12 @@ def timed(query: Query, request: Request, calendar: Calendar, notes: list[str]) 
         other = "previous" if other == f"last {unit}" else other
         if _has_only_begun(unit, calendar, span):
             text = f"last {unit}"
-            name = calendar.period(text).name
-            notes.append(f"The data ends on {day(span.end)}, before this {unit} began, so this is {name}.")
+            name = text if unit == "week" else calendar.period(text).name
+            notes.append(f"The data ends on {day(span.end)}, before this {unit} began, so I went by {name}.")
+    if other and other not in ("previous", "year before"):
+        # "December against last year" is against its December.
+        is_a_part = other == "last year" and calendar.period(text).days < 365
+        other = "year before" if is_a_part or text == other else other
     period, versus = calendar.pair(text, other) if other else (calendar.period(text), None)
     if date := _A_DATE.fullmatch(text):
         if other == "year before":  # Black Friday and Easter move
@@ -66,7 +70,10 @@ def _around(when: Period, name: str, said: str) -> Period:
     if when.days > 1 or not (unit or is_a_season):
         return when
     if not (unit and unit[1]):
-        return Period.around(when.start, "week")
+        is_first = when.start.day == 1 and name not in HOLIDAYS  # "the first week of December"
+        return (
+            Period(when.start, when.start + timedelta(6)) if is_first else Period.around(when.start, "week")
+        )
     if name in ("black_friday", "cyber_monday", "easter"):  # from Friday to Monday
         friday = when.start - timedelta((when.start.weekday() - 4) % 7)
         return Period(friday, friday + timedelta(3))

@@ -16,7 +16,7 @@ from workers.link.debts import owing
 from workers.link.errors import Ambiguous, Unlinked
 from workers.link.fields import noun_of
 from workers.link.lexicon import Match
-from workers.link.options import size_named
+from workers.link.options import option_named
 from workers.link.terms import Terms
 from workers.link.words import holds, is_typo, name_stems, stems, vocabulary
 from workers.requests.names import WEEKDAYS
@@ -77,7 +77,12 @@ class Values:
     def _by_another_name(self, test: Filter, words: str) -> Condition | None:
         """The trade's name for a value, a synonym, or a code of one letter."""
         said, lexicon = " ".join(stems(words)), self.terms.lexicon
+        said = next((name for name in vocabulary().aliases if " " in name and name in said), said)
         column, _, alias = vocabulary().aliases.get(said, "").rpartition("=")
+        if "abroad" in (said, alias) and (country := lexicon.roles.get("country")):
+            home = next(iter(lexicon.shop.values(country, 1)), "")
+            name = next(iter(vocabulary().other_names("country", home)), home)
+            return Condition(f"{reference(country)} <> {literal(home)}", f"outside {name}", words.lower())
         if column:
             named = self.terms.find_column(Term(words=column))
             return self._in_field(test, alias, self.terms.column_field(named)) if named else None
@@ -91,8 +96,9 @@ class Values:
         matches, said = self.terms.lexicon.matches(words), stems(words)
         matches = [match for match in matches if self.terms.reaches(match.column)] or matches
         is_a_name = any(match.whole and self._role(match.column) in _ROLES[:4] for match in matches)
-        if not is_a_name and (size := size_named(words, self.terms.lexicon)):
-            return replace(self._keeping(test, words, size[1]), label=f"in size {size[0]}", name=size[0])
+        if not is_a_name and (option := option_named(words, matches, self.terms.lexicon)):
+            label, name, variants = option
+            return replace(self._keeping(test, words, variants), label=label, name=name)
         if re.fullmatch(r"(19|20)\d\d", words):  # a year, though some order has that number
             matches = [match for match in matches if match.column.role == "category"]
         if whole := [match for match in matches if match.whole]:
@@ -152,6 +158,9 @@ class Values:
         for fit, column in sorted(self.terms.lexicon.columns_named(words), key=lambda pair: -pair[0]):
             is_flag = column.kind == "boolean" or column.role == "flag"
             is_meant = fit >= GOOD_FIT or (fit >= 0.6 and stems(words)[-1:] == name_stems(column.name)[-1:])
+            is_meant &= fit >= 0.85 or stems(words)[-1] in name_stems(
+                column.name
+            )  # "stuck" is not "in stock"
             if is_meant and (is_flag or (column.distinct <= 2 and self._yes_in(column))):
                 return self._is_set(column)
             if fit >= GOOD_FIT and column.role == "date" and column.nulls and words.lower().endswith("d"):
@@ -181,7 +190,10 @@ class Values:
                 if first is last:
                     return first
                 is_short = " matching " not in first.name + last.name
-                if first.column != last.column and self.terms.lexicon.rows(
+                are_apart = first.column != last.column or first.column == self.terms.lexicon.roles.get(
+                    "variant"
+                )
+                if are_apart and self.terms.lexicon.rows(
                     f"SELECT count(*) FROM (SELECT DISTINCT {reference(last.column)} FROM shop "
                     f"WHERE ({first.sql}) AND ({last.sql})) HAVING count(*) > 0"
                     if last.column
@@ -231,6 +243,8 @@ class Values:
                 + self.terms.nearness(column) * (0.2 if self._of_sales else 1)
             )
 
+        known = {match.values for match in matches if self._role(match.column) in _ROLES}
+        matches = [m for m in matches if self._role(m.column) or not (self._of_sales and m.values in known)]
         ranked = sorted(matches, key=score, reverse=True)
         best = ranked[0]
         rivals = [m for m in ranked[1:] if score(m) > score(best) - 0.015 and self._differs(best, m)]

@@ -72,6 +72,7 @@ class Vocabulary:
     aliases: dict[str, str]
     measure_names: dict[str, list[str]]
     debts: dict[str, str]
+    days: dict[str, str]
     options: dict[str, list[list[str]]]
 
     def other_forms(self, words: str, *kinds: str) -> list[str]:
@@ -105,5 +106,6 @@ def vocabulary() -> Vocabulary:
         raw["aliases"],
         raw["measure_names"],
         raw["debts"],
+        raw["days"],
         options,
     )
