@@ -29,6 +29,7 @@ from workers.titles import title_of
 SURE_OF_STRANGE_WORDS = 0.9  # what it takes to pass over a word that the reader never met, and not say so
 ENOUGH = 0.6  # of the weight of all readings; with less, the user is asked
 WEAK = 0.3  # with no reading above this, a message of several sentences is read one at a time
+HOPELESS = 0.005  # readings this unlikely are nonsense, and are not offered
 FAINT = 0.08  # a reading under this is only ever offered
 MOST_CANDIDATES, MOST_OPTIONS = 5, 3
 UNSEEN = 0.1  # what is left of the probability of the readings that were never looked at
@@ -84,6 +85,8 @@ def _decided(found: list[Candidate], unseen: float, crew: Crew) -> Reading:
         return Reading([cell])
     if _is_for_the_documents(best, others, is_sure, crew):
         return Reading([Request(verb="docs", said=best.requests[0].said)])
+    if max(each.probability for each in found) < HOPELESS and not best.error:
+        return Reading(problem=UNREAD)
     if best.error or best.requests[0].verb in ("other", "write"):
         return Reading(best.requests)  # its worker says what is missing
     others = [o for o in others if not o.error and len(o.coverage.left_out) <= len(best.coverage.left_out)]
@@ -188,13 +191,15 @@ def _for_all_rivals(best: Candidate, others: list[Candidate], crew: Crew) -> lis
         aspects = dict.fromkeys(aspect for order in (first, *orders) for aspect in order.aspects)
         return [first.but(aspects=tuple(aspects)[:MOST_OPTIONS]), *rest]
     rivals = [other.requests for other in others if other.weight >= RIVAL * best.weight]
-    if best.weight < FAINT or any(steps[1:] != rest for steps in rivals):
+    if best.weight < FAINT or any(len(steps[1:]) > len(rest) for steps in rivals):
         return []
     each = [first, *(steps[0] for steps in rivals)]
     if first.verb == "show" and all(request.but(terms=first.terms) == first for request in each):
         terms = dict.fromkeys(t for r in each for t in r.terms if r is first or str(t) != "count(rows)")
         return [*each[:2], *rest] if first.rank else [first.but(terms=tuple(terms)), *rest]
-    if first.verb in ANALYSES and all(request.but(period=first.period) == first for request in each):
+    if first.verb in (*ANALYSES, "list") and all(
+        request.but(period=first.period) == first for request in each
+    ):
         return next(
             ([request, *rest] for request in each if not request.period), [] if rivals else best.requests
         )
@@ -210,6 +215,11 @@ def _are_alike(one: Request, other: Request, crew: Crew) -> bool:
     """Whether two readings are about the same rows and things, and not from opposite ends."""
     if one.rank and other.rank and one.rank.end != other.rank.end:
         return False
+    if {one.verb, other.verb} == {"list", "order"} and one.aspects + other.aspects in (
+        one.terms,
+        other.terms,
+    ):
+        return True  # an order's email, or its customer's
     with suppress(ShopError):
         if {one.verb, other.verb} <= {*QUERIES, "order"}:
             first, second = link(one, crew.shop), link(other, crew.shop)

@@ -13,7 +13,7 @@ from tools.analysis.replies import describe
 from tools.evidence import Subject
 from tools.orders.ids import matching_ids
 from tools.sql.run import prepare, query_errors
-from workers.link.coverage import Coverage, are_plain, coverage_of, made_up
+from workers.link.coverage import Coverage, coverage_of, is_plain, made_up
 from workers.link.errors import Ambiguous, Unlinked
 from workers.link.lexicon import lexicon_of
 from workers.link.link import QUERIES, link
@@ -71,7 +71,7 @@ class Judge:
                 meanings.append(str(request))
                 errors.append(error)
             requests.append(request)
-        if any(isinstance(error, Unlinked) and are_plain(error.words) for error in errors):
+        if any(isinstance(error, Unlinked) and is_plain(error.words) for error in errors):
             probability *= MISQUOTED  # the shop lacks nothing: the reader took a plain word for a name
         weight = probability * UNLINKED ** sum(not isinstance(error, Ambiguous) for error in errors)
         coverage = Coverage()
@@ -125,7 +125,7 @@ def against_fuller(found: list[Candidate]) -> list[Candidate]:
     least = RIVAL * max(each.probability for each in found)
     requests = [each.requests[0] for each in found if not each.error and each.probability >= least]
     quoted = (test.term.words for r in requests for test in r.where if test.op == "is" and test.term)
-    named = {word for words in quoted if not are_plain(words) for word in stems(words)}
+    named = {word for words in quoted if not is_plain(words) for word in stems(words)}
     counted = (term.of[0].name for r in requests for term in r.terms if term.name == "count")
     named |= {
         stem(name) for name in counted if name and re.search(rf"(?i)\b{name}s\b", found[0].requests[0].said)

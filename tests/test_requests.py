@@ -220,7 +220,7 @@ def read_as(garden, message, steps):
         (
             "sales jan and feb",
             "show sales during jan to feb",
-            "January $60.00, February $200.00, together $260.00",
+            "$60.00 in January, $200.00 in February and $260.00 in all",
         ),
         ("sales week of 3 feb", "show sales during 3 feb", "2 to 8 February 2026"),
         ("valentines wknd", "show orders during valentines", "14 to 15 February 2026"),
@@ -229,7 +229,7 @@ def read_as(garden, message, steps):
         ("Q3. sales so far", "show sales", "$270.00"),
         ("P3", 'order "P3"', "stock is 3"),
         ("bo kim", 'list customer where "bo kim"', "5002"),
-        ("trowels in feb", 'show "trowels" during feb', "2 units sold"),
+        ("trowels in feb", 'show "trowels" during feb', "2 units"),
         ("sales for the trowel", "show sales", "$90.00"),
         ("email for Bo Kim", "write", "bo@example.com"),
         ("tools sales %", 'show sales where "tools"', "70.37%"),
@@ -249,6 +249,11 @@ def test_a_month_with_no_data_yet_is_the_one_before_only_in_its_first_days(garde
     assert "I went by March 2026" in garden("/show orders during this month")["answer"]
     (garden.folder / "shop.toml").write_text("today = 2026-04-25\n")
     assert garden("/show orders during this month")["status"] == "declined"
+
+
+def test_a_week_that_is_cut_short_is_not_the_worst(garden):
+    weeks = garden("/show sales by week bottom all")["answer"]
+    assert "2 March" in weeks and "9 March" not in weeks
 
 
 def only(garden, **files):
@@ -278,13 +283,18 @@ I4,2026-01-02,2026-02-01,Bolt,Void,900
 def test_a_size_is_found_in_its_short_form_and_not_in_a_column_of_the_orders(garden):
     only(
         garden,
-        products="sku,product_name,variant,price,stock\nT1,Tee,Black / M,10,4\nT2,Tee,Black / L,10,9\nT3,Tee,Red / M,10,1\n",
+        products="""sku,product_name,variant,price,stock
+T1,Tee,Black / M,10,4
+T2,Tee,Black / L,10,9
+T3,Tee,Red / M,10,1
+""",
         orders="order_id,order_date,sku,quantity,unit_price,risk\n1,2026-02-01,T1,2,10,Low\n2,2026-02-02,T2,5,10,Medium\n",
     )
-    assert "in size M is 5" in garden('/show stock where "tees" and "medium"')["answer"]
+    assert "5 units of Tee in size M" in garden('/show stock where "tees" and "medium"')["answer"]
     assert "2 units" in garden('/show units where "medium"')["answer"]
-    assert "is 9" in garden('/show stock where "blk tee lg"')["answer"]
+    assert "9 units" in garden('/show stock where "blk tee lg"')["answer"]
     assert "- L: 5\n- M: 2" in garden('/show units by "size"')["answer"]
+    assert "9 units" in read_as(garden, "any tees in large", 'show stock where "tees"')["answer"]
     declined = garden('/show stock where "low"')["answer"]
     assert "Ask for one of them" in declined and "link" not in declined
 

@@ -13,6 +13,7 @@ from text_to_num import alpha2digit
 from data.schema import Column
 from tools.formats import MONTH_NAMES
 from workers.link.lexicon import Lexicon
+from workers.link.options import in_own_column, option_named
 from workers.link.words import name_stems, stems, vocabulary
 from workers.requests import names
 from workers.requests.request import Request, written
@@ -41,9 +42,9 @@ def _learnt() -> tuple[frozenset[str], frozenset[str]]:
     return kinds.union(text.partition("\n\n")[0].split()), kinds.union(text.split())
 
 
-def are_plain(words: str) -> bool:
-    """Whether the reader's examples would not quote these: "used", "money". They then name nothing."""
-    return bool(words) and _learnt()[0].issuperset(stems(words))
+def is_plain(words: str) -> bool:
+    """Whether this is a word that the reader's examples do not quote, as it names nothing: "used"."""
+    return len(stems(words)) == 1 and stems(words)[0] in _learnt()[0]
 
 
 def coverage_of(message: str, requests: Sequence[Request], sql: str, lexicon: Lexicon) -> Coverage:
@@ -64,8 +65,16 @@ def coverage_of(message: str, requests: Sequence[Request], sql: str, lexicon: Le
     columns = [
         w for w in re.findall(r"[A-Za-z]{4,}", rest) if stems(w)[0] in lexicon.figure_words - explained
     ]
+    telling += _options(rest, lexicon) if re.search(r'where.*"', text) else []
     left_out = dict.fromkeys([*telling, *columns, *_CODE.findall(rest), *numbers, *_months(rest, text)])
     return Coverage(list(left_out), len(values) > len(telling), strange)
+
+
+def _options(rest: str, lexicon: Lexicon) -> list[str]:
+    """The shop's sizes and colours, which are also everyday words: "the vest in large"."""
+    words = re.findall(r"(?i)(?=(?:\b(?:in|size|sz) (?:an? )?|\| +)(\w+)|\b(\w+) +\|)", rest)
+    forms = (word for pair in words for word in pair if word and vocabulary().other_forms(word))
+    return [w for w in forms if option_named(w, lexicon.matches(w), lexicon) or in_own_column(w, lexicon)]
 
 
 def _months(rest: str, steps: str) -> Iterator[str]:

@@ -88,7 +88,8 @@ class Filters:
         if self.subject and self.subject.name == "customer" and name == "repeat":
             return self.among(self.subject, "measure.orders > 1", "who ordered more than once", dated=False)
         if self.terms.lexicon.rows(f"SELECT by.is_{name} FROM shop LIMIT 1"):
-            return Condition(f"by.is_{name}", _STATES[name], name)
+            is_of_orders = name == "unfulfilled" and self.subject and self.subject.name == "customer"
+            return Condition(f"by.is_{name}", "with orders " * bool(is_of_orders) + _STATES[name], name)
         return self.values.condition(Filter(op="state", term=Term(name=name)), name)
 
     def _dated(self, term: Term, text: str) -> Condition:
@@ -230,6 +231,8 @@ class Filters:
         if thing and is_verbatim(thing.column):
             return f"{value:.15g}", number
         value = value / 100 if is_fraction else value
+        if thing and "year" in thing.label:
+            return f"{value:.15g}", number
         return f"{value:.15g}", figure(value, unit, self.terms.lexicon.schema.currency).removesuffix(".00")
 
     def among(

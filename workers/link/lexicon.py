@@ -122,6 +122,13 @@ class Lexicon:
                     return found
         return []
 
+    def own_amount(self, words: str) -> Column | None:
+        """A column of figures by this very name, which is behind no measure."""
+        named = (column for fit, column in self.columns_named(words) if fit == 1)
+        return next(
+            (column for column in named if column.role == "measure" and not self.role_of(column)), None
+        )
+
     def kind_of_stock(self, words: str) -> list[Column]:
         """The columns that add up to "inbound" or "FBA" stock: those that can be sold, if any can."""
         stock, synonyms = self.roles.get("stock"), vocabulary().synonyms

@@ -14,7 +14,7 @@ from workers.link.periods import Calendar
 from workers.link.restriction import combined, restricted
 from workers.link.selection import ranked, selected
 from workers.link.terms import Terms
-from workers.link.timing import month_by_month, timed
+from workers.link.timing import in_whole_periods, month_by_month, timed
 from workers.link.values import Values
 from workers.link.words import name_stems
 from workers.requests.names import FIELDS, MEASURES, MONTHS
@@ -78,7 +78,8 @@ def _linked(request: Request, lexicon: Lexicon) -> Query:
         return replace(query, figures=figures, conditions=conditions, notes=tuple(notes))
     query = selected(query, request, filters)
     query = restricted(query, request, filters)
-    query = month_by_month(said_once(ranked(query, request, terms)), request)
+    query = said_once(ranked(query, request, terms))
+    query = month_by_month(in_whole_periods(query, notes), request)
     return _checked(replace(query, notes=tuple(terms.notes)))
 
 
@@ -87,6 +88,8 @@ def _simplified(request: Request) -> Request:
     says_nothing = [Filter(op="is", term=Term(name=name)) for name in ("order", "orders")]
     request = request.but(where=tuple(test for test in request.where if test not in says_nothing))
     request = request.but(having=tuple(test for test in request.having if str(test) != "orders >= 0"))
+    if request.verb == "list" and request.terms == (Term(name="review"),):  # each has one rating
+        request = request.but(where=request.where + request.having, having=())
     first = request.terms[0] if len(request.terms) == 1 and request.verb == "show" else Term()
     counted = first.of[0].name if first.name == "count" else first.name.removesuffix("s")
     for test in request.where:

@@ -26,6 +26,12 @@ def option_named(words: str, matches: Sequence[Match], lexicon: Lexicon) -> tupl
     return f"in {'size ' * bool(sizes)}{name}", name, Match(lexicon.roles["variant"], tuple(found), True)
 
 
+def in_own_column(words: str, lexicon: Lexicon) -> list[Match]:
+    """A size or a colour in any of its forms, where a column is for those."""
+    found = (match for form in vocabulary().other_forms(words) for match in lexicon.matches(form))
+    return [m for m in found if m.whole and re.search(r"(?i)size|colou?r|option|variation", m.column.name)]
+
+
 def option_field(words: str, lexicon: Lexicon) -> Field | None:
     """What to group by for "size", where no column has that name."""
     kind = " ".join(word for word in name_stems(words) if word not in vocabulary().synonyms["product"])
@@ -36,7 +42,7 @@ def option_field(words: str, lexicon: Lexicon) -> Field | None:
     places = {place for _, place, part in _options(lexicon) if fold(part) in known} if known else set()
     if values := sorted({part for _, place, part in _options(lexicon) if place in places}):
         escaped = (re.sub(r"([^\w\s])", r"\\\1", value) for value in values)
-        pattern = f"(?: - | / |, )({'|'.join(escaped)})(?: / |, |$)"
+        pattern = f"(?:^| - | / |, )({'|'.join(escaped)})(?: / |, |$)"
         return _extracted("by.variant", pattern, label, lexicon.roles["variant"].table)
     for column in (c for c in lexicon.schema.columns if c.kind == "text" and c.role in ("category", "label")):
         values = lexicon.shop.values(column, 200)
@@ -60,7 +66,7 @@ def _options(lexicon: Lexicon) -> Iterator[tuple[str, tuple[str, int], str]]:
     column = lexicon.roles.get("variant")
     for variant in lexicon.shop.values(column, MOST_VALUES) if column else ():
         product, _, options = variant.rpartition(" - ")
-        for place, part in enumerate(re.split(r" / |, ", options) if product else ()):
+        for place, part in enumerate(re.split(r" / |, ", options) if product or " / " in options else ()):
             yield variant, (product, place), part
 
 

@@ -36,6 +36,10 @@ def rereadings(request: Request, lexicon: Lexicon) -> Iterator[Request]:
             else Term(name="customer")
         )
         yield request.but(terms=(people,), where=(*request.where, Filter(op="is", term=first)))
+    name, _, figure = first.words.rpartition(" ")
+    if request.verb == "show" and name and (lexicon.measure_named(figure) or lexicon.own_amount(figure)):
+        where = (*request.where, Filter(op="is", term=Term(words=name)))  # "Theo tips"
+        yield rewritten(request, first, Term(words=figure)).but(where=where)
     quoted = (part for part in parts_of(request.terms[0]) if isinstance(part, Term) and part.words)
     if (term := next(quoted, None)) and (role := _role_of(term.words, lexicon)) in (*_GOODS, "discount_code"):
         tally = Term(name="orders" if role == "discount_code" else "units")
@@ -51,7 +55,7 @@ def plainer(requests: list[Request], previous: str, lexicon: Lexicon) -> list[Re
         first, rest = first.but(terms=tuple(term for request in requests for term in request.terms)), []
     if rest:
         return requests
-    for mend in (_only_a_name, _with_charges, _as_share, _as_one_order):
+    for mend in (_only_a_name, _with_charges, _with_emails, _as_amounts, _as_share, _as_one_order):
         first = mend(first, lexicon)
     return [_in_the_latest_month(first, previous, lexicon)]
 
@@ -66,6 +70,26 @@ def _with_charges(request: Request, lexicon: Lexicon) -> Request:
     named = (other for other in others if said & set(stems(" ".join(called[other][:2]))))
     added = (Term(name=other) for other in named if lexicon.measures[other].available)
     return request.but(terms=(*request.terms, *added))
+
+
+def _with_emails(request: Request, lexicon: Lexicon) -> Request:
+    """A ranking of customers gives their emails, if the message names those."""
+    is_named = "email" in stems(request.said) and "email" not in str(request) and "email" in lexicon.roles
+    if is_named and request.by == (Term(name="customer"),) and not (request.rank and request.rank.each):
+        return request.but(by=(*request.by, Term(name="email")))
+    return request
+
+
+def _as_amounts(request: Request, lexicon: Lexicon) -> Request:
+    """Cash sales are a till's Cash column, and gift card sales its Gift Card Sales."""
+    if request.verb != "show" or request.terms != (Term(name="sales"),) or len(request.where) != 1:
+        return request
+    tests = request.where[0].filters if request.where[0].op == "vs" else request.where
+    names = [test.term.words for test in tests if test.op == "is" and test.term and test.term.words]
+    unknown = (name for name in names if not any(match.whole for match in lexicon.matches(name)))
+    columns = [lexicon.own_amount(name) or lexicon.own_amount(f"{name} sales") for name in unknown]
+    terms = tuple(Term(words=column.name) for column in columns if column)
+    return request.but(terms=terms, where=()) if len(terms) == len(tests) else request
 
 
 def _as_share(request: Request, lexicon: Lexicon) -> Request:
@@ -83,7 +107,15 @@ def _as_share(request: Request, lexicon: Lexicon) -> Request:
 
 
 def _as_one_order(request: Request, lexicon: Lexicon) -> Request:
-    """The oldest or the latest of a list of orders is told in full."""
+    """An order that is named, or is the oldest or the latest of a list, is told in full."""
+    term = request.where[0].term if len(request.where) == 1 and request.where[0].op == "is" else None
+    is_a_total = (
+        request.verb == "show" and not request.by and request.terms[0].name in ("sales", "units", "orders")
+    )
+    if term and term.words and is_a_total and re.search(r"\d", term.words):
+        roles = {lexicon.role_of(match.column) for match in lexicon.matches(term.words) if match.whole}
+        if "order" in roles and roles <= {"order", ""}:
+            return Request(verb="order", terms=(term,), said=request.said)
     rank = request.rank
     is_one = (
         rank and rank.limit == 1 and rank.end != "ends" and rank.by == Term(name="date") and not rank.skip
@@ -126,6 +158,8 @@ def _only_a_name(request: Request, lexicon: Lexicon) -> Request:
     """A message that is a name and no more asks what is known of it, and not for the name again."""
     term = request.where[0].term if request.verb == "list" and len(request.where) == 1 else None
     is_all = term and term.words and stems(term.words) == stems(request.said)
+    if term and request.terms == (Term(name="customer"),) and not (request.period or request.having):
+        is_all = is_all or (request.where[0].op == "is" and _role_of(term.words, lexicon, True) == "customer")
     return next(about(request, term, lexicon), request) if term and is_all else request
 
 
@@ -153,7 +187,8 @@ def _as_stock(request: Request, lexicon: Lexicon) -> Iterator[Request]:
         return
     for term in (first, *(test.term for test in request.where if test.op == "is")):
         if term and term.words and lexicon.kind_of_stock(term.words):
-            stock = Term(words=term.words if "stock" in stems(term.words) else f"{term.words} stock")
+            kind = term.words.upper() if len(term.words) <= 3 else term.words
+            stock = Term(words=kind if "stock" in stems(kind) else f"{kind} stock")
             limits = [test for test in (*request.where, *request.having) if test.number]
             where = tuple(test for test in request.where if test.term != term and test not in limits)
             shown = request.but(verb="show", terms=(stock,), where=where, of=None, having=())

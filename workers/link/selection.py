@@ -16,7 +16,7 @@ from workers.requests.names import FIELDS
 from workers.requests.request import Filter, Request, Term, parts_of
 
 FEW = 5
-_LISTED_WITH = {"order": ("date", "customer", "order_total"), "review": ("rating",)}
+_LISTED_WITH = {"order": ("date", "customer", "order_total"), "review": ("rating", "product")}
 _OF_CUSTOMERS = ("new_customers", "repeat_customers", "repeat_rate", "lifetime_value")
 
 

@@ -25,6 +25,7 @@ _LABELS = {"sum": "total", "avg": "average", "min": "lowest", "max": "highest", 
 _NOT_SUMMED = frozenset(
     stems("price rate rating score age percent percentage pct ratio margin average avg lead moq")
 )
+_OF_THE_STOCK = {"cost": "stock_value", "price": "stock_retail_value"}
 _REFUNDED = {"returns": "refunded_orders", "return_rate": "refund_rate"}
 
 
@@ -70,7 +71,13 @@ class Terms(Fields):
         if term.name in _REFUNDED and (figure := self._measure(_REFUNDED[term.name])):
             self.notes.append("The data has no returns, so this goes by refunds.")
             return figure
-        if term.name == "customers" and not self.table(term) and (figure := self._measure("orders")):
+        is_a_sheet = not any(export.platform for export in self.lexicon.schema.catalogue.exports.values())
+        if (
+            term.name == "customers"
+            and is_a_sheet
+            and not self.table(term)
+            and (figure := self._measure("orders"))
+        ):
             self.notes.append("The data does not name its customers, so these are orders.")
             return figure
         if term.name in COUNTS:
@@ -108,8 +115,6 @@ class Terms(Fields):
         # A shop's own field, such as Revenue, is already behind the measure.
         if own and not own.sql and role and not set(name_stems(own.name)) <= set(stems(role.about)):
             return None
-        if name == "profit" and "net" in self.said and "line_cost" in self.lexicon.roles:
-            self.notes.append("That is sales less the cost of the goods, before fees and other costs.")
         return measure_figure(self.lexicon.schema, name)
 
     def _aggregate(self, name: str, inner: Term, finest: Iterable[str]) -> Figure:
@@ -120,6 +125,10 @@ class Terms(Fields):
             ):
                 raise Unlinked("The shop's data has no dates for that.")
             return self._of_column(name, column)
+        if name == "sum" and "stock" in self.said and (column := self.find_column(inner, NUMBERS)):
+            value = _OF_THE_STOCK.get(self.lexicon.role_of(column), "")  # unit costs do not add up to it
+            if figure := self._measure(value):
+                return figure
         measure = self._measure(inner.name) if inner.name in MEASURES else None
         if inner.of or (inner.words and not self.find_column(inner, (*NUMBERS, *DATES, "boolean"))):
             measure = self.figure(inner, finest)

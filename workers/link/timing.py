@@ -14,6 +14,7 @@ from workers.requests.request import Request
 
 JUST_BEGUN = timedelta(14)
 LATE_START = timedelta(9)  # a year whose data starts later than this is not a whole one
+MOSTLY = 0.8  # of its days, for a month to be ranked beside whole ones
 MOST_MONTHS = 4  # side by side
 
 _A_DATE = re.compile(rf"({'|'.join(HOLIDAYS)}|\d\d? [a-z]{{3}})( \d{{4}}| this year| last year)?")
@@ -93,6 +94,21 @@ def _refuse_day_or_year(request: Request, calendar: Calendar, span: Period) -> N
         raise Ambiguous("Do you mean the month or the day?", request, choices)
 
 
+def in_whole_periods(query: Query, notes: list[str]) -> Query:
+    """A month or a week that is cut short would always be the worst."""
+    grain = next((field.grain for field in query.fields if field.name in ("week", "month", "quarter")), "")
+    covered = query.span and (query.period or Period()).within(query.span)
+    if not (grain and covered and query.ranking and query.ranking.end != "top") or query.versus:
+        return query
+    first, last = Period.around(covered.start, grain), Period.around(covered.end, grain)
+    cut = [each for each in (first, last) if (each.within(covered) or each).days < MOSTLY * each.days]
+    if not cut or covered.count(grain) < 4:
+        return query
+    notes.append(f"Only whole {grain}s are ranked.")
+    tests = (Condition(f"NOT ({each.sql(query.date)})", "") for each in cut)
+    return replace(query, conditions=(*query.conditions, *tests))
+
+
 def month_by_month(query: Query, request: Request) -> Query:
     """A message that names each month of a range may want each one's figure, as well as that of all."""
     period = query.period
@@ -105,5 +121,6 @@ def month_by_month(query: Query, request: Request) -> Query:
         re.search(rf"(?i)\b({name})\b", request.said) for name in names
     ):
         return query
-    sides = [Condition(m.sql(query.date), m.phrase, MONTH_NAMES[m.start.month - 1]) for m in months]
-    return replace(query, sides=(*sides, Condition(period.sql(query.date), period.phrase, "together")))
+    named = ((month, MONTH_NAMES[month.start.month - 1]) for month in months)
+    sides = [Condition(month.sql(query.date), f"in {name}", name) for month, name in named]
+    return replace(query, sides=(*sides, Condition(period.sql(query.date), "in all", "together")))

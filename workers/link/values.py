@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from data.catalogue.layouts import names as export_names
@@ -16,7 +17,7 @@ from workers.link.debts import owing
 from workers.link.errors import Ambiguous, Unlinked
 from workers.link.fields import noun_of
 from workers.link.lexicon import Match
-from workers.link.options import option_named
+from workers.link.options import in_own_column, option_named
 from workers.link.terms import Terms
 from workers.link.words import holds, is_typo, name_stems, stems, vocabulary
 from workers.requests.names import WEEKDAYS
@@ -46,10 +47,12 @@ class Values:
         if words in ("unpaid", "overdue") and not within:
             return owing(words, self.terms.lexicon, self.terms.notes)
         found = self._in_field(test, words, within) if within else self._anywhere(test, words)
+        if found and not within and "variants matching" in found.name:  # a product and a colour say it better
+            found = self._in_two_parts(test, words) or found
         found = found or self._by_another_name(test, words)
         if found := found or (None if within and within.column else self._in_two_parts(test, words)):
             return found
-        if not within and (found := self._with_an_amount(words)):
+        if not within and (found := self._filled(words)):
             return found
         raise Unlinked(self._lacking(words, within), words)
 
@@ -66,12 +69,15 @@ class Values:
         what = f"no {within.label}" if within else "nothing called"
         return f"The shop's data has {what} “{words}”."
 
-    def _with_an_amount(self, words: str) -> Condition | None:
-        """A till's export has no payment method, but an amount under Cash and another under Card."""
-        for fit, column in self.terms.lexicon.columns_named(words):
-            if fit == 1 and column.role == "measure" and not self._role(column):
-                label = self.terms.label(column)
-                return Condition(f"{reference(column)} <> 0", f"with {label}", label)
+    def _filled(self, words: str) -> Condition | None:
+        """Words that name a column, for the rows that have something in it: "coupon", or a till's "cash"."""
+        lexicon = self.terms.lexicon
+        codes = lexicon.roles.get("discount_code")
+        if codes and set(stems(words)) <= {"code", *stems(" ".join(vocabulary().fields["discount_code"]))}:
+            return Condition(f"{reference(codes)} IS NOT NULL", "with a discount code", words)
+        if column := lexicon.own_amount(words):
+            label = self.terms.label(column)
+            return Condition(f"{reference(column)} <> 0", f"with {label}", label)
         return None
 
     def _by_another_name(self, test: Filter, words: str) -> Condition | None:
@@ -99,6 +105,13 @@ class Values:
         if not is_a_name and (option := option_named(words, matches, self.terms.lexicon)):
             label, name, variants = option
             return replace(self._keeping(test, words, variants), label=label, name=name)
+        if not is_a_name and (own := in_own_column(words, self.terms.lexicon)):
+            matches = [match for match in own if self.terms.reaches(match.column)] or matches
+        if not is_a_name and (hours := vocabulary().hours.get(" ".join(said))):
+            with suppress(Unlinked):  # with no times of day, it can only be a name
+                hour = self.terms.field(Term(name="hour")).sql
+                label = f"from {hours[0]}:00 to {hours[1]}:00" if hours[0] else f"before {hours[1]}:00"
+                return Condition(f"{hour} >= {hours[0]} AND {hour} < {hours[1]}", label, words)
         if re.fullmatch(r"(19|20)\d\d", words):  # a year, though some order has that number
             matches = [match for match in matches if match.column.role == "category"]
         if whole := [match for match in matches if match.whole]:

@@ -73,6 +73,7 @@ class Vocabulary:
     measure_names: dict[str, list[str]]
     debts: dict[str, str]
     days: dict[str, str]
+    hours: dict[str, list[int]]
     options: dict[str, list[list[str]]]
 
     def other_forms(self, words: str, *kinds: str) -> list[str]:
@@ -107,5 +108,6 @@ def vocabulary() -> Vocabulary:
         raw["measure_names"],
         raw["debts"],
         raw["days"],
+        raw["hours"],
         options,
     )
