@@ -112,8 +112,8 @@ def _unpaid(lexicon: Lexicon) -> tuple[str, str]:
         if values := list(dict.fromkeys(values)):
             in_full = ", each in full" * any("part" in value.lower() for value in values)
             return _among(column, values) + sold, f"orders marked {listed(values, 'or')}{in_full}"
-    if column := next((c for c in statuses if _values(lexicon, c, "paid")), None):
-        return f"{reference(column)} IS NULL{sold}", ""
+    if status := next((c for c in statuses if _values(lexicon, c, "paid")), None):
+        return f"{reference(status)} IS NULL{sold}", ""
     if paid := _column(lexicon, "paid_date", DATES):
         return f"{reference(paid)} IS NULL{sold}", "orders with no date of payment"
     if flag := _column(lexicon, "paid_date", ("boolean",)):

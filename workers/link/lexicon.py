@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property, lru_cache
+from itertools import islice, product
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -23,6 +24,7 @@ from workers.link.words import Stems, fold, is_typo, name_stems, stems, vocabula
 from workers.requests.names import FIELDS
 
 MOST_VALUES = 30_000  # of a column, commonest first; a rarer one is found only when it is typed whole
+MOST_FORMS = 50  # of some words, tried in turn
 MOST_WORDS = 40  # in a value
 SYNONYM, TYPO = 0.15, 0.1  # what each costs a name's match, out of 1
 LEFT_OUT, OPTIONAL_LEFT_OUT, OPTIONAL_ADDED = 0.3, 0.05, 0.1
@@ -114,13 +116,12 @@ class Lexicon:
 
     def _in_another_form(self, said: Stems) -> list[Match]:
         """ "blk beanie". A letter says little, unless two more words stand with it."""
-        for place, word in enumerate(said):
-            for form in vocabulary().other_forms(word):
-                if (len(form) > 1 or len(said) > 2) and (
-                    found := self._holding((*said[:place], *stems(form), *said[place + 1 :]))
-                ):
-                    return found
-        return []
+        forms = [
+            [word, *(form for form in vocabulary().other_forms(word) if len(form) > 1 or len(said) > 2)]
+            for word in said
+        ]
+        others = islice(product(*forms), 1, MOST_FORMS)
+        return next(filter(None, (self._holding(stems(" ".join(words))) for words in others)), [])
 
     def own_amount(self, words: str) -> Column | None:
         """A column of figures by this very name, which is behind no measure."""

@@ -72,7 +72,7 @@ def _options(lexicon: Lexicon) -> Iterator[tuple[str, tuple[str, int], str]]:
 
 def _under_heading(kinds: set[str], lexicon: Lexicon) -> list[str]:
     """The values beside an "Option1 Name" that is one of these stems."""
-    found = defaultdict(list)
+    found: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for table in lexicon.tables:
         for heading, value in zip(table.columns, table.columns[1:], strict=False):
             if _HEADING.fullmatch(heading.name):

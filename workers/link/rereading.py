@@ -41,7 +41,8 @@ def rereadings(request: Request, lexicon: Lexicon) -> Iterator[Request]:
         where = (*request.where, Filter(op="is", term=Term(words=name)))  # "Theo tips"
         yield rewritten(request, first, Term(words=figure)).but(where=where)
     quoted = (part for part in parts_of(request.terms[0]) if isinstance(part, Term) and part.words)
-    if (term := next(quoted, None)) and (role := _role_of(term.words, lexicon)) in (*_GOODS, "discount_code"):
+    term = next(quoted, Term())
+    if term.words and (role := _role_of(term.words, lexicon)) in (*_GOODS, "discount_code"):
         tally = Term(name="orders" if role == "discount_code" else "units")
         tallied = rewritten(rewritten(request, Term(name="count", of=(term,)), tally), term, tally)
         if request.verb == "show":

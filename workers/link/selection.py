@@ -1,5 +1,6 @@
 """Links what a request shows or lists, and its order."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -17,6 +18,7 @@ from workers.requests.request import Filter, Request, Term, parts_of
 
 FEW = 5
 _LISTED_WITH = {"order": ("date", "customer", "order_total"), "review": ("rating", "product")}
+_AUTHOR = re.compile(r"(?i)(reviewer|author)(.?name)?$")
 _OF_CUSTOMERS = ("new_customers", "repeat_customers", "repeat_rate", "lifetime_value")
 
 
@@ -47,6 +49,11 @@ def _listed(query: Query, request: Request, filters: Filters) -> Query:
                     asked += [term] if terms.is_figure(term) else []
                 else:
                     fields.append(_attribute(term, terms))
+        if subject.name == "review":
+            own = terms.lexicon.schema.tables[subject.table].columns
+            fields += [terms.column_field(column) for column in own if _AUTHOR.search(column.name)][:1]
+            day = terms.lexicon.roles.get("review_date")  # reviews in the same words are still several
+            fields += [terms.column_field(day)] if day else []
     figures = [terms.figure(term, [subject.table]) for term in asked if terms.is_figure(term)]
     filters.subject, filters.by_rows = subject, subject.name == "review"
     return replace(query, fields=tuple(fields), figures=tuple(figures), subject=subject)

@@ -43,8 +43,9 @@ def timed(query: Query, request: Request, calendar: Calendar, notes: list[str]) 
     if date := _A_DATE.fullmatch(text):
         if other == "year before":  # Black Friday and Easter move
             versus = calendar.period(f"{date[1]} {period.start.year - 1}")
-        period, versus = (each and _around(each, date[1], request.said) for each in (period, versus))
-        versus = period.shifted("week", -1) if period and period.days > 1 and other == "previous" else versus
+        period = _around(period, date[1], request.said)
+        versus = versus and _around(versus, date[1], request.said)
+        versus = period.shifted("week", -1) if period.days > 1 and other == "previous" else versus
     elif versus and period.months == 12 and other in ("previous", "year before"):
         period, versus = _like_for_like(period, versus, span, notes)
     return replace(query, period=period, versus=versus)

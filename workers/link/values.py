@@ -197,26 +197,25 @@ class Values:
             named = [half for half in halves if half not in kinds]
             if kinds == halves[:1] and not any(m.whole for m in self.terms.lexicon.matches(halves[1])):
                 continue  # in "stock sheet", the sheet is no product
-            found = [self._anywhere(test, half) for half in named] if named else [None]
-            if len(conditions := [each for each in found if each]) == len(found):
-                first, last = conditions[0], conditions[-1]
-                if first is last:
-                    return first
-                is_short = " matching " not in first.name + last.name
-                are_apart = first.column != last.column or first.column == self.terms.lexicon.roles.get(
-                    "variant"
-                )
-                if are_apart and self.terms.lexicon.rows(
-                    f"SELECT count(*) FROM (SELECT DISTINCT {reference(last.column)} FROM shop "
-                    f"WHERE ({first.sql}) AND ({last.sql})) HAVING count(*) > 0"
-                    if last.column
-                    else ""
-                ):
-                    sql = f"({first.sql}) AND ({last.sql})"
-                    labels = sorted([first.label, last.label])
-                    label = " ".join(labels) if is_short and labels[1][:4] != "for " else f"for {words}"
-                    return Condition(sql, label, words, first.subjects + last.subjects, last.column)
+            found = [self._anywhere(test, half) for half in named]
+            if len(named) == 2 and found[0] and not found[1]:
+                found[1] = self._in_two_parts(test, named[1])
+            if found and found[0] and found[-1] and (both := self._both(found[0], found[-1], words)):
+                return both
         return None
+
+    def _both(self, first: Condition, last: Condition, words: str) -> Condition | None:
+        """Only if some row is both."""
+        lexicon, sql = self.terms.lexicon, f"({first.sql}) AND ({last.sql})"
+        if first is last:
+            return first
+        if not last.column or first.column == last.column != lexicon.roles.get("variant"):
+            return None
+        if not lexicon.rows(f"SELECT DISTINCT {reference(last.column)} FROM shop WHERE {sql} LIMIT 1"):
+            return None
+        label = " ".join(sorted([first.label, last.label]))
+        label = label if " matching " not in label and " for " not in label else f"for {words}"
+        return Condition(sql, label, label.removeprefix("for "), first.subjects + last.subjects, last.column)
 
     def _names_a_kind(self, words: str) -> bool:
         lexicon, said = self.terms.lexicon, set(stems(words))
