@@ -14,11 +14,16 @@ ASKED_ON = "2027-01-04"  # "last month" counts from this day
 VERDICTS = ("right", "declined", "wrong")
 
 
+def copy_of_shop(folder: Path, scratch: Path) -> Path:
+    shop = Path(shutil.copytree(folder / "shop", scratch / folder.name))
+    if not (shop / "shop.toml").exists():
+        (shop / "shop.toml").write_text(f"today = {ASKED_ON}\n")
+    return shop
+
+
 def scored(folder: Path) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
-        shop = Path(shutil.copytree(folder / "shop", Path(scratch) / folder.name))
-        if not (shop / "shop.toml").exists():
-            (shop / "shop.toml").write_text(f"today = {ASKED_ON}\n")
+        shop = copy_of_shop(folder, Path(scratch))
         command = [sys.executable, str(SHOPS.parents[1] / "main.py"), "eval", str(folder / "questions.jsonl")]
         command += ["--shop", str(shop), "--no-cache", "--json"]
         home = {"STOREDESK_HOME": str(Path(scratch) / "home")}
