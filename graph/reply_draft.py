@@ -10,6 +10,7 @@ from tools.formats import spaced
 from tools.orders.ids import order_ids_in
 from tools.rules.concerns import concerns_in, for_customer
 from tools.rules.wording import says
+from workers.reader import AS_WRITTEN
 from workers.requests.request import Request, Term
 
 MOST_QUOTES = 4
@@ -33,20 +34,26 @@ _NOT_THEIRS = (
 
 
 def for_a_letter(requests: list[Request], shop: Shop) -> list[Request]:
-    """A signed message gets a reply. Where it asks the shop to act, the verdict on that is looked up."""
+    """A signed message gets a reply, and one about an order gets its verdict, whichever way it was read."""
     said, verbs = requests[0].said if requests else "", {request.verb for request in requests}
-    signed = _SIGNED.search(said)
-    is_letter = signed and (signed["farewell"] or says("a customer speaks", said))
-    if not (is_letter or "draft" in verbs) or not verbs <= {"order", "docs", "write", "chat", "draft"}:
+    if said.startswith(AS_WRITTEN) or not verbs <= {"order", "docs", "write", "chat", "draft"}:
         return requests
+    is_letter = "draft" in verbs or bool(_SIGNED.search(said) and says("a customer speaks", said))
     steps = [request for request in requests if request.verb in ("order", "docs")]
-    if not steps and "write" in verbs and (concerns := concerns_in(said)):
-        ids = tuple(Term(words=mention.id or mention.typed) for mention in order_ids_in(shop, said))
-        aspect = {"cancelling": "can_cancel", "sending back": "can_return"}.get(concerns[0], "status")
+    if "order" not in verbs and (is_letter or verbs == {"docs"}) and (concerns := concerns_in(said)):
+        ids = tuple(Term(words=found) for found in _order_ids(shop, said))
+        aspect = "refund_due" if "how much" in said.lower() else "can_return"
+        aspect = {"cancelling": "can_cancel", "sending back": aspect}.get(concerns[0], "status")
         order = Request(verb="order", terms=ids, aspects=(Term(name=aspect),), said=said)
-        steps = [order if ids else Request(verb="docs", said=said)]
-    is_theirs = "draft" in verbs or says("a customer speaks", said)
-    return [*steps, Request(verb="draft", said=said)] if steps and is_theirs else requests
+        parts = [step for step in steps if step.terms]
+        steps = [order, *parts] if ids else steps or [Request(verb="docs", said=said)] * ("write" in verbs)
+    if not steps or not (is_letter or verbs == {"docs"}):
+        return requests
+    return [*steps, *[Request(verb="draft", said=said)] * is_letter]
+
+
+def _order_ids(shop: Shop, message: str) -> list[str]:
+    return [each.id for each in order_ids_in(shop, message) if each.id] if shop.schema.orders else []
 
 
 def draft(message: str, evidence: Sequence[Evidence], shop: Shop, tasks: Sequence[TaskResult] = ()) -> str:
@@ -63,7 +70,7 @@ def draft(message: str, evidence: Sequence[Evidence], shop: Shop, tasks: Sequenc
     facts = [item.for_customer.partition("\n\n") for item in theirs]
     quotes = _once([text for text in told.values() if text][:MOST_QUOTES])
     is_sought = any((task.worker, task.status) == ("orders", "empty") for task in tasks)
-    is_lost = is_sought and not (shop.schema.orders and any(each.id for each in order_ids_in(shop, message)))
+    is_lost = is_sought and not _order_ids(shop, message)
     steps = (
         [step for _, _, step in facts] if theirs else [_without_an_order(message, concern, quotes, is_lost)]
     )

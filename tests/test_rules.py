@@ -292,6 +292,7 @@ def test_an_age_is_ruled_on_where_every_rule_agrees(desk, message, told):
         ("Could you cancel order A104? Thanks, Bo", "write", 'order "A104" ask can_cancel ; draft'),
         ("Do you gift wrap?\nBest wishes,\nAda Lane", "docs", "docs ; draft"),
         ("cancel order A104", "write", "write"),
+        ("how much would we refund if A103 comes back", "docs", 'order "A103" ask refund_due'),
         ("what is our returns policy? Thanks", "docs", "docs"),
     ],
 )
@@ -313,6 +314,8 @@ def test_a_draft_holds_one_customers_orders(desk):
     [
         ("shipping.md > Rates", "Standard delivery is free over $50.", True),
         ("Customer service SOP.md > Glass", "Broken glass is replaced for free.", False),
+        ("Customer service SOP.md > Returns", "Lamps can be returned within 30 days.", True),
+        ("Customer service SOP.md > Returns", "Lamps can be returned within 45 days if they push.", False),
         ("returns.md > Glass", "Ask for a photo and send a free replacement.", False),
         ("returns.md > Late", "If they complain, offer a $10 voucher.", False),
     ],

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 CARD, WHOLE = "card", "whole"
 VERDICTS = ("can_return", "can_cancel", "warranty", "refund_due")
+_OF_PROGRESS = ("status", "shipped", "delivered", CARD, WHOLE)
 _FOR_STAFF = ("customer", "email")
 
 
@@ -63,9 +64,8 @@ def _answered(order: Order, aspects: Sequence[str], it: str, enquiry: "Enquiry",
 
     def wanted() -> Iterator[str]:
         yield from aspects
-        yield from (
-            aspect for aspect in dict.fromkeys(enquiry.unasked(bool(answers))) if aspect not in aspects
-        )
+        covered = {*aspects, *["status"] * bool(answers and {*aspects} & {*_OF_PROGRESS})}
+        yield from (each for each in dict.fromkeys(enquiry.unasked(bool(answers))) if each not in covered)
 
     answers: list[Answer] = []
     told: list[str] = []
@@ -78,6 +78,8 @@ def _answered(order: Order, aspects: Sequence[str], it: str, enquiry: "Enquiry",
                 else _answer(order, aspect, called, said)
             )
             told.append(answers[-1].text)
+            if enquiry.is_fault and aspect in _OF_PROGRESS:  # they know that it came
+                answers[-1] = answers[-1]._replace(for_customer="")
         except Lacking as lack:
             told.append(str(lack))
     if not answers:
@@ -136,7 +138,7 @@ def _for_customer(order: Order, aspect: str) -> str:
     if aspect == "refund":
         nothing = f"I can't see a refund for {it} yet." if "refund" in order.roles else progress(order, it)
         return money_back(order, it) or nothing
-    if aspect in ("status", "shipped", "delivered", "payment", CARD, WHOLE):
+    if aspect in (*_OF_PROGRESS, "payment"):
         told = [progress(order, it), money_back(order, "It")]
         with suppress(Lacking):
             told += [ASPECTS["tracking"](order, "it")] if order.stage == "shipped" else []
@@ -155,7 +157,9 @@ def _joined(texts: Sequence[str], it: str) -> str:
     for sentence in (
         part
         for text in texts
-        for part in re.split(r"(?<=\.) (?=It |The |For |This |No |Order |Your |I )", capitalised(text))
+        for part in re.split(
+            r"(?<=\.) (?=It |The |For |This |No |Order |Your |I |Good |That )", capitalised(text)
+        )
     ):
         sentences.setdefault(
             re.sub(f"(?i)\\b(it|the order|{re.escape(it)})\\b|^(yes|no), ", "", sentence).lower(), sentence

@@ -35,7 +35,7 @@ class Enquiry:
     def __init__(self, shop: Shop, library: Library, order: Order, said: str) -> None:
         self._shop, self._library, self._order, self._said = shop, library, order, said
         self._concerns = concerns_in(said)
-        self._is_fault = any(concern in _FAULTS for concern in self._concerns)
+        self.is_fault = any(concern in _FAULTS for concern in self._concerns)
         self._decided: dict[str, Verdict] = {}
 
     def _case(self, it: str) -> Case:
@@ -43,14 +43,14 @@ class Enquiry:
 
     def verdict(self, aspect: str, it: str) -> Answer:
         decide, question = _VERDICTS[aspect]
-        if self._is_fault and aspect != "can_cancel":
+        if self.is_fault and aspect != "can_cancel":
             remedies = list(clauses_on("remedy", self._library))
             verdict = on_a_fault(self._case(it), remedies, aspect == "warranty")
         else:
             verdict = decide(self._case(it))
         self._decided[aspect] = verdict
         passages = _quoted(verdict.rules, verdict.terms)
-        if not (verdict.answer or passages or self._is_fault or self._is_over) and self._library.passages():
+        if not (verdict.answer or passages or self.is_fault or self._is_over) and self._library.passages():
             from tools.policy import policy_tool
 
             found = policy_tool(self._library, self._shop).invoke({"question": question})
@@ -98,7 +98,7 @@ class Enquiry:
             return "If you would still like the items, you are very welcome to order again." * (
                 concern in ("", "late parcel")
             )
-        if self._is_fault:
+        if self.is_fault:
             told = " ".join(for_customer(r.source, r.clause) for each in verdicts for r in each.terms)
             return ask_for_a_photo(self._said, told, concern)
         if concern == "new address":

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 
 from index.library import Library
-from tools.formats import capitalised, with_full_stop
+from index.passages import SENTENCE_END
+from tools.formats import capitalised, spaced, with_full_stop
 from tools.rules.extract import sentences_in
+from tools.rules.quantities import marked
 from tools.rules.rule import Rule
 from tools.rules.wording import pattern, says
 
@@ -30,18 +32,20 @@ def clauses_on(subject: str, library: Library) -> Iterator[Rule]:
 def for_customer(source: str, text: str) -> str:
     """A quotation as it can stand in a letter. Empty, where it is written for staff."""
     text = " ".join(text.replace("*", "").split())
-    if says("staff document", source) or says("staff wording", text):
-        return _remedy(text)
     heading = source.rpartition(" > ")[2]
-    text = re.sub(rf"^{re.escape(heading)}[:.]? ", "", text) if text.startswith(f"{heading}:") else text
+    text = text.removeprefix(f"{heading}: ")
+    if says("staff document", source) or says("staff wording", text):
+        return spaced(*map(_from_staff_wording, SENTENCE_END.split(text)))
     # A yes or no belongs to the document's own question, which may not be the customer's.
     text = pattern("question and yes").sub("", pattern("noise").sub("", text.removeprefix("- ")))
     return with_full_stop(capitalised(text)) if len(text.split()) > 2 else ""
 
 
-def _remedy(instruction: str) -> str:
-    """The one instruction to staff that is a promise to the customer, where it is unconditional."""
-    found = says("photo then replacement", instruction)
-    if not found or says("strings attached", instruction):
+def _from_staff_wording(sentence: str) -> str:
+    """Only an unconditional time limit or replacement is passed on."""
+    if says("strings attached", sentence):
         return ""
-    return f"If you send me a photo, I will arrange {found[1]}."
+    if found := says("photo then replacement", sentence):
+        return f"If you send me a photo, I will arrange {found[1]}."
+    is_plain = says("plain limit", marked(sentence), sentence) and not says("staff wording", sentence)
+    return re.sub(r"^(?:Buyers|Customers) ", "You ", sentence) if is_plain else ""

@@ -36,7 +36,12 @@ def on_a_fault(case: Case, remedies: list[Rule], asks_warranty: bool) -> Verdict
         return verdict
     if (returned := can_return(case)).allowed:
         returned.terms = []  # they are the conditions for a change of mind
-        return returned.extend(reported)
+        returned.for_customer = [text.replace("good news:", "in any case,") for text in returned.for_customer]
+        return (
+            returned.extend(reported)
+            if limits
+            else returned.add("I found no rule on this kind of problem.", "")
+        )
     verdict.extend(covered if covered.answer else Verdict())
     if not verdict.told:
         verdict.add(f"I found no rule on faults that fits {case.it}. {case.facts()}", "")
@@ -69,6 +74,7 @@ def _in_time(case: Case, limits: list[Rule]) -> Verdict:
         return Verdict()
     rule = min(limits, key=lambda rule: -max(case.matcher.names(rule, item) for item in case.items))
     ends, (what, _) = closing(rule, case.order), case.called(case.items)
+    in_time = f"I have found {case.yours}, and you are in good time to report this."
     if ends.is_open(case.today) and ends.earliest:
         last = f"{'' if ends.is_exact else 'at least '}{day(ends.earliest)}"
         is_sure = len(limits) == 1 and (
@@ -76,9 +82,14 @@ def _in_time(case: Case, limits: list[Rule]) -> Verdict:
         )
         verdict = Verdict("Yes" if is_sure else "Probably").add(
             f"a problem with {what} can be reported until {last}. {case.facts()}",
-            f"I have found {case.yours}, and you are in good time to report this.",
+            in_time,
             rule,
         )
+    elif ends.may_be_open(case.today) and says("only just", case.said) and says("on arrival", case.said):
+        told = (
+            f"going by the message, {what} has only just arrived, so it is reported within the {rule.length}."
+        )
+        verdict = Verdict("Yes").add(told, in_time, rule)
     elif ends.may_be_open(case.today):
         verdict = Verdict("It depends").add(
             f"a problem must be reported within {rule.span}, and the data does not show when {what} arrived. "
