@@ -35,10 +35,15 @@ _NOT_THEIRS = (
 
 def for_a_letter(requests: list[Request], shop: Shop) -> list[Request]:
     """A signed message gets a reply, and one about an order gets its verdict, whichever way it was read."""
-    said, verbs = requests[0].said if requests else "", {request.verb for request in requests}
+    said = requests[0].said if requests else ""
+    if (signed := _SIGNED.search(said)) and requests[0].verb == "order":  # a signature is no filter
+        requests = [
+            each for each in requests if each.verb == "order" or signed["name"] not in str(each.where)
+        ]
+    verbs = {request.verb for request in requests}
     if said.startswith(AS_WRITTEN) or not verbs <= {"order", "docs", "write", "chat", "draft"}:
         return requests
-    is_letter = "draft" in verbs or bool(_SIGNED.search(said) and says("a customer speaks", said))
+    is_letter = "draft" in verbs or bool(signed and says("a customer speaks", said))
     steps = [request for request in requests if request.verb in ("order", "docs")]
     if "order" not in verbs and (is_letter or verbs == {"docs"}) and (concerns := concerns_in(said)):
         ids = tuple(Term(words=found) for found in _order_ids(shop, said))
@@ -155,5 +160,5 @@ def _letter(name: str, concern: str, paragraphs: Sequence[str], shop: Shop) -> s
     if not re.search(r"\?|\bI will\b|reply", body[-1]):
         body.append("If there is anything else I can help with, just let me know.")
     opening = _OPENINGS.get(concern, "Thank you for getting in touch.")
-    greeting = f"Hi {name}," if name else "Hello,"
+    greeting = f"{'Hello' if ' ' in name else 'Hi'} {name}," if name else "Hello,"
     return "\n\n".join([greeting, opening, *body, f"Kind regards,\n{signed or 'Customer service'}"])

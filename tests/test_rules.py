@@ -148,6 +148,7 @@ def test_an_exception_that_the_data_cannot_settle_is_quoted(rewritten, order, ex
         "Refunds take up to 10 days to reach your card.",
         "If tracking has not moved for 10 days, we refund you.",
         "Refunds go back the way they came within five working days.",
+        "We do not exchange items directly.",
         "This does not affect your statutory rights.",
         "Mugs are another matter.",
         "Faulty goods are never refused.",
@@ -292,12 +293,17 @@ def test_an_age_is_ruled_on_where_every_rule_agrees(desk, message, told):
         ("Could you cancel order A104? Thanks, Bo", "write", 'order "A104" ask can_cancel ; draft'),
         ("Do you gift wrap?\nBest wishes,\nAda Lane", "docs", "docs ; draft"),
         ("cancel order A104", "write", "write"),
+        (
+            "Did my code work on A101? thx Ada",
+            'order "A101" ; show discounts where "Ada"',
+            'order "A101" ; draft',
+        ),
         ("how much would we refund if A103 comes back", "docs", 'order "A103" ask refund_due'),
         ("what is our returns policy? Thanks", "docs", "docs"),
     ],
 )
 def test_a_signed_message_gets_a_draft(desk, message, read, meant):
-    requests = for_a_letter([parse(read)[0].but(said=message)], desk.shop)
+    requests = for_a_letter([step.but(said=message) for step in parse(read)], desk.shop)
     assert " ; ".join(map(str, requests)) == meant
 
 

@@ -9,11 +9,13 @@ from tools.orders.aspects import items
 from tools.orders.columns import day_gaps, label, names, own_columns, pairs, rows_of, stored, worded
 from tools.orders.record import Lacking, Order, shortened
 
+_IN_FULL = {"dt": "date", "amt": "amount", "qty": "quantity", "pd": "paid", "ref": "reference"}
 _ON_THE_CARD = "order_date shipped_date delivered_date status order_total customer customer_key"
 
 
 def of_column(order: Order, it: str, column: Column, name: str = "") -> str:
     name, layout, found = name or label(column.name), order.layout, order.values(column)
+    name = " ".join(_IN_FULL.get(word, word) for word in name.split())
     if column.problem:
         raise Lacking(f"I can't use {name}: {column.problem}")
     if not found:

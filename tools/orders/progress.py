@@ -1,5 +1,6 @@
 """How far an order has got, and what came back. `it` is what to call the order."""
 
+import re
 from datetime import date
 
 from tools.formats import day, figure, listed, spaced
@@ -37,7 +38,7 @@ def progress(order: Order, it: str) -> str:
     steps = [placed and f"was placed{on(placed)}", shipped and f"shipped{on(shipped)}", stage(order)]
     if not (told := [step for step in steps if step]):
         return ""
-    if shipped or (placed and told[-1].startswith("was ")):
+    if shipped or (placed and re.match(r"was \w+ on ", told[-1])):
         told = [step.removeprefix("was ") for step in told]
         return f"{it} was {listed(told)}."
     return f"{it} {listed(told)}."

@@ -119,6 +119,8 @@ def _sentence(order: Order, it: str, aspect: str, question: str) -> str:
                 *([*named.details(order), *order.notes] if aspect == WHOLE else []),
             ]
         )
+    if aspect == "status" and not (order.stage or order.marks):
+        return f"{ASPECTS[aspect](order, it)} The data has no status or shipping date for it."
     if aspect == "items":
         return say.items(order, it, question)
     if aspect in ASPECTS:

@@ -42,7 +42,8 @@ def by_its_age(shop: Shop, library: Library, said: str) -> list[Evidence]:
     if len(outcomes) != 1 or None in outcomes or any(limits_in(rule.clause) for rule in unread):
         return []
     is_within = outcomes.pop()
-    rule = (min if is_within else max)(windows, key=lambda rule: _days(rule.length))
+    usual = [rule for rule in windows if not rule.scopes] or windows
+    rule = (min if is_within else max)(usual, key=lambda rule: _days(rule.length))
     limit = f"{'warranty' if is_warranty else 'return window'} ({rule.span})"
     place = "still within" if is_within else "past"
     opening = "Good news: at" if is_within else "I'm sorry, but at"

@@ -78,7 +78,7 @@ class Enquiry:
         if subject and says("a customer speaks", self._said):
             case = self._case("")
             clauses = list(islice(filter(case.is_about, clauses_on(subject, self._library)), 1))
-        checking = "I don't have the rest to hand, so I will check and come back to you." * is_lacking
+        checking = "I don't have that detail to hand, so I will check and come back to you." * is_lacking
         return _quoted([], clauses), self._next_step(concern) or checking
 
     @property

@@ -52,10 +52,8 @@ def _bears_on(case: Case, rule: Rule, item: Item, applied: Rule | None, is_open:
         return False
     limits = [length for length in limits_in(text) if not applied or length != applied.length]
     if is_open:
-        is_harmless = _is_on_condition(text) or says("beside the point", text)
-        is_harmless = is_harmless or (
-            says("staff wording", text) and not says(f"excludes {rule.topic}", text)
-        )
+        is_for_staff = says("staff wording", text) and not says(f"excludes {rule.topic}", text)
+        is_harmless = _is_on_condition(text) or says("beside the point", text) or is_for_staff
         refuses = rule.topic != "warranty" and says("refusal", pattern("supposed").sub("", text))
         return bool(
             limits or says("special goods", text) or ((refuses or named == Fit.YES) and not is_harmless)

@@ -101,8 +101,12 @@ def _rules_in(passage: Passage, headings: tuple[str, ...]) -> tuple[Rule, ...]:
 
 def limits_in(text: str) -> list[Length]:
     """The lengths of time that may be the customer's to keep, and not the shop's."""
-    found = (LENGTH.search(part) for part in _segments(text) if not says("handling", marked(part)))
-    return [length_of(match) for match in found if match]
+    limits, is_the_shops = [], False
+    for part in _segments(text):
+        goes_on = is_the_shops and re.match("(?:within |in )?@", marked(part))
+        is_the_shops = bool(goes_on or says("handling", marked(part)))
+        limits += [length_of(found) for found in LENGTH.finditer(part) if not is_the_shops]
+    return limits
 
 
 def _left_over(text: str, topic: Topic, read: list[Rule]) -> list[Rule]:

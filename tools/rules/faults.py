@@ -26,7 +26,7 @@ def on_a_fault(case: Case, remedies: list[Rule], asks_warranty: bool) -> Verdict
         own = [rule for rule in untimed if verdict is reported or says("about warranty", rule.source)]
         beside = [rule for rule in untimed if verdict.rules and rule.source == verdict.rules[0].source]
         verdict.terms = [*(beside or own)[:1], *verdict.terms]
-        return verdict
+        return verdict.extend(reported) if says("on arrival", case.said) and not reported.answer else verdict
     if asks_warranty and covered.answer:
         return covered
     verdict = Verdict().extend(reported)

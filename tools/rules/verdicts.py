@@ -239,5 +239,6 @@ def _if_it_applies(case: Case, rule: Rule) -> tuple[str, str | None]:
     is_open = ends.is_open(case.today)
     if ends.earliest and date.min < ends.earliest < date.max and (ends.is_exact or is_open):
         last = day(ends.earliest) + " or later" * (not ends.is_exact)
-        return f"for {scope}, the last day {'is' if is_open else 'was'} {last}.", None
+        is_beside = rule.topic == "warranty" and is_open and not case.matcher.is_said(scope)
+        return f"for {scope}, the last day {'is' if is_open else 'was'} {last}.", "" if is_beside else None
     return f"for {scope}, the policy gives {rule.span or 'another limit'}.", None

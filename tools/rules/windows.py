@@ -98,7 +98,8 @@ def ruling(rules: Sequence[Rule], matcher: Matcher, item: Item) -> Ruling:
     def matters(rule: Rule) -> bool:
         if best is None:
             return True
-        if rule is best or ends[rule] == ends[best] or (rule in usual and best not in usual):
+        is_replaced = rule in usual and best not in usual and "trial" not in best.clause  # a trial is extra
+        if rule is best or ends[rule] == ends[best] or is_replaced:
             return False
         is_of_goods = rule.kind == "window" and rule.scopes and not says("of a circumstance", *rule.scopes)
         if is_of_goods and best in own and fits[rule] == Fit.MAYBE and matcher.names(rule, item) != Fit.YES:
