@@ -52,6 +52,11 @@ def test_codes_are_spelled_out_and_missing_days_are_told(files, ask, steps, word
     assert words in ask(steps)
 
 
+def test_reviews_that_say_the_same_are_each_counted(files, ask):
+    files("reviews.csv", "Product,Rating,Review Text\n" + "Mug,1,It broke in the first week.\n" * 3)
+    assert ask("list review where rating <= 2").startswith("There are 3 reviews")
+
+
 def test_the_name_of_a_product_is_no_premise(files, ask):
     files("orders.csv", ORDERS)
     assert ask('why sales where "Drop Lamp" during dec').startswith("Sales of Drop Lamp in December 2026")

@@ -10,7 +10,7 @@ from models.embeddings import Embedder
 from tools.analysis.changes import explain
 from tools.analysis.contents import KINDS_OF_DATA, contents
 from tools.analysis.figures import NoData
-from tools.analysis.findings import findings, standing
+from tools.analysis.findings import findings, highlights, standing
 from tools.analysis.inquiry import Inquiry
 from tools.analysis.query import Query
 from tools.analysis.replies import MAX_WORDS
@@ -90,28 +90,31 @@ def _within_room(parts: Iterable[Evidence]) -> list[Evidence]:
 
 def _review(inquiry: Inquiry, embedder: Embedder, advises: bool, in_full: bool) -> list[Evidence]:
     """How it is doing, then the findings. Advice that was asked for comes first."""
-    [opening] = standing(inquiry.shop, inquiry.query)
+    opening = standing(inquiry.shop, inquiry.query) + ([] if advises else highlights(inquiry))
     found = findings(inquiry.shop, inquiry.query, embedder)
     if not found:
-        lacking = [label for name, label in KINDS_OF_DATA.items() if not inquiry.has(name)]
-        checked = ["sales", *(label for label in KINDS_OF_DATA.values() if label not in lacking)]
-        verdict = "calls for action" if advises else "stands out as a problem"
-        calm = f"Nothing in the {listed(checked, 'or')} {verdict}."
-        unchecked = f"The files have no {listed(lacking, 'or')} to check." * bool(lacking)
-        said = (calm, opening.text) if advises else (opening.text, calm)
-        return [opening.model_copy(update={"text": spaced(*said, unchecked)})]
+        opening[-1].text = spaced(opening[-1].text, _all_is_well(inquiry, advises))
+        return opening
     lines = [f"- {finding.advice if advises else finding.text}" for finding in found]
-    lines = lines if in_full else fitting(lines, MAX_WORDS - count_words(opening.text) - len(found) - 6)
+    room = MAX_WORDS - count_words(*(part.text for part in opening)) - len(found) - 6
+    lines = lines if in_full else fitting(lines, room)
     if rest := [finding.topic for finding in found[len(lines) :]]:
         lines.append(f"With less at stake, I also found {listed(rest)}.")
-    parts = [
-        finding.evidence.model_copy(update={"text": line})
-        for finding, line in zip(found, lines, strict=False)
-    ]
-    if not advises or in_full:
-        lead = (
-            "I recommend:" if advises else "These need attention:" if found[1:] else "This needs attention:"
-        )
-        return [opening.model_copy(update={"text": f"{opening.text} {lead}"}), *parts]
-    parts[0].text = f"I recommend:\n{parts[0].text}"
-    return [*parts, opening]
+    parts = [f.evidence.model_copy(update={"text": line}) for f, line in zip(found, lines, strict=False)]
+    if advises and not in_full:
+        parts[0].text = f"I recommend:\n{parts[0].text}"
+        return [*parts, *opening]
+    lead = "These need attention:" if found[1:] else "This needs attention:"
+    opening[-1].text += f" {'I recommend:' if advises else lead}"
+    return [*opening, *parts]
+
+
+def _all_is_well(inquiry: Inquiry, advises: bool) -> str:
+    """With what was checked, and what could not be."""
+    verdict = "calls for action" if advises else "stands out as a problem"
+    if inquiry.is_of_the_past:
+        return f"Nothing in that period {verdict}." * advises
+    lacking = [label for name, label in KINDS_OF_DATA.items() if not inquiry.has(name)]
+    checked = ["sales", *(label for label in KINDS_OF_DATA.values() if label not in lacking)]
+    unchecked = f"The files have no {listed(lacking, 'or')} to check." * bool(lacking)
+    return spaced(f"Nothing in the {listed(checked, 'or')} {verdict}.", unchecked)

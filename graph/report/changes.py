@@ -58,6 +58,9 @@ def is_free(message: str, crew: Crew) -> bool:
 
 async def requests_in(message: str, previous: str, crew: Crew) -> list[Request]:
     reading = await read(message, previous, crew)
+    sizes = {len(option.requests) for option in reading.options}
+    if previous == REPORT and reading.options[1:] and len(sizes) == 1 and sizes != {1}:
+        return list(reading.options[0].requests)  # they agree on the sections, whose headings show the rest
     if not reading.requests:
         options = listed([f"“{option.label}”" for option in reading.options], "or")
         raise RequestError(f"{reading.problem} {options and f'{options}? Ask again in those words.'}".strip())

@@ -48,7 +48,8 @@ def _rows(query: Query, names: list[str]) -> str:
     values = [sql for figure in query.figures for sql in _values(query, figure)]
     items = [f"{sql} AS {name}" for sql, name in zip(fields + values, names, strict=True)]
     items += [f"{key} AS key{n}" for n, key in enumerate([*keys, *([over.identity] if over else [])])]
-    distinct = "" if query.figures else "DISTINCT "
+    is_of_reviews = query.subject and query.subject.name == "review"  # two may say just the same
+    distinct = "" if query.figures or is_of_reviews else "DISTINCT "
     sql = f"SELECT {distinct}{', '.join(items)} FROM shop{_clause('WHERE', _where(query))}"
     sql += _clause("HAVING", all_of(query.having))
     if not over and not any(figure.change for figure in query.figures):

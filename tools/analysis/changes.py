@@ -145,7 +145,7 @@ def explain(inquiry: Inquiry, question: str = "") -> Iterator[Evidence]:
         )
     assumed = [way for way, words in _ASSUMED.items() if re.search(rf"(?i)\b({words})\b", question)]
     if pair.change and assumed == ["fall" if pair.change > 0 else "rise"] and figure.measure in _OF_SALES:
-        headline.text = f"{capitalised(figure.label)} did not {assumed[0]}. {headline.text}"
+        headline.text = f"There was no {assumed[0]}: {headline.text[:1].lower()}{headline.text[1:]}"
     yield headline
     if not pair.before or None in pair.values:
         return
@@ -315,8 +315,8 @@ def _places(pair: Comparison) -> Iterator[Evidence]:
         if rows[1:]:
             part, size = rows[0]["part"] / pair.change, (rows[0]["before"] or 0) / pair.values[1]
             if part - size >= STANDS_OUT and size < 0.5:
-                way, by = "rose" if pair.change > 0 else "fell", pair.show(abs(rows[0]["part"]))
-                text = sentence(f"{rows[0]['said']} stands out: its {pair.figure.label} {way} by {by}")
+                way, by = "up" if pair.change > 0 else "down", pair.show(abs(rows[0]["part"]))
+                text = sentence(f"{rows[0]['said']} stands out, {way} {by}")
                 yield pair.inquiry.evidence(
                     result, text, f"{pair.title}, by {role}", **{role: [rows[0]["name"]]}
                 )

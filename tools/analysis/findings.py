@@ -105,6 +105,26 @@ def standing(shop: Shop, query: Query = WHOLE_SHOP) -> list[Evidence]:
     return [inquiry.evidence(result, text, spaced(title, inquiry.about))]
 
 
+def highlights(inquiry: Inquiry) -> list[Evidence]:
+    """The orders behind the sales that `standing` gives, and the product that brought most."""
+    is_one = inquiry.is_about("product", "variant", "sku", "customer", "email")
+    if is_one or not (inquiry.has("sales", "orders", "product", "order_date") and inquiry.span):
+        return []
+    period = inquiry.periods[0]
+    tests = period.sql(), inquiry.one_currency
+    orders = f"({inquiry.sql({'Orders': 'measure.orders'}, *tests)})"
+    sales = inquiry.sql({"Product": "by.product", "Sales": "measure.sales"}, *tests, "by.product IS NOT NULL")
+    result, rows = inquiry.run(
+        f'SELECT *, {orders} AS "All orders" FROM ({sales}) ORDER BY 2 DESC, 1 LIMIT 2'
+    )
+    if not rows[1:] or rows[0]["Sales"] <= rows[1]["Sales"]:
+        return []
+    top = rows[0]
+    text = f"Across {counted(top['All orders'], 'order')}, the top product was {top['Product']}"
+    computed = spaced("Top products by sales", inquiry.about, period.phrase)
+    return [inquiry.evidence(result, f"{text} ({inquiry.show(top['Sales'])}).", computed)]
+
+
 def findings(shop: Shop, query: Query = WHOLE_SHOP, embedder: "Embedder | None" = None) -> list[Finding]:
     """Only the query's conditions and periods are read. Without an embedder, no complaint is quoted."""
     found: list[Finding] = []
@@ -141,7 +161,14 @@ class _Checks(Inquiry):
             self.overdue: is_dated and self.has("unfulfilled_orders", "order"),
             self.lapsed: is_dated and self.has("customer") and not (of_products and self.query.conditions),
         }
-        return (check for check, is_possible in checks.items() if is_possible)
+        of_today = (
+            self.stock,
+            self.dead_stock,
+            self.ratings,
+            self.overdue,
+            self.lapsed,
+        ) * self.is_of_the_past
+        return (check for check, is_possible in checks.items() if is_possible and check not in of_today)
 
     def flag(
         self, kind: str, rows: str, test: str, stake: str, fact: Callable[[Row], str]

@@ -28,7 +28,7 @@ class Inquiry:
     def __init__(self, shop: Shop, query: Query) -> None:
         self.shop, self.query, self.schema = shop, query, shop.schema
         self.roles, self.measures = self.schema.catalogue.roles, measures(self.schema)
-        self.about = " ".join(filter(None, (condition.label for condition in query.conditions)))
+        self.about = Query(conditions=query.conditions).scope
 
     def has(self, *names: str) -> bool:
         """Each name is a measure's or a role's."""
@@ -141,6 +141,11 @@ class Inquiry:
     @cached_property
     def span(self) -> Period | None:
         return self.query.span or self.span_of("order_date") or self.span_of("review_date")
+
+    @property
+    def is_of_the_past(self) -> bool:
+        """Today's stock and open orders say nothing of a period that ended over a month ago."""
+        return bool(self.query.period and self.span and (self.span.end - self.query.period.end).days > 31)
 
     def last(self, days: int) -> Period:
         """The last days of the data, or all of it if that is shorter."""

@@ -253,6 +253,7 @@ def _listing(query: Query, rows: list[Row], total: int, room: int) -> str:
             title = title.replace("customers for ", "customers who bought ")
     elif query.subject and not (query.ranking and query.ranking.limit):
         title += f" ({total:,})"
+    title += _peak(query, rows) * (total == len(rows))
     room = max(room - count_words(title) - 6, 30)
     if len(query.fields) == 1 and not query.figures and total > 6:
         kept = fitting(lines, room)
@@ -270,6 +271,20 @@ def _listing(query: Query, rows: list[Row], total: int, room: int) -> str:
                 kept, rest = bullets[:count], f"The other {total - count:,}: {_run_on(names[count:])}."
                 break
     return "\n".join(filter(None, [f"{title}:", *kept, rest]))
+
+
+def _peak(query: Query, rows: list[Row]) -> str:
+    """What a reader looks for first in a trend."""
+    is_plain = (
+        len(query.fields) == len(query.figures) == len(rows[0].figures[0] if query.figures else ()) == 1
+    )
+    if not (is_plain and query.fields[0].grain and rows[2:]) or query.ranking:
+        return ""
+    values = [cell if is_number(cell := row.figures[0][0]) else 0 for row in rows]
+    name = rows[values.index(max(values))].fields[0].replace("Week", "the week")
+    return f", highest {'on' if query.fields[0].grain == 'day' else 'in'} {name}" * (
+        values.count(max(values)) == 1
+    )
 
 
 def _run_on(names: list[str]) -> str:

@@ -92,6 +92,8 @@ def against(figure: Figure, now: Cell, before: Cell, when: str, currency: str | 
     gap = shown(figure, abs(now - before), currency)
     if figure.unit == formats.PERCENT:
         return f"{direction} {size} from {earlier}"
+    if not now:
+        return f"{direction} from {earlier}"
     has_a_zero = size and figure.measure != "rating"  # stars do not
     return spaced(direction, gap * bool(before), f"({size})" if has_a_zero else "", "from", earlier)
 

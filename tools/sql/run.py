@@ -80,7 +80,7 @@ def run_prepared(
     if cut and total > cut[0]:
         total, keys = cut
         if 0 < total < len(rows) and rows[total][-keys:] == rows[total - 1][-keys:]:
-            warnings.append("At least one more row ties with the last one shown.")
+            warnings.append("At least one more ties with the last one shown.")
     if rows and compiled.selects[-1].meta.get("counted"):
         receipt.rows_counted = int(rows[0][width] or 0)
     for sentence, warns in gaps:  # one that is all there was explains a 0
