@@ -16,8 +16,8 @@ from data.vocabulary import id_stem
 
 def table_warnings(shop: Shop) -> list[str]:
     schema = shop.schema
-    warnings = [f"Table {name} did not load. {reason}" for name, reason in schema.unreadable.items()]
-    warnings += [f"{c.table}.{c.name} cannot be used: {c.problem}" for c in schema.columns if c.problem]
+    warnings = [f"A file did not load. {reason}" for reason in schema.unreadable.values()]
+    warnings += [f"{_named(schema, c)} cannot be used: {c.problem}" for c in schema.columns if c.problem]
     warnings += [gap for table in schema.tables.values() for gap in table.gaps]
     warnings += [column.gap for column in schema.columns if column.gap]
     loaded = {column.name for column in schema.columns if column.sql}
@@ -34,14 +34,22 @@ def table_warnings(shop: Shop) -> list[str]:
     return [*warnings, *_orders_without_id(schema), *_mixed_currencies(shop)]
 
 
+def _named(schema: Schema, column: Column) -> str:
+    return f"{column.name} in {schema.tables[column.table].source}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def _duplicates(db: duckdb.DuckDBPyConnection, schema: Schema, table: Table) -> Iterator[str]:
     name, columns = quote(table.name), ", ".join(quote(c.name) for c in table.columns if not c.sql)
     ((copies,),) = db.execute(
         f"SELECT {table.rows} - count(*) FROM (SELECT DISTINCT {columns} FROM {name})"
     ).fetchall()
-    if copies:
-        counted = "each counted as a line" if any(c.once_per for c in table.columns) else "each counted"
-        yield f"{table.name} has {copies:,} exact duplicate row(s), {counted}. Remove any doubles."
+    if copies and not any("repeated row" in gap for gap in table.gaps):
+        how = "each counted as a line" if any(c.once_per for c in table.columns) else "each counted"
+        yield f"{table.source} has {_counted(copies, 'exact duplicate row')}, {how}. Remove any doubles."
     for column in table.columns:
         if _should_be_unique(schema, table, column):
             repeated = db.execute(
@@ -50,8 +58,8 @@ def _duplicates(db: duckdb.DuckDBPyConnection, schema: Schema, table: Table) -> 
             ).fetchall()
             for example, count in repeated:
                 yield (
-                    f"{table.name}.{column.name} has {count:,} duplicate id(s), such as {example}. "
-                    "No table is joined to it until each id has one row."
+                    f"{_named(schema, column)} has {_counted(count, 'duplicate id')}, such as {example}. "
+                    "No other file is linked to it until each id has one row."
                 )
 
 
@@ -71,9 +79,10 @@ def _orphans(db: duckdb.DuckDBPyConnection, schema: Schema) -> Iterator[str]:
     for join in schema.own_joins:
         orphans, total = count_orphans(db, join)
         if orphans:
+            many, one = (schema.tables[name].source for name in (join.many, join.one))
             yield (
-                f"{orphans:,} of {total:,} rows of {join.many} are orphans: their {join.many_column} is not "
-                f"in {join.one}. They count, with its columns empty. Export both for the same period."
+                f"For {orphans:,} of {total:,} rows of {many}, the {join.many_column} is not in {one}. "
+                "They count, with that file's columns empty. Export both for the same period."
             )
 
 
@@ -101,13 +110,14 @@ def _split_tables(schema: Schema) -> Iterator[str]:
 
 def _orders_without_id(schema: Schema) -> Iterator[str]:
     if (orders := schema.orders) and (missing := schema.tables[orders.table].column(orders.id).nulls):
-        yield f"{missing:,} row(s) of {orders.table} have no {orders.id}, so belong to no order. Fill it in."
+        rows = f"{_counted(missing, 'row')} of {schema.tables[orders.table].source}"
+        yield f"{orders.id} is empty on {rows}. Such a row belongs to no order, so fill it in."
 
 
 def _mixed_currencies(shop: Shop) -> Iterator[str]:
     schema = shop.schema
     for column in filter(None, dict.fromkeys(mixed_currency(schema, table) for table in schema.own_tables)):
         yield (
-            f"{column.table}.{column.name} has mixed currencies ({', '.join(shop.values(column, 5))}). "
-            "Sums are given for each. For one figure, define a field that converts."
+            f"{_named(schema, column)} has mixed currencies ({', '.join(shop.values(column, 5))}). "
+            "Sums are given for each. For one figure, define a field in shop.toml that converts."
         )

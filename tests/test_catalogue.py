@@ -278,7 +278,7 @@ def test_check_opens_with_what_an_owner_can_hold_against_their_platform(folder):
     report = folder.report()
 
     assert "Shopify exports: orders (orders_export.csv)." in opening
-    assert f"{len(orders)} orders from 2026-03-01 to 2026-04-09." in opening
+    assert f"{len(orders)} orders from 1 March 2026 to 9 April 2026." in opening
     assert f"Sales {sales:,.2f}" in opening
     assert "Left out: 6 orders (6 cancelled)." in opening
     assert report["sales"]["totals"][0]["sales"] == pytest.approx(sales)

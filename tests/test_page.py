@@ -35,7 +35,8 @@ def test_a_suggestion_gives_a_chart_a_table_a_receipt_and_files(sample, visit):
     assert downloaded(page, "Excel").startswith(b"PK")
     assert downloaded(page, "PNG").startswith(b"\x89PNG")
     press(page, "Source 1")
-    for shown in (evidence["sql"], *evidence["receipt"]["definitions"].values(), "rows counted"):
+    definitions = " Formula: ".join(evidence["receipt"]["definitions"].values()).split(" Formula: ")
+    for shown in (evidence["sql"], *definitions, "rows counted"):
         expect(page.get_by_role("dialog")).to_contain_text(shown)
 
 

@@ -97,6 +97,42 @@ def test_an_answer_is_steered_saved_and_pinned_on_a_phone(mugs, visit):
     assert not mugs.endpoint.requests
 
 
+def test_a_dropped_folder_is_corrected_in_the_data_check(serve, home, tmp_path, visit):
+    dropped, folder = tmp_path / "downloads" / "2026", tmp_path / "shop"
+    dropped.mkdir(parents=True)
+    folder.mkdir()
+    (dropped / "o.csv").write_text(
+        "order_id,date,item,quantity,boxes,price\n1,01/02/2026,Tea,2,1,4\n2,03/02/2026,Bun,3,5,6\n"
+    )
+    with Endpoint() as endpoint:
+        page = visit(serve(team_on(endpoint, home, shop=folder)))
+        expect(page.get_by_text("What to download")).to_be_visible()
+        session = page.context.new_cdp_session(page)
+        data = {"items": [], "files": [str(dropped.parent)], "dragOperationsMask": 1}
+        for kind in ("dragEnter", "dragOver", "drop"):
+            session.send("Input.dispatchDragEvent", {"type": kind, "x": 600, "y": 300, "data": data})
+        check = page.locator(".sheet")
+        expect(check).to_contain_text("How are dates written in o.csv?")
+        assert "shop.toml" not in check.inner_text()
+        press(page, "Day first: 31/12")
+        expect(check).to_contain_text("from 1 February 2026")
+        press(page, "For the whole line")
+        expect(check).to_contain_text("Sales 10.00")
+        page.reload()
+        press(page, "For one unit")
+        expect(check).to_contain_text("Sales 26.00")
+        page.get_by_text("What each column means").click()
+        page.get_by_label("Quantity").select_option(label="boxes (o.csv)")
+        expect(check).to_contain_text("Sales 34.00")
+        page.locator(".control", has_text="Quantity").get_by_role("button", name="Undo").click()
+        expect(check).to_contain_text("Sales 26.00")
+
+        (folder / "shop.toml").write_text("curency = 3")
+        page.reload()
+        expect(page.get_by_text("For whoever runs the server")).to_be_visible()
+        assert "shop.toml" not in page.locator("main").inner_text()
+
+
 def test_a_draft_is_copied(mugs, visit):
     page = visit(mugs, permissions=["clipboard-read", "clipboard-write"])
     ask(page, '/order "4" ask status ; draft')

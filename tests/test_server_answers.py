@@ -83,6 +83,7 @@ def test_each_row_of_an_analysis_opens_to_its_own_rows(mugs):
     for steps in ("/together", '/together where "mug"'):
         assert [orders_in(rows) for rows in counted(steps).values()] == [[4]]
     assert counted("/restock")["Stock"]["rows"] == [["Mug", 4]]
+    assert mugs.http.post("/api/export", json=answered(mugs, "/themes returns")["evidence"][0]).is_success
     [chipped] = counted("/themes returns").values()
     assert [row[:2] for row in chipped["rows"]] == [["CHIPPED", 1], ["CHIPPED", 5]]
 

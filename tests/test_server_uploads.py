@@ -52,7 +52,8 @@ def test_only_tables_and_documents_arrive_and_only_in_the_folder(mugs):
         assert put(mugs, name, "x", existing="replace").status_code == 422, name
     files = dict.fromkeys(("shop.toml", "a/.env", "a/tool.py", "../up.csv", "2025/o.csv", "2026/o.csv"), "x")
     upload = put(mugs, "all.zip", zipped(files), existing="replace").json()
-    assert (upload["added"], upload["skipped"]) == (["2025-o.csv", "2026-o.csv"], ["shop.toml", "tool.py"])
+    assert upload["added"] == ["up.csv", "2025-o.csv", "2026-o.csv"]
+    assert upload["skipped"] == ["shop.toml", "tool.py"]
     assert held(mugs.folder) == {*MUGS, *upload["added"]} and held(mugs.folder.parent) == {"mugs"}
     assert (mugs.folder / "shop.toml").read_text() == MUGS["shop.toml"]
 

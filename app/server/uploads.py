@@ -38,12 +38,12 @@ class Upload(BaseModel):
 
 
 def checked_name(name: str) -> str:
+    if PurePosixPath(name).suffix.lower() not in (*_TAKEN, ".zip"):
+        raise UsageError(f"{name[:80]} was not added. {_KINDS}")
     if not _is_plain(name):
         raise UsageError(
             f"“{name[:80]}” can't be the name of a file in the shop. Rename it, and add it again."
         )
-    if PurePosixPath(name).suffix.lower() not in (*_TAKEN, ".zip"):
-        raise UsageError(f"{name} was not added. {_KINDS}")
     return name
 
 
@@ -88,6 +88,7 @@ def _unpacked(archive: Path, upload: Upload, limit: int) -> Iterator[Path]:
     try:
         with zipfile.ZipFile(archive) as zipped:
             members = {m: PureWindowsPath(m.filename).parts for m in zipped.infolist() if not m.is_dir()}
+            members = {m: tuple(part for part in parts if part != "..") for m, parts in members.items()}
             members = {m: parts for m, parts in members.items() if parts and all(map(is_shops_folder, parts))}
             # No more is read of a member than the size that it states.
             if len(members) > MAX_MEMBERS or sum(member.file_size for member in members) > limit:

@@ -10,7 +10,7 @@ from data.errors import ShopError
 from data.names import spelled
 from data.schema import Column, Schema
 from data.shop import Shop
-from tools.formats import capitalised, listed, money, plural, show
+from tools.formats import capitalised, day, listed, money, plural, show
 from tools.query import run_query
 from tools.sql.errors import QueryError
 
@@ -62,10 +62,10 @@ def _sales(shop: Shop) -> dict[str, Any]:
         column = roles.get(name)
         return spelled(column.table, column.name) if column and not column.problem else otherwise
 
-    counts, order, day = role("counts", "true"), role("order", ""), role("order_date", "NULL")
+    counts, order, dated = role("counts", "true"), role("order", ""), role("order_date", "NULL")
     counted = f"count(DISTINCT {order})" if order else "count(*)"
     ((orders, first, last),) = rows(
-        f"SELECT {counted}, CAST(min({day}) AS DATE), CAST(max({day}) AS DATE) FROM shop WHERE {counts}"
+        f"SELECT {counted}, CAST(min({dated}) AS DATE), CAST(max({dated}) AS DATE) FROM shop WHERE {counts}"
     )
     sold = {roles[name].table for name in ("counts", "sales") if name in roles}
     credit = (
@@ -103,7 +103,7 @@ def _sales(shop: Shop) -> dict[str, Any]:
 def _sales_lines(schema: Schema, sales: dict[str, Any]) -> Iterator[str]:
     roles = schema.catalogue.roles
     noun = "order" if "order" in roles else "row"
-    period = f" from {sales['first']} to {sales['last']}" if sales["first"] else ""
+    period = f" from {day(sales['first'])} to {day(sales['last'])}" if sales["first"] else ""
     yield f"{_counted(sales['orders'], noun)}{period}."
     for total in sales["totals"]:
         amounts = [f"{n} {money(total[n], total['currency'])}" for n in ("sales", "refunds") if total.get(n)]

@@ -182,7 +182,7 @@ def themes(
             f"A model sorted the query's texts by meaning. A {noun} may have several themes."
         )
     evidence.columns, evidence.total_rows = ["Theme", "Kind", capitalised(f"{noun}s"), "Quote"], len(found)
-    found = found[:MAX_EVIDENCE_ROWS]
+    found, evidence.units = found[:MAX_EVIDENCE_ROWS], []
     evidence.rows = [
         [t.label or "Other", "praise" if t.is_praise else "complaint", t.count, t.quote] for t in found
     ]

@@ -43,7 +43,7 @@ def receipt_of(cursor: Cursor, compiled: Compiled) -> Receipt:
     first_day, last_day = spans.pop() if len(spans) == 1 else (None, None)
     return Receipt(
         computed=computed,
-        definitions={name: definition(field) for name, field in context.fields.items()}
+        definitions={name: _explained(field) for name, field in context.fields.items()}
         | {measure.label: measure.about for measure in context.measures.values()},
         filters=[text for texts in filters.values() for text in texts],
         period=(first_day, last_day) if first_day and last_day else None,
@@ -59,6 +59,10 @@ def _tables_read(context: Context) -> list[Table]:
     if cost and {"line_cost", "profit"} & set(roles_in(*totals)):
         tables.append(context.schema.tables[cost.table])
     return [table for table in tables if table.columns or table.parts]
+
+
+def _explained(field: Column) -> str:
+    return f"{field.about} Formula: {definition(field)}" if field.about else definition(field)
 
 
 def definition(field: Column) -> str:

@@ -13,9 +13,11 @@ const CAVEATS = { partial: "Partly answered", declined: "No answer" };
 export const CONFIRM = "/confirm";
 
 /** A message that is written as steps goes by its tasks' titles. */
-export function titleOf({ question, tasks, label }) {
+export function titleOf({ question, tasks, label, pause }) {
   if (!question.startsWith("/")) return question;
-  const titles = [...tasks.values()].filter(({ optional }) => !optional).map(({ task }) => task);
+  const titles = [...(pause?.tasks ?? tasks).values()]
+    .filter(({ optional }) => !optional)
+    .map(({ task }) => task);
   return label || titles.join("; ") || (question === CONFIRM ? "This is right" : "Changed question");
 }
 

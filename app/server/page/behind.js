@@ -61,6 +61,11 @@ export const rowsSection = (title, item, open) =>
   el(
     "section",
     {},
-    el("div", { class: "bar" }, el("h3", {}, title), item.rows.length > 0 && downloads(item)),
+    el(
+      "div",
+      { class: "bar" },
+      el("h3", {}, title),
+      item.rows.length > 0 && el("div", { class: "bar" }, downloads(item)),
+    ),
     item.rows.length > 0 && table(item, open),
   );

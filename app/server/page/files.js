@@ -97,7 +97,7 @@ async function filesIn(entry) {
 /** One batch at a time. If all went well, the data check follows. */
 function add(files, shop) {
   if (!files.length) return;
-  if (!log.isConnected) location.hash = "#files";
+  location.hash = "#files"; // the start screen would lose the outcomes once the shop has files
   queue = queue.then(async () => {
     const lines = files.map((file) => el("div", {}, notice("plain", `${file.name} is waiting.`)));
     fill(log, lines);
@@ -138,6 +138,6 @@ async function send(file, line, shop, existing = "ask") {
     say(skipped ? "warn" : "good", `Added ${outcome.added.join(", ")}.${skipped || ""}`);
     return outcome;
   } catch (error) {
-    fill(line, trouble(error));
+    fill(line, error.status >= 500 ? trouble(error) : notice("bad", error.message));
   }
 }

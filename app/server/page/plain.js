@@ -7,6 +7,7 @@ const TECHNICAL = /shop\.toml|\b(STOREDESK|OPENAI)_[A-Z]|`storedesk |(Point|Add|
 
 /** The sentences that suit anyone, and what stands in for the rest. */
 export function plainly(message) {
+  if (message.startsWith("shop.toml")) return ["", aside(message)];
   const sentences = message
     .replace(/(?:Run|See) `storedesk check`/g, "See Data check")
     .replaceAll("`storedesk check`", "Data check")

@@ -105,7 +105,6 @@ function jobState(job, path, refresh) {
   const save = (label, route, ending) =>
     saveButton(label, () => download(`${path}/${route}`, undefined, `${job.title || "report"}.${ending}`));
   const discard = () => request(`${path}/requests`, { method: "DELETE" }).then(refresh);
-  const waiting = job.waiting.slice(isActive(job) ? 1 : 0);
   const remove = async () => {
     if (!confirm("Delete this report for everyone? This can't be undone.")) return;
     await request(path, { method: "DELETE" });
@@ -125,8 +124,8 @@ function jobState(job, path, refresh) {
       isActive(job) ? button("Cancel", act("cancel")) : button("Delete", remove, "quiet"),
     ),
     job.message && !isActive(job) && (troubled ? notice(TONES[job.status], message) : message),
-    waiting.length > 0 &&
-      notice("plain", el("p", {}, `Waiting: ${waiting.join("; ")}`), button("Discard", discard)),
+    job.waiting.length > (isActive(job) ? 1 : 0) &&
+      notice("plain", el("p", {}, `Not done yet: ${job.waiting.join("; ")}`), button("Discard", discard)),
     todos.length > 0 &&
       el(
         "details",

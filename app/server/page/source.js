@@ -3,6 +3,7 @@
 import { hasRows, isAnalysis, rowsBehind, rowsSection } from "./behind.js";
 import { button, byId, copyButton, count, el, fill, icon } from "./dom.js";
 import { plainly } from "./plain.js";
+import { shown } from "./table.js";
 
 const TITLES = {
   rows: "How this was computed",
@@ -31,7 +32,7 @@ export const sourceButton = (item) =>
   button([el("b", {}, numberOf(item)), el("span", {}, item.source)], () => openSource(item), "chip");
 
 /** `place` is that of the result's row whose own rows are shown. */
-export function openSource(item, place = 0) {
+export function openSource(item, place) {
   const panel = byId("source");
   const close = el(
     "button",
@@ -46,8 +47,8 @@ export function openSource(item, place = 0) {
     el("header", {}, el("div", {}, el("h2", { id: "source-title" }, TITLES[item.kind]), origin(item)), close),
     item.kind !== "rows" && quotation(item),
     item.receipt && receipt(item),
-    isAnalysis(item) && result,
-    hasRows(item) && rowsBehind(item, place),
+    isAnalysis(item) && place === undefined && result,
+    hasRows(item) && rowsBehind(item, place ?? 0),
     !isAnalysis(item) && item.rows.length > (hasRows(item) ? 1 : 0) && result,
     query &&
       el(
@@ -102,14 +103,25 @@ function quotation({ kind, text, context }) {
   );
 }
 
+/** The words come first. A shop's own field has its formula after them. */
+function definition([name, meaning]) {
+  const [words, formula] = meaning.split(/(?<= )Formula:/);
+  return [
+    el("b", {}, name),
+    ": ",
+    words,
+    formula && el("details", {}, el("summary", {}, "Formula"), formula),
+  ];
+}
+
 function receipt(item) {
   const { computed, definitions, filters, period, rows_counted, notes } = item.receipt;
   const entries = [
     ["Computed", [computed]],
-    ["Definitions", Object.entries(definitions).map(([name, meaning]) => [el("b", {}, name), ": ", meaning])],
+    ["Definitions", Object.entries(definitions).map(definition)],
     ["Filters", item.request ? [] : filters], // a request's are in its title, in plain words
-    ["Period", [period?.join(" to ")]],
-    ["Counted", [rows_counted != null && (!hasRows(item) || isAnalysis(item)) && count(rows_counted, "row")]],
+    ["Period", [period?.map((day) => shown(day)).join(" to ")]],
+    ["Counted", [rows_counted != null && !hasRows(item) && count(rows_counted, "row")]],
     ["Notes", notes.map(plainly)],
   ];
   const entry = ([label, values]) =>

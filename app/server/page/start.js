@@ -30,9 +30,10 @@ export function startScreen(shop, run) {
     { class: "today" },
     el("p", { class: "stage" }, icon("spinner"), "Looking over the shop…"),
   );
+  const pinned = el("div", { class: "today" });
   const draw = () =>
     json("brief").then(
-      (brief) => fill(today, sections(brief, draw)),
+      (brief) => [fill(pinned, pins(brief, draw)), fill(today, findings(brief))],
       (error) => fill(today, trouble(error, draw)),
     );
   draw();
@@ -51,22 +52,25 @@ export function startScreen(shop, run) {
         el("p", {}, "This is a sample shop. Drop your own exports here to start yours."),
         chooser(shop),
       ),
+    pinned,
     suggestions,
     today,
   );
 }
 
-function sections({ standing, findings, pins }, redraw) {
+const pins = ({ pins }, redraw) =>
+  pins.length > 0 && [el("h2", { class: "label" }, "Pinned"), pins.map((pin) => pinCard(pin, redraw))];
+
+function findings({ standing, findings }) {
   const line = (item, action) =>
     el("li", {}, el("span", {}, action && el("b", {}, `${action}. `), plainly(item.text)), sourceLink(item));
   const lines = [
     ...standing.map((item) => line(item)),
     ...findings.map((each) => line(each.evidence, each.action)),
   ];
-  return [
-    pins.length > 0 && [el("h2", { class: "label" }, "Pinned"), pins.map((pin) => pinCard(pin, redraw))],
-    lines.length > 0 && [el("h2", { class: "label" }, "Today"), el("ul", { class: "list findings" }, lines)],
-  ];
+  return (
+    lines.length > 0 && [el("h2", { class: "label" }, "Today"), el("ul", { class: "list findings" }, lines)]
+  );
 }
 
 const sourceLink = (item) => button("Show the rows", () => openSource(item), "quiet");
