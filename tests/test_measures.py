@@ -211,8 +211,8 @@ def test_a_result_says_what_its_measures_are_and_leave_out(shop):
         ("SELECT sales FROM shop", ""),
         ("SELECT country, shipping FROM shop", ""),
         ("SELECT profit FROM shop WHERE product = 'Kettle'", ""),
-        ("SELECT margin FROM shop", "This leaves out sales of 60.00 USD that have no cost."),
-        ("WITH m AS (SELECT profit FROM shop WHERE date >= '2026-12-01') FROM m", "sales of 40.00 USD"),
+        ("SELECT margin FROM shop", "This leaves out sales of $60.00 that have no cost."),
+        ("WITH m AS (SELECT profit FROM shop WHERE date >= '2026-12-01') FROM m", "sales of $40.00"),
         ("SELECT sales FROM shop WHERE status = 'cancelled'", "left out as cancelled"),
         ("SELECT sales FROM shop WHERE order = 'O1003'", "left out as cancelled"),
         (f"SELECT measure.stock FROM shop WHERE {NOVEMBER}", "as of the export"),
@@ -249,7 +249,7 @@ def test_currencies_stay_apart(tmp_path):
         ["Mug", "JPY", 60, None],
         ["Teapot", None, 0, 5],
     ]
-    assert "sales of 60.00 JPY" in " ".join(run_query(shop, "SELECT margin FROM shop").warnings)
+    assert "sales of ¥60" in " ".join(run_query(shop, "SELECT margin FROM shop").warnings)
     assert run_query(shop, "SELECT sum(sales) FROM (SELECT currency, sales FROM shop)").total_rows == 2
     with pytest.raises(QueryError, match="different currencies"):
         run_query(shop, "SELECT sum(sales) FROM (SELECT product, sales FROM shop)")

@@ -73,7 +73,7 @@ def test_percentages_and_single_amounts_have_their_unit(folder, said):
     folder.write("shop.toml", 'currency = "GBP"')
     assert said("SELECT avg(discount) FROM shop").endswith(" is 3.33%.")
     assert said("SELECT max(discount) FROM shop").endswith(" is 10%.")
-    assert said("SELECT sum(total) FROM shop").endswith(" is 15,150.00 GBP.")
+    assert said("SELECT sum(total) FROM shop").endswith(" is £15,150.00.")
     assert "GBP" not in said("SELECT count(total) FROM shop") + said(
         "SELECT sum(total) / max(total) FROM shop"
     )

@@ -79,3 +79,12 @@ def test_who_bought_a_product_is_not_who_was_credited_for_it(files, ask):
     files("invoice lines.csv", f"Inv No,SKU,Qty,Unit Price\n{lines}")
     files("credit notes.csv", "CN No,Inv No,SKU,Qty,Net\nC1,A2,M1,1,10\nC2,A3,M1,1,10\n")
     assert "There have been 3 orders for Mug." in ask('show orders where "Mug"')
+
+
+def test_a_doubtful_link_between_files_is_told_without_sql(files, ask):
+    files("depots.csv", "depot_id,depot_name\nD1,Leeds\nD2,York\n")
+    files("moves.csv", "move_id,from_depot,to_depot,weight\nM1,D1,D2,5\nM2,D2,D1,7\n")
+    joins = [f"moves.{end}_depot = depots.depot_id" for end in ("from", "to")]
+    files("shop.toml", f"joins = {joins}\n")
+    answer = ask('show sum("weight") by "depot name"')
+    assert "more than one way" in answer and "JOIN" not in answer and "depot_id" not in answer

@@ -7,8 +7,6 @@ from data.schema import Column
 from data.vocabulary import names_a_code
 from tools.evidence import Cell, Receipt
 
-PERCENT = "%"
-
 
 @dataclass(frozen=True)
 class Heading:
@@ -19,7 +17,7 @@ class Heading:
     reads: tuple[Column, ...] = ()  # the shop's columns that it is computed from
     verbatim: bool = False  # an id or a year: no thousands separators
     figure: bool = False  # an aggregate
-    unit: str = ""  # the shop's currency, "days", or PERCENT for a fraction
+    unit: str = ""  # the shop's currency, "days", or "%" for a fraction
 
 
 def is_verbatim(column: Column | None) -> bool:

@@ -4,8 +4,19 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from tools.evidence import Cell, is_number
-from tools.formats import capitalised, count_words, fitting, listed, show, with_full_stop
-from tools.result import PERCENT, Heading, Result
+from tools.formats import (
+    DAYS,
+    PERCENT,
+    capitalised,
+    count_words,
+    figure,
+    fitting,
+    listed,
+    money,
+    show,
+    with_full_stop,
+)
+from tools.result import Heading, Result
 
 MAX_ROWS_SHOWN = 20
 MAX_WORDS = 120
@@ -13,11 +24,10 @@ MAX_TITLE_WORDS = 45
 SEE_RECEIPT = "computed as the receipt says"
 
 
-def _shown(value: Cell, heading: Heading, with_currency: bool = False) -> str:
-    if is_number(value) and heading.unit == PERCENT:
-        return show(round(value * 100.0, 8)).removesuffix(".00") + PERCENT
-    text = show(value, heading.verbatim)
-    return f"{text} {heading.unit}" if with_currency and heading.unit and is_number(value) else text
+def _shown(value: Cell, heading: Heading) -> str:
+    if heading.unit and is_number(value):
+        return figure(value, heading.unit) if heading.unit in (PERCENT, DAYS) else money(value, heading.unit)
+    return show(value, heading.verbatim)
 
 
 def word_result(result: Result) -> str:
@@ -33,13 +43,11 @@ def _body(result: Result) -> str:
             title += f" (the first {len(shown)} of {result.total_rows:,} rows)"
         return "\n".join([f"{capitalised(title)}:", *shown])
     if len(headings) == 1:
-        value = _shown(result.rows[0][0], headings[0], with_currency=True)
+        value = _shown(result.rows[0][0], headings[0])
         return with_full_stop(f"The {title}{',' if ', ' in title else ''} is {value}")
     if len(headings) == 2 and headings[1].figure and not headings[0].figure:
-        subject, figure = (
-            _shown(*pair, with_currency=True) for pair in zip(result.rows[0], headings, strict=True)
-        )
-        return capitalised(f"{title}: {subject}, with {figure}.")
+        subject, amount = (_shown(*pair) for pair in zip(result.rows[0], headings, strict=True))
+        return capitalised(f"{title}: {subject}, with {amount}.")
     names = listed([heading.title for heading in headings])
     if title.endswith(SEE_RECEIPT) and all(heading.title in lines[0] for heading in headings):
         return with_full_stop(capitalised(lines[0]))

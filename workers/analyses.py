@@ -18,7 +18,7 @@ from tools.analysis.restock import restock
 from tools.analysis.themes import messages_in, sources, themes
 from tools.analysis.together import together
 from tools.evidence import Evidence
-from tools.formats import count_words, fitting, listed, spaced
+from tools.formats import capitalised, count_words, fitting, listed, spaced
 from workers.link.lexicon import lexicon_of
 from workers.link.link import link
 from workers.link.periods import Calendar
@@ -102,7 +102,9 @@ def _review(inquiry: Inquiry, embedder: Embedder, advises: bool, in_full: bool) 
         lines.append(f"With less at stake, I also found {listed(rest)}.")
     parts = [f.evidence.model_copy(update={"text": line}) for f, line in zip(found, lines, strict=False)]
     if advises and not in_full:
-        parts[0].text = f"I recommend:\n{parts[0].text}"
+        parts[0].text = capitalised(
+            f"{inquiry.about}, " * bool(inquiry.about) + f"I recommend:\n{parts[0].text}"
+        )
         return [*parts, *opening]
     lead = "These need attention:" if found[1:] else "This needs attention:"
     opening[-1].text += f" {'I recommend:' if advises else lead}"

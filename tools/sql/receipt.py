@@ -10,7 +10,7 @@ from data.catalogue.measures import CURRENCY, roles_in
 from data.names import quote
 from data.schema import Column, Join, Table
 from tools.evidence import Receipt
-from tools.formats import listed
+from tools.formats import listed, money
 from tools.sql.compiler import Compiled
 from tools.sql.execute import Cursor
 from tools.sql.period import DateFilter, periods_of
@@ -96,7 +96,7 @@ def left_out(cursor: Cursor, compiled: Compiled) -> Iterator[tuple[str, bool]]:
             continue  # a subquery that depends on its outer row has no one amount
         is_money, unit = gap.measure.unit == CURRENCY, measure_unit(context.schema, gap.measure)
         amounts = [
-            f"{figure:,.{2 if is_money else 0}f} {(currency[0] or '') if currency else unit}".strip()
+            money(float(figure), currency[0] if currency else unit) if is_money else f"{figure:,.0f}"
             for *currency, figure, _ in sorted(rows, key=str)
             if figure
         ]

@@ -5,7 +5,7 @@ from sqlglot import exp
 from data.catalogue.measures import CURRENCY, Measure, definitions
 from data.money import is_money, mixed_currency
 from data.schema import Column, Schema
-from tools.result import PERCENT
+from tools.formats import PERCENT
 from tools.sql.currencies import currency_of
 from tools.sql.sources import ref_of
 
