@@ -6,7 +6,7 @@ import { approval } from "./approval.js";
 import { checklist } from "./checklist.js";
 import { Conversation } from "./conversation.js";
 import { announce, button, el, fill, icon, notice, reporting, toast } from "./dom.js";
-import { trouble } from "./plain.js";
+import { briefly, plainly, trouble } from "./plain.js";
 import { saveTable } from "./result.js";
 import { addressOf } from "./sidebar.js";
 import { startScreen } from "./start.js";
@@ -67,7 +67,8 @@ export async function chatView(root, { shop, name, signal }) {
   };
   conversation.onchange = () => {
     const fresh = draw();
-    announce(fresh.at(-1)?.answer ?? conversation.turn?.error?.message ?? "");
+    const error = conversation.turn?.error;
+    announce(fresh.length ? plainly(fresh.at(-1).answer)[0] : error ? briefly(error) : "");
     const files = fresh.filter(({ isOwn }) => isOwn).flatMap(filesAskedFor);
     files.forEach(reporting((item) => saveTable(item, item.request.format)));
   };
