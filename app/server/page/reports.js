@@ -42,7 +42,7 @@ async function listView(root, signal) {
   await watch("jobs", signal, (jobs) =>
     fill(list, jobs.length ? jobs.map(row) : el("p", { class: "muted" }, "None yet.")),
   );
-  const form = requestForm("Report to write", "Sales report for last month", "Write it", start);
+  const form = requestForm("Report to write", "Monthly report for last month", "Write it", start);
   sheet(
     root,
     "Reports",
