@@ -20,7 +20,8 @@ from workers.link.link import QUERIES, link
 from workers.link.rereading import name_and_column
 from workers.link.taught import meanings_in
 from workers.link.words import stems, vocabulary
-from workers.reader import AS_WRITTEN, candidates, in_parts, spelled_out
+from workers.reader import AS_WRITTEN, candidates, for_the_reader, in_parts
+from workers.requests.grammar import EDIT
 from workers.requests.names import ANALYSES, EDITS
 from workers.requests.request import Filter, Request, Term
 from workers.requests.syntax import RequestSyntaxError
@@ -52,9 +53,11 @@ class Reading:
 async def read(message: str, previous: str, crew: Crew, subjects: Sequence[Subject] = ()) -> Reading:
     """`previous` is the last turn's steps, and `subjects` are the things that its answer named."""
     meanings = meanings_in(await asyncio.to_thread(crew.notes.texts))
-    message = await asyncio.to_thread(lambda: spelled_out(message, lexicon_of(crew.shop)))
-    judge = Judge(message, previous, crew, subjects, meanings)
-    if confirmed := meanings.get(stems(message)):
+    typed = message
+    if previous != EDIT:  # a change to a report may quote a title
+        message = await asyncio.to_thread(lambda: for_the_reader(typed, lexicon_of(crew.shop)))
+    judge = Judge(typed, message, previous, crew, subjects, meanings)
+    if confirmed := meanings.get(stems(typed)):
         return _decided([await asyncio.to_thread(judge.weigh, confirmed, 1.0, True)], 0, crew)
     found: list[Candidate] = []
     unseen, is_exact = 1.0, message.startswith(AS_WRITTEN)

@@ -13,12 +13,13 @@ from tools.analysis.replies import describe
 from tools.evidence import Subject
 from tools.orders.ids import matching_ids
 from tools.sql.run import prepare, query_errors
+from workers.link.completion import completed
 from workers.link.coverage import Coverage, coverage_of, is_plain, made_up
 from workers.link.errors import Ambiguous, Unlinked
 from workers.link.lexicon import lexicon_of
 from workers.link.link import QUERIES, link
 from workers.link.references import as_counted, refers_back, with_subjects
-from workers.link.rereading import plainer, rereadings
+from workers.link.rereading import rereadings
 from workers.link.taught import expanded
 from workers.link.words import stem, stems
 from workers.requests.grammar import EDIT, REPORT
@@ -47,7 +48,8 @@ class Candidate:
 
 @dataclass
 class Judge:
-    message: str
+    typed: str
+    message: str  # as the reader was given it
     previous: str
     crew: Crew
     subjects: Sequence[Subject]
@@ -57,9 +59,10 @@ class Judge:
     def weigh(self, read: list[Request], probability: float, is_exact: bool) -> Candidate:
         requests: list[Request] = []
         meanings, errors = [], []
-        said = [expanded(request.but(said=self.message), self.meanings) for request in read]
+        said = [request.but(said=self.message if request.verb in _LINKED else self.typed) for request in read]
+        said = [expanded(request, self.meanings) for request in said]
         is_chat = not is_exact and self.previous not in (REPORT, EDIT)
-        for request in plainer(said, self.previous, lexicon_of(self.crew.shop)) if is_chat else said:
+        for request in completed(said, self.previous, lexicon_of(self.crew.shop)) if is_chat else said:
             try:
                 if refers_back(request) and not requests and self.previous not in ("", REPORT, EDIT):
                     request = as_counted(request, self._before())

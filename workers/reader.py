@@ -25,7 +25,7 @@ message. Earlier steps may stand before ">>": for a follow-up, give the whole ne
 {REPORTS}"""
 
 
-def spelled_out(message: str, lexicon: Lexicon) -> str:
+def for_the_reader(message: str, lexicon: Lexicon) -> str:
     """As the reader learnt it: no number from a list, a date for Boxing Day, and "vs" for "v"."""
     if message.startswith(AS_WRITTEN):
         return message
@@ -35,7 +35,7 @@ def spelled_out(message: str, lexicon: Lexicon) -> str:
         if (found := re.search(rf"(?i)\b({name})\b", message)) and not lexicon.matches(found[0]):
             message = message.replace(found[0], day)
     months = "|".join(MONTHS)  # "dec against last dec"
-    message = re.sub(rf"(?i)(\b({months})\w*\b.*)\blast \2\w*", r"\1last year", message)
+    message = re.sub(rf"(?i)(\b({months})\w*\b.{{0,60}})\blast \2\w*", r"\1last year", message)
     is_a_name = re.search(r"(?i) v ", message) and lexicon.named_with("v")  # a V neck
     return message if is_a_name else re.sub(r"(?<=\w) v\.? (?=\w)", " vs ", message)
 

@@ -114,7 +114,7 @@ class Columns:
             (0.05, bool(self.lexicon.role_of(column))),
             (0.05, table.key == column.name),
             (0.03, column.distinct != 1),
-            (0.03, "ship" in name_stems(column.name) and "bill" not in self.said),  # of a pair of addresses
+            (0.03, column.kind == "text" and "ship" in name_stems(column.name)),  # rather than billing
         ]
         return near + sum(weight for weight, applies in favours if applies) - is_empty
 

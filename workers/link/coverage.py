@@ -65,7 +65,8 @@ def coverage_of(message: str, requests: Sequence[Request], sql: str, lexicon: Le
     columns = [
         w for w in re.findall(r"[A-Za-z]{4,}", rest) if stems(w)[0] in lexicon.figure_words - explained
     ]
-    telling += _options(rest, lexicon) if re.search(r'where.*"', text) else []
+    options = _options(rest, lexicon) if re.search(r'where.*"', text) else []
+    telling += [word for word in options if stems(word) not in map(stems, telling)]
     left_out = dict.fromkeys([*telling, *columns, *_CODE.findall(rest), *numbers, *_months(rest, text)])
     return Coverage(list(left_out), len(values) > len(telling), strange)
 
@@ -119,6 +120,9 @@ def made_up(message: str, previous: str, requests: Sequence[Request]) -> bool:
     """Whether a request holds a number that neither the message nor the previous request gave."""
     text = f"{alpha2digit(message, 'en', threshold=0)} {previous}"
     given = _numbers(text) | {float(digits) for digits in re.findall(r"\d+", text)}
+    amounts = re.findall(r"(?:order_total|sales|price) [<>=]+ (\d+)", written(requests))
+    if any(float(amount) in _IMPLIED - given - {0} for amount in amounts):  # "twice" is no sum of money
+        return True
     given |= {n + step for n in given for step in (-1, 1, 12, 1900, 2000)} | _IMPLIED
     return not _numbers(re.sub(r'"[^"]+"', "", written(requests))) <= given
 

@@ -98,6 +98,10 @@ class Terms(Fields):
         if not column and head in ("fees", "tax", "discounts") and (figure := self._measure(head)):
             self.notes.append(f"The data does not tell “{term.words}” from other {figure.label}.")
             return figure
+        if not column and "".join(stems(term.words)) == "markup":
+            return replace(
+                _ratio(*(self.figure(Term(name=n)) for n in ("profit", "cogs"))), label="markup on cost"
+            )
         if not column or column.role == "id":
             known = self.lexicon.measures.get(name)
             lacking = f"The shop's data has nothing on {known.label if known else f'“{term.words}”'}."

@@ -13,7 +13,6 @@ from workers.requests.names import HOLIDAYS, MONTHS
 from workers.requests.request import Request
 
 JUST_BEGUN = timedelta(14)
-LATE_START = timedelta(9)  # a year whose data starts later than this is not a whole one
 MOSTLY = 0.8  # of its days, for a month to be ranked beside whole ones
 MOST_MONTHS = 4  # side by side
 
@@ -46,16 +45,7 @@ def timed(query: Query, request: Request, calendar: Calendar, notes: list[str]) 
         period = _around(period, date[1], request.said)
         versus = versus and _around(versus, date[1], request.said)
         versus = period.shifted("week", -1) if period.days > 1 and other == "previous" else versus
-    elif versus and period.months == 12 and other in ("previous", "year before"):
-        period, versus = _like_for_like(period, versus, span, notes)
     return replace(query, period=period, versus=versus)
-
-
-def _like_for_like(year: Period, before: Period, span: Period, notes: list[str]) -> tuple[Period, Period]:
-    if not before.start + LATE_START < span.start <= before.end:
-        return year, before
-    notes.append(f"The data starts on {day(span.start)}, so the same days of each year are compared.")
-    return Period(span.start, before.end).shifted("year", 1), Period(span.start, before.end)
 
 
 def _has_only_begun(unit: str, calendar: Calendar, span: Period) -> bool:

@@ -294,6 +294,8 @@ class Values:
         thing = self.terms.label(column) if kind not in _ALSO_NAMED_BY else kind
         is_short = len(names) <= MOST_NAMED and sum(map(len, names)) < 120
         name = listed(names) if is_short else f"the {len(names):,} {plural(thing)} matching “{words}”"
+        if len(parents := {value.partition(" > ")[0] for value in values}) == 1 and not is_short:
+            name = parents.pop()  # Tea > Black, Tea > Green, ...
         places = {word for place in _PLACES for word in vocabulary().fields[place]}
         if is_short and (kind in _PLACES or thing.split()[-1] in places) and thing != "region":
             is_anothers = self._of_sales and not role and column.table != self.terms.home

@@ -19,7 +19,7 @@ Stems = tuple[str, ...]
 
 @lru_cache(maxsize=200_000)
 def stem(word: str) -> str:
-    word = re.sub(r"(?<=ar|el|al|oa|ea)ves$", "f", word)  # scarves, shelves
+    word = re.sub(r"(scar|shel|cal|hal|loa|lea)ves$", r"\1f", word)  # but not valves
     return stems_of([word])[0]
 
 
