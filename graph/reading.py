@@ -21,7 +21,7 @@ from workers.link.rereading import name_and_column
 from workers.link.taught import meanings_in
 from workers.link.words import stems, vocabulary
 from workers.reader import AS_WRITTEN, candidates, for_the_reader, in_parts
-from workers.requests.grammar import EDIT
+from workers.requests.grammar import EDIT, REPORT
 from workers.requests.names import ANALYSES, EDITS
 from workers.requests.request import Filter, Request, Term
 from workers.requests.syntax import RequestSyntaxError
@@ -58,7 +58,7 @@ async def read(message: str, previous: str, crew: Crew, subjects: Sequence[Subje
         message = await asyncio.to_thread(lambda: for_the_reader(typed, lexicon_of(crew.shop)))
     judge = Judge(typed, message, previous, crew, subjects, meanings)
     if confirmed := meanings.get(stems(typed)):
-        return _decided([await asyncio.to_thread(judge.weigh, confirmed, 1.0, True)], 0, crew)
+        return _decided([await asyncio.to_thread(judge.weigh, confirmed, 1.0, True)], 0, crew, False)
     found: list[Candidate] = []
     unseen, is_exact = 1.0, message.startswith(AS_WRITTEN)
     try:
@@ -74,12 +74,12 @@ async def read(message: str, previous: str, crew: Crew, subjects: Sequence[Subje
             found += [await asyncio.to_thread(judge.weigh, requests, probability, False)] if requests else []
     except RequestSyntaxError as error:
         return Reading(problem=f"That is not a request that I can run: {error}.")
-    return (
-        await asyncio.to_thread(_decided, found, max(unseen, 0), crew) if found else Reading(problem=UNREAD)
-    )
+    if not found:
+        return Reading(problem=UNREAD)
+    return await asyncio.to_thread(_decided, found, max(unseen, 0), crew, previous == REPORT)
 
 
-def _decided(found: list[Candidate], unseen: float, crew: Crew) -> Reading:
+def _decided(found: list[Candidate], unseen: float, crew: Crew, is_a_report: bool) -> Reading:
     best, others, is_sure = _ranked(found, unseen, crew)
     if isinstance(best.error, Ambiguous):
         options = [Option(label=label, requests=steps) for label, steps in best.error.readings(best.requests)]
@@ -88,23 +88,17 @@ def _decided(found: list[Candidate], unseen: float, crew: Crew) -> Reading:
         return Reading([cell])
     if _is_for_the_documents(best, others, is_sure, crew):
         return Reading([Request(verb="docs", said=best.requests[0].said)])
-    if max(each.probability for each in found) < HOPELESS and not best.error:
-        return Reading(problem=UNREAD)
     if best.error or best.requests[0].verb in ("other", "write"):
         return Reading(best.requests)  # its worker says what is missing
     others = [o for o in others if not o.error and len(o.coverage.left_out) <= len(best.coverage.left_out)]
-    if (
-        not is_sure
-        and any(o.meaning == "docs" for o in others)
-        and in_the_documents(best.requests[0].said, crew) < NEAR_THE_DOCUMENTS
-    ):
-        others = [other for other in others if other.meaning != "docs"]
     strange = best.coverage.strange if best.weight < SURE_OF_STRANGE_WORDS else ()
-    if best.coverage.left_out or (strange and _with_the_words(best.requests, strange[0], crew)):
+    may_matter = strange and (is_a_report or _with_the_words(best.requests, strange[0], crew))
+    if best.coverage.left_out or may_matter:
         return _about_unused_words(best, others, crew)
-    requests = best.requests if is_sure else _for_all_rivals(best, others, crew)
+    # A report is a draft that can be changed, so its likeliest sections will do.
+    requests = best.requests if is_sure or is_a_report else _for_all_rivals(best, others, crew)
     if not requests:
-        return _asked("I'm not sure that I understood.", [each.requests for each in (best, *others)], crew)
+        return _asked("I'm not sure that I understood.", [], [best, *others], crew)
     remark = f"I did not take “{listed(strange[:3])}” into account." if strange else ""
     return Reading(requests, weight=best.weight, remark=remark)
 
@@ -119,6 +113,9 @@ def _ranked(found: list[Candidate], unseen: float, crew: Crew) -> tuple[Candidat
         best = replace(best, weight=best.weight + sum(other.weight for other in alike))
         others = [other for other in others if other not in alike]
     is_sure = best.weight >= ENOUGH * (best.weight + sum(other.weight for other in others) + UNSEEN * unseen)
+    if not is_sure and any(other.meaning == "docs" for other in others):
+        is_near = in_the_documents(best.requests[0].said, crew) >= NEAR_THE_DOCUMENTS
+        others = [other for other in others if is_near or other.meaning != "docs"]
     likeliest = max(found, key=lambda each: each.probability)
     # No other reading may be good enough to stand in for one that the shop cannot answer.
     return likeliest if likeliest.error and not is_sure else best, others, is_sure
@@ -161,8 +158,7 @@ def _about_unused_words(best: Candidate, others: list[Candidate], crew: Crew) ->
     is_kept = is_named and set(before[-1:]) <= set(stems(f"{first} {title_of(first, crew.shop)}"))
     if completed and len(words) == 1 and (is_kept or re.search(r"\d{5}|[#@]", words[0])):
         return Reading(completed[0])
-    readings = [*completed, *(each.requests for each in (best, *others))]
-    return _asked(f"I'm not sure what to do with “{listed(words[:3])}”.", readings, crew)
+    return _asked(f"I'm not sure what to do with “{listed(words[:3])}”.", completed, [best, *others], crew)
 
 
 def _rows_of(candidate: Candidate, crew: Crew) -> list[list[Cell]]:
@@ -194,7 +190,8 @@ def _for_all_rivals(best: Candidate, others: list[Candidate], crew: Crew) -> lis
         aspects = dict.fromkeys(aspect for order in (first, *orders) for aspect in order.aspects)
         return [first.but(aspects=tuple(aspects)[:MOST_OPTIONS]), *rest]
     rivals = [other.requests for other in others if other.weight >= RIVAL * best.weight]
-    if best.weight < FAINT or any(len(steps[1:]) > len(rest) for steps in rivals):
+    only_tells = first.verb in (*QUERIES, *ANALYSES, "order", "docs")  # a doubtful change is asked about
+    if not only_tells or best.weight < FAINT or any(len(steps[1:]) > len(rest) for steps in rivals):
         return []
     each = [first, *(steps[0] for steps in rivals)]
     if first.verb == "show" and all(request.but(terms=first.terms) == first for request in each):
@@ -242,7 +239,10 @@ def _with_the_words(requests: list[Request], words: str, crew: Crew) -> list[lis
     return []
 
 
-def _asked(doubt: str, readings: Sequence[list[Request]], crew: Crew) -> Reading:
+def _asked(doubt: str, mended: list[list[Request]], found: list[Candidate], crew: Crew) -> Reading:
+    if max(each.probability for each in found) < HOPELESS:
+        return Reading(problem=UNREAD)
+    readings = [*mended, *(each.requests for each in found)]
     options: dict[str, Option] = {}
     for steps in [steps for steps in readings if _has_data(steps[0], crew)] or readings[:1]:
         label = "; and ".join(title_of(step, crew.shop) for step in steps)

@@ -62,7 +62,7 @@ async def requests_in(message: str, previous: str, crew: Crew) -> list[Request]:
     if previous == REPORT and reading.options[1:] and len(sizes) == 1 and sizes != {1}:
         return list(reading.options[0].requests)  # they agree on the sections, whose headings show the rest
     if not reading.requests:
-        options = listed([f"“{option.label}”" for option in reading.options], "or")
+        options = listed([f"“{option.label}”" for option in reading.options if reading.options[1:]], "or")
         raise RequestError(f"{reading.problem} {options and f'{options}? Ask again in those words.'}".strip())
     return list(reading.requests)
 
