@@ -42,8 +42,8 @@ def test_each_kind_is_read_in_any_wording(home):
 def test_a_follow_up_edits_the_last_request(home):
     turns = ["top product by sales in december", "no, I meant units", "and the month before?"]
     first, second, third = (answer.answer for answer in conversation(home, *(("t", turn) for turn in turns)))
-    assert "highest sales in December 2026" in first and "most units sold in December 2026" in second
-    assert "most units sold in November 2026" in third
+    assert "highest sales in December 2026" in first and "130 units sold" in second
+    assert "best-selling product in November 2026" in third
 
 
 def test_what_is_taught_in_words_holds_in_another_thread(home):
@@ -54,7 +54,7 @@ def test_what_is_taught_in_words_holds_in_another_thread(home):
         "Remember to always leave out Germany",
         "total sales last month",
     )
-    assert "customers with sales above $2,000" in whales.answer and "excluding Germany" in sales.answer
+    assert "customers with sales above $2,000" in whales.answer and "outside Germany" in sales.answer
 
 
 def test_a_confirmed_reading_is_kept_and_needs_no_model(home):

@@ -94,8 +94,8 @@ def _as_one_order(request: Request, lexicon: Lexicon) -> Request:
         request.verb == "show" and not request.by and request.terms[0].name in ("sales", "units", "orders")
     )
     if term and term.words and is_a_total and re.search(r"\d", term.words):
-        roles = {lexicon.role_of(match.column) for match in lexicon.matches(term.words) if match.whole}
-        if "order" in roles and roles <= {"order", ""}:
+        columns = {match.column.name for match in lexicon.matches(term.words) if match.whole}
+        if "order" in lexicon.roles and columns == {lexicon.roles["order"].name}:
             return Request(verb="order", terms=(term,), said=request.said)
     rank = request.rank
     is_one = (
