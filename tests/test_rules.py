@@ -159,6 +159,21 @@ def test_a_sentence_that_does_not_bear_on_the_order_leaves_the_verdict_flat(rewr
     assert rewritten.text("A105", "can_return").startswith("Yes, ")
 
 
+@pytest.mark.parametrize(
+    ("clause", "opening"),
+    [
+        ("Orders can be cancelled within 2 hours.", "No, "),
+        (
+            "Orders can be cancelled within 2 hours, after which half the price is forfeited.",
+            "Probably not. ",
+        ),
+    ],
+)
+def test_a_late_cancellation_is_refused_flatly_only_where_the_clause_ends_there(rewritten, clause, opening):
+    rewritten.write(clause)
+    assert rewritten.text("A104", "can_cancel").startswith(opening)
+
+
 def test_an_unread_amount_keeps_a_refund_from_being_stated_as_sure(rewritten):
     rewritten.write(
         "# Returns\nItems can be returned within 30 days of delivery. We hang on to 12% for our trouble."

@@ -8,6 +8,7 @@ from tools.rules.case import MOST_OTHERS, MOST_TERMS, Case, Verdict
 from tools.rules.doubts import with_doubts
 from tools.rules.rule import Rule
 from tools.rules.windows import closing, ruling
+from tools.rules.wording import says
 
 
 def can_cancel(case: Case) -> Verdict:
@@ -42,6 +43,9 @@ def can_cancel(case: Case) -> Verdict:
     verdict = Verdict(answer).add(form.format(it, why), opening + form.format(case.yours, why), rule)
     if answer == "No" and case.order.stage == "unshipped":
         verdict.add("it has not shipped yet, though.", "")
+        if rule.length and says("soft limit", rule.clause):  # a later one may only cost more
+            verdict.hedge().for_customer = [f"{case.yours} has not shipped yet."]
+            verdict.terms.append(rule)
     if answer != "No":
         verdict.allowed, verdict.terms = case.items, case.of("cancel", "term", "fee")[:MOST_TERMS]
         for other in [rule for rule in rules if rule not in sure and _answer(case, rule)[0] != "Yes"][

@@ -60,7 +60,7 @@ def _bears_on(case: Case, rule: Rule, item: Item, applied: Rule | None, is_open:
         )
     if applied and applied.kind == "exclusion":
         return bool((named == Fit.YES and not says("refusal", text)) or (limits and not applied.scopes))
-    start = _latest(case) + timedelta(LONGEST_WAIT)
+    start = _latest(case) + timedelta(0 if case.order.day("delivered_date") else LONGEST_WAIT)
     return bool(says("more time", text)) or any(length.after(start) >= case.today for length in limits)
 
 

@@ -124,6 +124,7 @@ def _ruled(case: Case, topic: Topic, found: Ruling, items: list[Item]) -> Verdic
         verdict.add(
             progress(case.order, case.it) or f"no rule names {what}.", progress(case.order, case.yours)
         )
+        verdict.terms += [other for other in others if other.kind == "window"]
     elif rule.kind == "exclusion":
         never = _WORDING[topic][3]
         why = f", since the policy excludes {case.scope(rule)}" if rule.scopes else ", under the policy"
