@@ -5,9 +5,11 @@ import math
 import random
 import statistics
 import sys
+import time
 from pathlib import Path
 
 import duckdb
+from filelock import FileLock
 
 from bench.measure import (
     STOREDESK,
@@ -35,24 +37,36 @@ COPY (SELECT
 FROM range($rows) AS numbers(n)) TO $path (FORMAT csv)
 """
 SQL = "SELECT country, sum(total) FROM orders GROUP BY 1"
+FIRST = "`query`, first run"
 PANDAS = """
 import sys, pandas
 print(pandas.read_csv(sys.argv[1]).groupby("country")["total"].sum().to_json())
 """
 
 
+def wait_for_cache(home: Path) -> None:
+    """A first run leaves a process that writes it, which would slow whatever is timed next."""
+    while not list(home.rglob("*.duckdb")):
+        time.sleep(0.05)
+    with FileLock(next(home.glob("shops/*/cache/tables/*/lock"))):
+        time.sleep(0.1)
+
+
 def compare_queries(shop: Path, homes: Path, repeats: int) -> None:
-    """Whole processes, in turn. Each first run has a new home, so it reads and checks the whole file."""
+    """Whole processes, in turn. Each first run has a new home, and so no cache."""
     ours = [*STOREDESK, "query", SQL, "--json", "--shop", shop]
     commands = {
         "pandas `read_csv` and `groupby`": [sys.executable, "-c", PANDAS, shop / "orders.csv"],
-        "`query`, first run": ours,
+        FIRST: ours,
         "`query`, later runs": ours,
     }
     costs: dict[str, list[Cost]] = {name: [] for name in commands}
+    waits = []
     for repeat in range(repeats):
         for name, command in commands.items():
             costs[name].append(run(command, environment(homes / str(repeat))))
+            if name == FIRST:
+                waits.append(seconds_of(wait_for_cache, homes / str(repeat)))
     medians = {name: median_cost(runs) for name, runs in costs.items()}
     theirs, *others = medians.values()
     for cost in others:
@@ -73,6 +87,7 @@ def compare_queries(shop: Path, homes: Path, repeats: int) -> None:
             for name, c in medians.items()
         ),
     )
+    print(f"The cache was written {statistics.median(waits):.1f} s after the first run.\n")
 
 
 def compare_lookups(shop_folder: Path, home: Path, rows: int, lookups: int) -> None:

@@ -17,7 +17,7 @@ from data.orders import find_orders
 from data.reading.order_rows import fill_down, order_level_columns
 from data.reading.sources import Source, load_tables
 from data.schema import Join, Orders, Schema, Table
-from data.store import TARGET, Store, Stored, connect
+from data.store import LOCKED_DOWN, TARGET, Store, Stored, connect
 
 
 def load_shop(
@@ -78,7 +78,7 @@ def load_shop(
         return _query(connection, stored[table], tables[table])
 
     schema = with_catalogue(db, schema, relation, store, versions, given, choices)
-    db.execute("SET enable_external_access = false; SET lock_configuration = true")
+    db.execute(LOCKED_DOWN)
     if config.fields:
         from data.fields import with_fields  # only fields need the SQL parser
 

@@ -1,20 +1,18 @@
-"""Which columns hold money, in what currency, and which orders brought none in."""
+"""Which columns hold money, and in what currency."""
 
 import re
 
 from data.joins import reached_from
 from data.names import Vocabulary, words
-from data.schema import Column, Schema
-from data.shop import Shop
+from data.schema import Column, Schema, Table
 from data.vocabulary import CURRENCY_CODE, MONEY, PRICE, QUANTITY, REVENUE
 
 NOT_A_SALE = re.compile("cancel|refund|void|취소|환불|取消|退款|storn|annul", re.IGNORECASE)
 
 _EXCHANGE = Vocabulary("fx exchange conversion", "환율 汇率 kurs")
-_CURRENCY = Vocabulary("currency devise moneda", "통화 币种 währung")
+CURRENCY = Vocabulary("currency devise moneda", "통화 币种 währung")
 _NOT_MONEY = Vocabulary("count number weight day point stock percent percentage pct rating")
 _MAYBE_MONEY = Vocabulary("discount margin net gross value")
-_STATUS = Vocabulary("status state", "상태 状态")
 
 
 def is_money(column: Column) -> bool:
@@ -34,11 +32,14 @@ def may_be_money(column: Column) -> bool:
     return is_money(column) or (is_amount and _MAYBE_MONEY.ends(column.name))
 
 
+def currency_columns(table: Table) -> list[Column]:
+    return [c for c in table.columns if c.kind == "text" and not c.sql and CURRENCY.within(c.name)]
+
+
 def mixed_currency(schema: Schema, table: str) -> Column | None:
     """The nearest column that gives the currency of a table's rows, if it holds more than one."""
     for name in reached_from(schema.joins, table):
-        named = [c for c in schema.tables[name].columns if c.kind == "text" and _CURRENCY.within(c.name)]
-        if stored := [column for column in named if not column.sql]:
+        if stored := currency_columns(schema.tables[name]):
             plainest = min(stored, key=lambda column: len(words(column.name)))
             return plainest if plainest.distinct > 1 else None
     return None
@@ -46,21 +47,8 @@ def mixed_currency(schema: Schema, table: str) -> Column | None:
 
 def is_exchange_rate(column: Column) -> bool:
     name = f"{column.table} {column.name}"
-    is_rate = "rate" in words(name) and (words(column.table) == ("rate",) or _CURRENCY.within(name))
+    is_rate = "rate" in words(name) and (words(column.table) == ("rate",) or CURRENCY.within(name))
     return column.role == "measure" and (is_rate or _EXCHANGE.within(name))
-
-
-def unsold_statuses(shop: Shop) -> dict[Column, list[str]]:
-    """The orders' status columns, each with its values that mean cancelled, voided or refunded."""
-    schema = shop.schema
-    columns = schema.tables[schema.orders.table].columns if schema.orders else ()
-    statuses = (c for c in columns if c.kind == "text" and not c.sql and _STATUS.within(c.name))
-    found = {column: sorted(filter(NOT_A_SALE.search, shop.values(column, 50))) for column in statuses}
-    return {column: values for column, values in found.items() if values}
-
-
-def revenue_fields(schema: Schema) -> list[Column]:
-    return [c for c in schema.columns if c.sql and any(map(REVENUE.ends, (c.name, *c.synonyms)))]
 
 
 def defined_by(field: Column, column: Column) -> bool:

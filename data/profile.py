@@ -62,16 +62,15 @@ def _corrected(
         and len(set(values)) == len(values)
         and not any(" " in value for value in values)
     ):
-        if _hashes_all_differ(db, relation, name):
+        if all_differ(db, f"SELECT hash({quote(name)}) FROM {relation} WHERE {quote(name)} NOT NULL"):
             return filled
         return int(db.execute(f"SELECT count(DISTINCT {quote(name)}) FROM {relation}").fetchall()[0][0])
     return min(estimate, max(filled - 1, min(filled, 1)))
 
 
-def _hashes_all_differ(db: duckdb.DuckDBPyConnection, relation: str, name: str) -> bool:
-    """Then so do the values. Sorting hashes takes a fraction of the time and memory of counting."""
-    query = f"SELECT hash({quote(name)}) AS hash FROM {relation} WHERE {quote(name)} NOT NULL"
-    hashes: Any = db.execute(query).fetchnumpy()["hash"]
+def all_differ(db: duckdb.DuckDBPyConnection, query: str) -> bool:
+    """Of a query's hashes. Sorting them takes a fraction of the time and memory of counting the values."""
+    hashes: Any = db.execute(query).fetchnumpy().popitem()[1]
     hashes.sort()
     return not (hashes[1:] == hashes[:-1]).any()
 

@@ -17,20 +17,20 @@ from data.files import file_version
 from data.loading import load_shop
 from data.names import quote
 from data.reading.readers import table_files
-from data.reading.sources import file_sources, with_settings
+from data.reading.sources import Source, file_sources, with_settings
 from data.schema import Column, Schema
 from data.store import Store, digest
 
 
 @dataclass(frozen=True)
-class _Loaded:
+class Loaded:
     version: object
     schema: Schema
     db: duckdb.DuckDBPyConnection
-    values: dict[tuple[Column, int], list[str]] = field(default_factory=dict)
+    values: dict[object, tuple[int, list[str]]] = field(default_factory=dict)  # with the limit that was asked
 
 
-_held: ContextVar[dict["Shop", _Loaded] | None] = ContextVar("held", default=None)
+_held: ContextVar[dict["Shop", Loaded] | None] = ContextVar("held", default=None)
 
 
 @contextmanager
@@ -58,15 +58,15 @@ class Shop:
     ) -> None:
         self.folder = folder.resolve()
         self._is_trusted = trusted if callable(trusted) else lambda _: trusted
-        self._still_says, self._stated_currency = still_says, stated_currency
-        self._cache = cache.resolve()
-        self.state = state or self._cache
+        self.still_says, self._stated_currency = still_says, stated_currency
+        self.cache = cache.resolve()
+        self.state = state or self.cache
         self._choices_file = self.state / "choices.json"
-        self._store = Store(self._cache / "tables" / digest(self.folder))
+        self._store = Store(self.cache / "tables" / digest(self.folder))
         self._databases = Databases(self.folder)
         self._lock = threading.RLock()
         self._config: tuple[object, ShopConfig] | None = None
-        self._loaded: _Loaded | None = None
+        self._loaded: Loaded | None = None
 
     @property
     def config(self) -> ShopConfig:
@@ -93,14 +93,16 @@ class Shop:
     def values(self, column: Column, limit: int) -> list[str]:
         """A column's distinct values as text, commonest first."""
         loaded = self._current()
-        if (column, limit) not in loaded.values:
+        key = column.table, column.name, column.sql, column.where
+        asked, values = loaded.values.get(key, (0, []))
+        if asked < limit and asked == len(values):
             with self.cursor() as cursor:
                 try:
-                    rows = cursor.execute(_values_query(column, limit)).fetchall()
+                    values = [value for (value,) in cursor.execute(_values_query(column, limit)).fetchall()]
                 except duckdb.BinderException:  # a field that reads several tables
-                    rows = []
-            loaded.values[column, limit] = [value for (value,) in rows]
-        return loaded.values[column, limit]
+                    values = []
+            loaded.values[key] = limit, values
+        return values[:limit]
 
     def settle(self, key: str, option: str | None) -> None:
         """Keep the user's answer to one of the catalogue's doubts, or a correction. None takes it back."""
@@ -114,12 +116,12 @@ class Shop:
     def choices(self) -> dict[str, str]:
         return read_choices(self._choices_file)
 
-    def _current(self) -> _Loaded:
+    def _current(self) -> Loaded:
         if (held := _held.get()) is None:
             return self._checked()
         return held.get(self) or held.setdefault(self, self._checked())
 
-    def _checked(self) -> _Loaded:
+    def _checked(self) -> Loaded:
         if not self.folder.is_dir():
             raise ShopError(f"{self.folder} is not a folder. Point --shop at the folder with your exports.")
         # Unlocked where nothing has changed: a busy server's threads would queue behind each other's checks.
@@ -131,24 +133,17 @@ class Shop:
             version = (*inputs, [source.version for source in databases])
             if self._loaded is None or self._loaded.version != version:
                 with self._store.locked():
-                    sources = databases + [
-                        source
-                        for path, stamp in files.items()
-                        for source in file_sources(self.folder, path, stamp, self._store)
-                    ]
-                    schema, db = load_shop(
-                        self.folder.name,
-                        with_settings(sources, config),
-                        config,
-                        self._store,
-                        choices,
-                        outdated,
-                    )
+                    sources = with_settings(databases + self._sources(files), config)
+                    schema, db = load_shop(self.folder.name, sources, config, self._store, choices, outdated)
                     self._store.sweep()
                 if not schema.currency and "currency" not in schema.catalogue.roles:
                     schema = replace(schema, currency=self._stated_currency())
-                self._loaded = _Loaded(version, schema, db)
+                self._loaded = Loaded(version, schema, db)
             return self._loaded
+
+    def _sources(self, files: dict[Path, tuple[int, ...]]) -> list[Source]:
+        found = (file_sources(self.folder, path, stamp, self._store) for path, stamp in files.items())
+        return [source for sources in found for source in sources]
 
     def _inputs(self) -> tuple[ShopConfig, dict[Path, tuple[int, ...]], dict[str, str], set[str]]:
         """The last are the fields whose clause is no longer in its document."""
@@ -156,8 +151,8 @@ class Shop:
         quoted = (
             (name, f.clause, f.clause_text) for name, f in config.fields.items() if f.clause and f.clause_text
         )
-        outdated = {name for name, source, text in quoted if not self._still_says(source, text)}
-        files = {path: file_version(path) for path in table_files(self.folder, self._cache)}
+        outdated = {name for name, source, text in quoted if not self.still_says(source, text)}
+        files = {path: file_version(path) for path in table_files(self.folder, self.cache)}
         return config, files, self.choices, outdated
 
 

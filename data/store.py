@@ -21,6 +21,7 @@ FORMAT = 5  # raise it whenever the same file would be read or understood differ
 MEMORY_LIMIT = "2GB"
 LOCK_SECONDS = 600
 TARGET = "built.cells"  # the table that a builder creates
+LOCKED_DOWN = "SET enable_external_access = false; SET lock_configuration = true"
 
 Builder = Callable[[duckdb.DuckDBPyConnection, Path], Table]
 
@@ -81,12 +82,18 @@ class Store:
         except OSError as error:
             raise DiskError(cannot_use(self._folder, error.strerror or str(error))) from None
 
-    def table(self, slot: str, version: object, build: Builder) -> Stored:
+    def kept(self, slot: str, version: object) -> Stored | None:
         path = self._path(slot, version, ".duckdb")
         with suppress(OSError, ValueError, KeyError, TypeError):
             record = self._read(path.with_suffix(".json"))
             if _stamp(path) == record["stamp"]:
                 return Stored(_table_from(record["table"]), path)
+        return None
+
+    def table(self, slot: str, version: object, build: Builder) -> Stored:
+        if stored := self.kept(slot, version):
+            return stored
+        path = self._path(slot, version, ".duckdb")
         with tempfile.TemporaryDirectory(dir=self._folder, prefix="draft-") as name:
             scratch = Path(name)
             draft = scratch / "table.duckdb"

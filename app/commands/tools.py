@@ -1,6 +1,9 @@
 """`order`, `query` and `search`: the workers' tools, with no chat model."""
 
-from typing import Annotated
+import sys
+from pathlib import Path
+from subprocess import DEVNULL, Popen
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -8,6 +11,9 @@ from typer import Argument, Option
 from app.commands.options import ChartOption, ExportOption, JsonOption, ReceiptsOption, ShopOption, parts_for
 from app.errors import UsageError
 from app.terminal.console import show, show_json, tell
+
+if TYPE_CHECKING:
+    from tools.result import Result
 
 commands = typer.Typer()
 
@@ -45,15 +51,26 @@ def query(
     as_json: JsonOption = False,
 ) -> None:
     """Compute over the tables, with no chat model."""
+    from tools.sql.first_query import query_file
+
+    parts = parts_for(shop)
+    if not (pandas or export or chart) and (result := query_file(parts.shop, text)):
+        _show_result(result, receipts, as_json)
+        _load_in_background(parts.settings.shop)
+        return
     from app.terminal.outputs import Outputs
+
+    outputs = Outputs(export, chart, parts.settings.shop)
+    result = outputs.run(parts.shop, text, pandas)
+    outputs.save(result, parts.shop)
+    _show_result(result, receipts, as_json)
+
+
+def _show_result(result: "Result", receipts: bool, as_json: bool) -> None:
     from app.terminal.tables import aligned
     from app.views.lookups import result_json
     from app.views.receipts import receipt_lines
 
-    parts = parts_for(shop)
-    outputs = Outputs(export, chart, parts.settings.shop)
-    result = outputs.run(parts.shop, text, pandas)
-    outputs.save(result, parts.shop)
     if as_json:
         show_json(result_json(result))
         return
@@ -63,6 +80,23 @@ def query(
         show(f"The first {len(shown)} of {result.total_rows:,} rows. --export FILE saves them all.")
     if notes := receipt_lines(result.receipt) if receipts else result.warnings:
         show("\n" + "\n".join(notes))
+
+
+def _load_in_background(shop: Path) -> None:
+    """Any query fills the cache. This one reads no file, so it cannot be answered from one."""
+    start = "import sys; sys.path.insert(0, sys.argv.pop(1)); from app.cli import main; main()"
+    command = [
+        sys.executable,
+        "-P",
+        "-c",
+        start,
+        Path(__file__).parents[2],
+        "query",
+        "SELECT 1",
+        "--shop",
+        shop,
+    ]
+    Popen(list(map(str, command)), stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
 
 
 @commands.command()

@@ -6,7 +6,7 @@ sample and the choice is made again, so a late oddity changes the type instead o
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import duckdb
 
@@ -41,10 +41,7 @@ def create_typed(
     db: duckdb.DuckDBPyConnection, target: str, cells: Cells, table: str, settings: TableConfig
 ) -> tuple[list[Reading], Written]:
     """Create the table `target` from the cells. Returns how each column was read, and the conventions."""
-    # This optimizer would run each reading's slow branch on every cell.
-    db.execute("SET disabled_optimizers = 'common_subexpressions'")
-    rows = db.execute(f"FROM {cells.relation} LIMIT {SAMPLE_ROWS}").fetchall()
-    samples = [meaningful([row[place] for row in rows]) for place in range(len(cells.header))]
+    samples = samples_of(db, cells)
     misfits: list[list[str]] = [[] for _ in samples]
     for attempt in range(MAX_ROUNDS + 1):
         chooser = _Chooser(table, settings, cells.european, samples)
@@ -54,7 +51,7 @@ def create_typed(
             if unread and (attempt == MAX_ROUNDS or _misfits_among(db, readings[place], unread)):
                 readings[place] = as_text(_stray(unread[0], "value of this column's type"))
         columns = ", ".join(
-            f"{reading.sql(f'c{place}', f'error({_MISFIT!r})')} AS {quote(name)}"
+            f"{typed(reading, place)} AS {quote(name)}"
             for place, (name, reading) in enumerate(zip(cells.header, readings, strict=True))
         )
         try:
@@ -67,6 +64,34 @@ def create_typed(
             misfits[place] = found or misfits[place]
             samples[place] += meaningful(found)
     return readings, Written(date_order=chooser.order, offset=chooser.offset, follows=cells.follows)
+
+
+def typed(reading: Reading, place: int) -> str:
+    """SQL for a column's values, which fails at a cell that does not fit."""
+    return reading.sql(f"c{place}", f"error({_MISFIT!r})")
+
+
+def independent_readings(header: Sequence[str], samples: list[list[str]]) -> dict[str, Reading]:
+    """Of the first choice of readings, those that no convention shown by another column could change."""
+    opposites = (
+        TableConfig(decimal=".", date_order="day-first"),
+        TableConfig(decimal=",", date_order="month-first"),
+    )
+    found = {}
+    for name, sample in zip(header, samples, strict=True):
+        one, other = (_Chooser("", settings, False, [sample]).choose([name])[0] for settings in opposites)
+        if one == other and one.kind != "timestamp":
+            found[name] = one
+        elif one == other and dates.usual_offset(sample) is None:
+            found[name] = replace(one, value="NULL")  # a time with an offset follows the whole table's clock
+    return found
+
+
+def samples_of(db: duckdb.DuckDBPyConnection, cells: Cells) -> list[list[str]]:
+    # This optimizer would run each reading's slow branch on every cell.
+    db.execute("SET disabled_optimizers = 'common_subexpressions'")
+    rows = db.execute(f"FROM {cells.relation} LIMIT {SAMPLE_ROWS}").fetchall()
+    return [meaningful([row[place] for row in rows]) for place in range(len(cells.header))]
 
 
 def _find_misfits(

@@ -56,14 +56,10 @@ def read_delimited(
     csv.field_size_limit(MAX_ROW_BYTES)
     encoding = encoding or encoding_of(path)
     with path.open(encoding=encoding, newline="") as file:
-        start = file.read(BLOCK_BYTES)
-        delimiter = _delimiter(start)
-        if (
-            not place
-            and path.stat().st_size > DIRECT_BYTES
-            and (direct := _direct(path, start, delimiter, encoding))
-        ):
+        is_large = not place and path.stat().st_size > DIRECT_BYTES
+        if is_large and (direct := read_directly(path, encoding)) and not holds_errors(path):
             yield direct
+        delimiter = _delimiter(file.read(BLOCK_BYTES))
         file.seek(0)
         yield replace(cells_of_sheet(_rows(file, delimiter), scratch, place, year), european=delimiter == ";")
 
@@ -109,8 +105,11 @@ def _delimiter(start: str) -> str:
     return max(DELIMITERS, key=regularity)
 
 
-def _direct(path: Path, start: str, delimiter: str, encoding: str) -> Cells | None:
+def read_directly(path: Path, encoding: str) -> Cells | None:
     """The file as DuckDB reads it, if neither end shows a title, a total or padding."""
+    with path.open(encoding=encoding, newline="") as text:
+        start = text.read(BLOCK_BYTES)
+    delimiter = _delimiter(start)
     reads_as_utf8 = start.encode(encoding).removeprefix(codecs.BOM_UTF8) == start.encode()
     if not reads_as_utf8:  # should a later byte differ, DuckDB refuses it
         return None
@@ -125,7 +124,7 @@ def _direct(path: Path, start: str, delimiter: str, encoding: str) -> Cells | No
         row and (not row[0] or TOTAL.fullmatch(row[0].strip()) or not any(row[1:])) for row in head + tail
     ):
         return None
-    if month_columns(header, range(len(header)), None) or _holds_errors(path):
+    if month_columns(header, range(len(header)), None):
         return None
     relation = csv_relation(
         path, len(header), f"header=true, delim={literal(delimiter)}, buffer_size=8000000"
@@ -136,7 +135,7 @@ def _direct(path: Path, start: str, delimiter: str, encoding: str) -> Cells | No
     return Cells(checked, column_names(header), european=delimiter == ";")
 
 
-def _holds_errors(path: Path) -> bool:
+def holds_errors(path: Path) -> bool:
     error = re.compile(b"#(?:%b)" % b"|".join(re.escape(text[1:]).encode() for text in ERRORS))
     with path.open("rb") as file:
         blocks = iter(lambda: file.read(BLOCK_BYTES) + file.readline(BLOCK_BYTES), b"")

@@ -8,7 +8,6 @@ from typing import TypeGuard
 from data.names import literal
 from data.reading.readings import (
     CELL,
-    IS_TIDY,
     NO_ID,
     TIDY_TEXT,
     TRIMMED,
@@ -86,11 +85,15 @@ def as_code(cells: Sequence[str]) -> Reading:
         return Reading("integer", value, _shortcut(0))
     if any(fits(r"\d+\.[1-9]\d*", cell) for cell in cells):  # codes such as 2.0 and 2.1
         return as_text()
-    plain = f"{IS_TIDY} AND NOT suffix({CELL}, '.0') AND ascii({CELL}) NOT IN (ascii(''''), ascii('='))"
+    # Printable ASCII that opens with no quote or equals sign, and ends in a digit or is too long for a word.
+    plain = (
+        f"(ascii({CELL}[-1]) BETWEEN 48 AND 57 OR strlen({CELL}) > 14 AND ascii({CELL}[-1]) > 32) "
+        f"AND {CELL} >= '!' AND strlen({CELL}) = length({CELL}) AND ascii({CELL}) NOT IN (39, 61) "
+        f"AND NOT suffix({CELL}, '.0')"
+    )
     value = rf"regexp_replace({TIDY_TEXT}, {literal(_DISGUISED_CODE)}, '\1\2\3')"
     value = f"CASE WHEN NOT {one_of(f'lower({TRIMMED})', NO_ID)} THEN {value} END"
-    shortcut = f"CASE WHEN {plain} AND (ascii({CELL}[-1]) < 58 OR strlen({CELL}) > 14) THEN {CELL} END"
-    return Reading("text", value, shortcut, fits_all=True)
+    return Reading("text", value, f"CASE WHEN {plain} THEN {CELL} END", fits_all=True)
 
 
 def as_number(cells: Sequence[str], mark: str | None) -> Reading:

@@ -37,6 +37,9 @@ class Source:
     read: Reader
     saved: float | None = None  # a file's modification time
 
+    def stored_as(self, settings: TableConfig) -> object:
+        return self.origin, self.version, settings.model_dump()
+
     @staticmethod
     def failed(name: str, origin: str, reason: str) -> "Source":
         def refuse(*_: object) -> Iterator[Cells]:
@@ -168,8 +171,7 @@ def load_tables(
 
 def load(source: Source, settings: TableConfig, store: Store) -> Stored:
     """The table, from the store if it is current there. A ShopError says why it cannot be read."""
-    version = (source.origin, source.version, settings.model_dump())
-    return store.table(source.name, version, partial(_build, source, settings))
+    return store.table(source.name, source.stored_as(settings), partial(_build, source, settings))
 
 
 def _build(source: Source, settings: TableConfig, db: duckdb.DuckDBPyConnection, scratch: Path) -> Table:

@@ -35,7 +35,7 @@ def unify_spellings(db: duckdb.DuckDBPyConnection, relation: str, table: Table) 
         commonest: dict[str, str] = {}
         changes = []
         for (value,) in db.execute(query).fetchall():
-            usual = commonest.setdefault(_folded(value), value)
+            usual = commonest.setdefault(folded(value), value)
             if usual != value:
                 db.execute(f"UPDATE {relation} SET {name} = ? WHERE {name} = ?", [usual, value])
                 changes.append(f'"{value}" is read as "{usual}"')
@@ -43,7 +43,7 @@ def unify_spellings(db: duckdb.DuckDBPyConnection, relation: str, table: Table) 
             yield f"In {column.name}, {', '.join(changes[:5])}."
 
 
-def _folded(value: str) -> str:
+def folded(value: str) -> str:
     """Case can matter in a short code, such as Mb and MB."""
     plain = unicodedata.normalize("NFKC", value).removesuffix(".")
     return plain.casefold() if len(plain) > 2 else value

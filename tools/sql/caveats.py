@@ -4,17 +4,10 @@ from collections.abc import Collection, Iterator
 
 from sqlglot import exp
 
+from data.catalogue.layouts import layout_of
 from data.catalogue.measures import roles_in
 from data.joins import reachable
-from data.money import (
-    NOT_A_SALE,
-    defined_by,
-    is_money,
-    may_be_money,
-    mixed_currency,
-    revenue_fields,
-    unsold_statuses,
-)
+from data.money import NOT_A_SALE, defined_by, is_money, may_be_money, mixed_currency
 from data.schema import Column, Schema, Table
 from data.shop import Shop
 from data.vocabulary import QUANTITY
@@ -24,6 +17,7 @@ from tools.sql.file_caveats import file_caveats
 from tools.sql.sources import columns_in, reads_of, refs_in
 
 _MADE_OF = {"profit": ("sales", "line_cost"), "_lifetime_sales": ("sales",)}
+_NO_SALE = ("cancelled", "unsold", "refunded", "part_refunded")
 
 
 def caveats(shop: Shop, compiled: Compiled) -> list[str]:
@@ -111,25 +105,21 @@ def _is_finer(schema: Schema, column: Column, amount: Column) -> bool:
 
 
 def _unsold(shop: Shop, compiled: Compiled) -> Iterator[str]:
-    schema = compiled.context.schema
+    schema, roles = compiled.context.schema, compiled.context.schema.catalogue.roles
     sold = [column for select in compiled.selects for column in _summed(select) if _is_sold(schema, column)]
-    statuses = unsold_statuses(shop) if sold else {}
-    read = columns_in(*compiled.selects)
-    if schema.catalogue.roles.get("counts") in read:
+    status, read = roles.get("status"), columns_in(*compiled.selects)
+    if not sold or not status or roles.get("counts") in read:
         return
-    if any(NOT_A_SALE.search(f"{column.name} {column.sql} {column.where}") for column in read):
+    if any(
+        c == status or defined_by(c, status) or NOT_A_SALE.search(f"{c.name} {c.sql} {c.where}") for c in read
+    ):
         return
-    if not statuses or any(c == status or defined_by(c, status) for c in read for status in statuses):
-        return
-    status, values = next(iter(statuses.items()))
-    revenue = next(iter(revenue_fields(schema)), None)
-    if revenue and defined_by(revenue, status):
-        remedy = f"fields.{revenue.name} in shop.toml takes {status.name} into account"
-    elif "sales" in schema.catalogue.roles:
-        remedy = "the measures `sales` and `units` leave out those that are no sale"
-    else:
-        remedy = f"a `where` on fields.{revenue.name if revenue else 'Revenue'} in shop.toml leaves them out"
-    yield f"This counts any orders whose {status.name} is {' or '.join(values)}; {remedy}."
+    layout = layout_of(schema.tables[status.table])
+    if values := [v for v in sorted(shop.values(status, 50)) if layout.meaning("statuses", v) in _NO_SALE]:
+        remedy = (
+            " The measures `sales` and `units` leave out those that are no sale." if "sales" in roles else ""
+        )
+        yield f"This counts any orders whose {status.name} is {' or '.join(values)}.{remedy}"
 
 
 def _is_sold(schema: Schema, column: Column) -> bool:
