@@ -216,6 +216,15 @@ def test_a_refund_booked_as_negative_lines_is_not_among_the_items(tmp_path):
     assert "came to 11.00" in text and "3.00 of 11.00" in text
 
 
+def test_an_order_that_only_another_file_lists_is_not_said_to_be_missing(tmp_path):
+    files = {
+        "orders.csv": "order id,date,product,quantity,price\nA-1,2026-03-01,Mug,2,4\nA-1,2026-03-01,P,1,9\n",
+        "payments.csv": "order id,date,amount,status\nA-1,2026-03-01,17,Paid\nA-2,2026-03-02,0,Voided\n",
+    }
+    note = ask(make_shop(tmp_path, files), 'order "A-2" ask status').note
+    assert note.startswith("Order A-2 is listed only in payments.csv, where it is marked as voided.")
+
+
 def test_abbreviated_columns_and_values_are_found_by_the_words_said(tmp_path):
     rows = "Inv No,Inv Dt,Pd Dt,Finish,Total\nI-1,2026-03-01,2026-03-20,Gold,5\nI-2,2026-03-02,,Silver,6\n"
     shop = make_shop(tmp_path, {"invoices.csv": rows})

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
+from itertools import islice
 
 from data.errors import ShopError
-from data.names import literal, quote
+from data.names import literal, quote, words
 from data.schema import Column
 from data.shop import Shop, one_version
 from tools.analysis.query import reference
@@ -227,6 +228,20 @@ def look_up_order(shop: Shop, typed_id: str) -> Order | None:
         return None
     layout = layout_of(shop)
     return Order(ids[0], layout, {part.table.name: _rows(shop, part, ids[0]) for part in layout.parts})
+
+
+@one_version()
+def listed_elsewhere(shop: Shop, typed_id: str) -> str:
+    """A voided sale has no lines, yet the file of payments lists it."""
+    layout = layout_of(shop)
+    for part in layout.related:
+        if rows := _rows(shop, part, typed_id.strip()):
+            states = (
+                value for c, value in rows[0].items() if value and words(c.name)[-1:] == words("status")
+            )
+            marked = "".join(f", where it is marked as {str(state).lower()}" for state in islice(states, 1))
+            return f"Order {typed_id} is listed only in {part.table.source}{marked}. It has no items."
+    return ""
 
 
 def _rows(shop: Shop, part: Part, order_id: str) -> list[Row]:

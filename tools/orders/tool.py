@@ -16,7 +16,7 @@ from tools.orders import named
 from tools.orders.aspects import ASPECTS
 from tools.orders.columns import label, line_columns, own_columns
 from tools.orders.progress import money_back, progress, stage
-from tools.orders.record import Lacking, Order, look_up_order
+from tools.orders.record import Lacking, Order, listed_elsewhere, look_up_order
 from tools.query import clause_evidence
 from tools.sql.receipt import definition
 
@@ -46,6 +46,8 @@ def orders_tool(shop: Shop, library: "Library") -> "BaseTool":
     ) -> list[Evidence]:
         """Looks up one order by its id. An aspect is a built-in one, a role, a table or `table.column`."""
         if not (found := look_up_order(shop, order_id)):
+            if elsewhere := listed_elsewhere(shop, order_id):
+                raise Lacking(elsewhere)
             return []
         from tools.rules.answers import Enquiry
 
