@@ -1,4 +1,4 @@
-"""Turns a Llama-architecture model's safetensors into a Q8_0 GGUF, one tensor at a time."""
+"""Turns a SmolLM model's safetensors into a GGUF, one tensor at a time."""
 
 import json
 import math
@@ -16,6 +16,8 @@ from models.errors import UnusableModelError
 
 _STORED_AS = {"BF16": np.uint16, "F16": np.float16, "F32": np.float32}
 _ROWS_AT_ONCE = 512  # keeps the float32 copy small
+_FAMILIES = {("llama", "Digits", "ByteLevel"), ("smollm3", "Split", "ByteLevel")}  # with their pre-tokenizers
+_NO_THINKING = "{%- set enable_thinking = false -%}"
 
 
 @dataclass(frozen=True)
@@ -26,16 +28,21 @@ class _Tensor:
     rotary_heads: int = 0
 
 
-def convert(source: Callable[[str], Path], target: Path) -> None:
+def convert(source: Callable[[str], Path], target: Path, kind: Kind = Kind.Q8_0) -> None:
     """`source` gives each of the model's files by name."""
     config, tokenizer, chat = (
         json.loads(source(name).read_bytes())
         for name in ("config.json", "tokenizer.json", "tokenizer_config.json")
     )
+    files = ["model.safetensors"]
+    if config.get("model_type") == "smollm3":  # it comes in shards, and thinks aloud unless told not to
+        shards = json.loads(source("model.safetensors.index.json").read_bytes())["weight_map"]
+        files = sorted(set(shards.values()))
+        chat["chat_template"] = _NO_THINKING + source("chat_template.jinja").read_text("utf-8")
     _check_convertible(config, tokenizer, chat)
-    tensors = list(_tensors(source("model.safetensors"), config))
-    writer = gguf.GGUFWriter(target, "llama")
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+    tensors = [tensor for name in files for tensor in _tensors(source(name), config, kind)]
+    writer = gguf.GGUFWriter(target, config["model_type"])
+    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{kind.name}"])
     _describe_model(writer, config)
     _describe_tokenizer(writer, config, tokenizer, chat)
     _write(writer, tensors)
@@ -44,9 +51,8 @@ def convert(source: Callable[[str], Path], target: Path) -> None:
 def _check_convertible(config: dict[str, Any], tokenizer: dict[str, Any], chat: dict[str, Any]) -> None:
     steps = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])
     if (
-        config.get("model_type") != "llama"
+        (config.get("model_type"), *(step["type"] for step in steps)) not in _FAMILIES
         or config.get("rope_scaling")
-        or [step["type"] for step in steps] != ["Digits", "ByteLevel"]
         or "chat_template" not in chat
     ):
         raise UnusableModelError(
@@ -72,15 +78,17 @@ def _describe_model(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 def _describe_tokenizer(
     writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any], chat: dict[str, Any]
 ) -> None:
-    vocabulary = tokenizer["model"]["vocab"]
+    added = {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
+    vocabulary = tokenizer["model"]["vocab"] | added
     tokens = sorted(vocabulary, key=vocabulary.get)
-    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    kinds = {
+        token["content"]: gguf.TokenType.CONTROL if token["special"] else gguf.TokenType.USER_DEFINED
+        for token in tokenizer["added_tokens"]
+    }
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre("smaug-bpe" if config["model_type"] == "smollm3" else "smollm")
     writer.add_token_list(tokens)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens]
-    )
+    writer.add_token_types([kinds.get(token, gguf.TokenType.NORMAL) for token in tokens])
     writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
@@ -88,7 +96,7 @@ def _describe_tokenizer(
     writer.add_chat_template(chat["chat_template"])
 
 
-def _tensors(path: Path, config: dict[str, Any]) -> Iterator[_Tensor]:
+def _tensors(path: Path, config: dict[str, Any], kind: Kind) -> Iterator[_Tensor]:
     # Mapped directly: the safetensors library cannot give bfloat16 without torch.
     file = np.memmap(path, mode="r")
     start = 8 + int.from_bytes(file[:8].tobytes(), "little")
@@ -100,8 +108,9 @@ def _tensors(path: Path, config: dict[str, Any]) -> Iterator[_Tensor]:
         name = str(names.get_name(source_name, try_suffixes=(".weight",)))
         first, last = entry["data_offsets"]
         stored = file[start + first : start + last].view(_STORED_AS[entry["dtype"]]).reshape(entry["shape"])
-        kind = Kind.F32 if stored.ndim == 1 else Kind.Q8_0
-        yield _Tensor(name, stored, kind, rotary.get(name.split(".")[-2], 0))
+        yield _Tensor(
+            name, stored, Kind.F32 if stored.ndim == 1 else kind, rotary.get(name.split(".")[-2], 0)
+        )
 
 
 def _write(writer: gguf.GGUFWriter, tensors: Sequence[_Tensor]) -> None:
