@@ -11,6 +11,11 @@ def split_query(url: str) -> tuple[str, dict[str, str]]:
     return address.rstrip("/").removesuffix("/chat/completions"), dict(parse_qsl(query))
 
 
+def key_header(url: str, key: str | None) -> dict[str, str]:
+    """At its dated addresses, Azure takes a key in a header of its own."""
+    return {"api-key": key} if key and "api-version" in split_query(url)[1] else {}
+
+
 def is_loopback(url: str) -> bool:
     """A proxy cannot reach a server on this machine, and has no business reading what is sent to it."""
     return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")

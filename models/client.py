@@ -12,7 +12,7 @@ import openai
 from langchain_core.messages import AIMessage
 from langchain_openai import ChatOpenAI
 
-from models.addresses import OPENAI_URL, is_loopback, split_query
+from models.addresses import OPENAI_URL, is_loopback, key_header, split_query
 from models.background import PerLoop
 from models.errors import ModelError, UnusableModelError
 from models.failures import (
@@ -141,6 +141,7 @@ def _connect(model: str, base_url: str, api_key: str | None) -> ChatOpenAI:
         model=model,
         base_url=address,
         default_query=query,
+        default_headers=key_header(base_url, api_key),
         api_key=key,
         timeout=timeout,
         max_retries=0,

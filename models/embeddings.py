@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from langchain_core.embeddings import Embeddings
 
-from models.addresses import OPENAI_URL, is_loopback, split_query
+from models.addresses import OPENAI_URL, is_loopback, key_header, split_query
 from models.encoder import ONNX_FILES, Encoder
 from models.endpoint import Endpoint
 from models.errors import ModelError, UnusableModelError
@@ -82,6 +82,7 @@ class EndpointEmbedder(Embedder):
             model=self._endpoint.name,
             base_url=split_query(self._endpoint.base_url)[0],
             default_query=split_query(self._endpoint.base_url)[1],
+            default_headers=key_header(self._endpoint.base_url, self._endpoint.api_key),
             api_key=SecretStr(self._endpoint.api_key or "none"),  # the client insists on one
             check_embedding_ctx_length=False,  # send text, not OpenAI's token ids
             chunk_size=TEXTS_PER_REQUEST,

@@ -265,6 +265,7 @@ def test_a_query_in_the_address_stays_a_query(shop, route):
     os.environ["OPENAI_BASE_URL"] = f"{shop.endpoint.url}{route}?api-version=2024-10-21"
     assert shop.script(PENDING).ask()["status"] == "answered"
     assert shop.requests[0].path == "/v1/chat/completions?api-version=2024-10-21"
+    assert shop.requests[0].headers["api-key"] == os.environ["OPENAI_API_KEY"]
 
 
 def test_a_search_has_the_headers_that_searxngs_limiter_asks_for(shop, web):
