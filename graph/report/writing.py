@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
+from graph.claims import examined
 from graph.figures import MARK
 from graph.previews import DATA_RULE, as_data
-from graph.receipts import checked
+from graph.receipts import assembled
 from graph.report.markdown import ADVICE
 from graph.report.results import previews
 from models.chat import Chat
@@ -75,10 +76,13 @@ async def write(draft: Draft, request: str, evidence: Sequence[Evidence], chat: 
     try:
         if own:
             reply = await chat.reply(_prompt(draft, request, own, chat))
-            written = checked(reply.replace("**", ""), own)
+            statements = await examined(reply.replace("**", ""), request, own, "en", chat)
+            written = assembled(statements, own)
             text = written.text if written.stated or draft.title == ADVICE else text
-            if written.replaced or not written.stated:
-                problems = ["Some sentences had figures that are not in the evidence they cite, or no marks."]
+            problems = [
+                f"“{each.written.strip()}” was taken out: {each.fault}." for each in statements if each.fault
+            ]
+            problems += ["It gave no fact with its mark."] * (not written.stated)
     except UnusableModelError:
         raise
     except ModelError:
