@@ -62,6 +62,7 @@ class Team(Assembly):
             planner=planner,
             writer=writer if writer.is_large else None,
             budget=self._budget,
+            passages=lambda: self.library.passages(),
         )
 
     @cached_property

@@ -3,20 +3,23 @@
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from data.catalogue.measures import groups, measures
+from data.catalogue.measures import groups
 from data.shop import Shop
 from index.documents import find_files
-from workers.free_sql import tables_in_words
+from workers.free_sql import measures_in_words, tables_in_words
 from workers.link.lexicon import lexicon_of
 
 MOST_NAMES = 40
-LONGEST_LINE, LONGEST = 900, 8000  # characters
+LONGEST_LINE, LONGEST = 2400, 16_000  # characters
 
 
 def account_of(shop: Shop) -> str:
     """Blocking."""
-    lines = (line if len(line) <= LONGEST_LINE else f"{line[:LONGEST_LINE]}…" for line in _lines(shop))
-    return "\n".join(lines)[:LONGEST]
+    return "\n".join(["Measures:", *measures_in_words(shop.schema), *lines_about(shop)])[:LONGEST]
+
+
+def lines_about(shop: Shop) -> list[str]:
+    return [line if len(line) <= LONGEST_LINE else f"{line[:LONGEST_LINE]}…" for line in _lines(shop)]
 
 
 def _lines(shop: Shop) -> Iterator[str]:
@@ -28,10 +31,9 @@ def _lines(shop: Shop) -> Iterator[str]:
     product = roles.get("product")
     is_short = product and not product.personal and 0 < product.distinct <= MOST_NAMES
     lists = {
-        "Measures": [name for name, measure in measures(schema).items() if measure.available],
         "Fields": list(groups(schema)),
         "Products": sorted(shop.values(product, MOST_NAMES)) if product and is_short else [],
         "Documents": [PurePosixPath(file.name).stem for file in files][:MOST_NAMES],
     }
-    yield from (f"{title}: {', '.join(names)}" for title, names in lists.items() if names)
+    yield from (f"{title}: {' | '.join(names)}" for title, names in lists.items() if names)
     yield from tables_in_words(lexicon, definitions=False)

@@ -14,7 +14,8 @@ CHECKER = f"""\
 Check numbered statements, which someone wrote to answer a shop team's question, against the evidence.
 - A statement fails if the evidence contradicts any part of it, or does not give it: a yes or no, whose \
 figure it is, a direction, rank, period, unit, cause, rule or condition, or that something was done. The \
-question is no evidence, and nor is what you know.
+question is no evidence, and nor is what you know; but a statement may work with a case that the question \
+supposes, and with today's date. `computed by` shows what a result measures.
 - A paraphrase, a translation, rounding or a plain inference passes. So does a greeting, a question, a \
 recommendation, or saying what is not known or cannot be done, if it states no unsupported fact.
 - Code did the arithmetic in `working`. Check only that it is the right sum for the words around it.
@@ -30,7 +31,7 @@ async def examined(
     reply: str, question: str, evidence: Sequence[Evidence], language: str, chat: Chat
 ) -> list[Statement]:
     """The reply's statements, each with its fault. Raises ModelError if they could not be read."""
-    statements = statements_in(reply, evidence, language)
+    statements = statements_in(reply, evidence, language, question=question)
     if claims := [each for each in statements if not each.fault and not each.is_quoted]:
         prompt = checking_prompt(claims, question, evidence, chat.context_tokens)
         faults = (await chat.structured(prompt, Faults)).faults

@@ -11,12 +11,14 @@ from pydantic import BaseModel
 
 from data.errors import ShopError
 from graph.events import TaskFinished, TaskResult, TaskStarted
+from graph.further import beside
 from graph.plan import Task
 from graph.review import approved
 from graph.state import Crew, Json, Outcome, as_json, emit
 from models.chat import Chat
 from models.errors import ModelError, UnusableModelError
 from models.usage import Usage, combined, metered
+from tools.evidence import Evidence
 from workers.worker import Brief, Call, Report, Worker
 
 HANDOVER_CLAIM = 0.6
@@ -45,8 +47,10 @@ async def run_task(
     waited = combined([after, *(outcome.usage for outcome in inputs)])
     notes = await asyncio.to_thread(crew.notes.texts)
     evidence = [item for outcome in inputs for item in outcome.evidence]
+    if inputs and crew.writer and task.worker == "analyst" and not task.request:
+        evidence += await asyncio.to_thread(beside, inputs, crew)
     brief = Brief(task.task, evidence, notes, request=task.request)
-    reason = _reason_to_skip(task, inputs, waited, crew)
+    reason = _reason_to_skip(task, inputs, evidence, waited, crew)
     attempts = [_skipped(reason)] if reason else await _run(task, brief, waited, crew)
     report = attempts[-1].report or Report(status="empty")
     result = TaskResult(**task.model_dump(), status=report.status, note=report.note)
@@ -63,8 +67,12 @@ async def run_task(
     return Outcome(task=result, evidence=evidence, usage=usage, unusable_model=unusable_model)
 
 
-def _reason_to_skip(task: Task, inputs: Sequence[Outcome], waited: Usage, crew: Crew) -> str | None:
-    if missing := [outcome.task for outcome in inputs if outcome.task.status != "done"]:
+def _reason_to_skip(
+    task: Task, inputs: Sequence[Outcome], evidence: Sequence[Evidence], waited: Usage, crew: Crew
+) -> str | None:
+    given = {item.task for item in evidence}  # short documents are given even where their search was empty
+    unfinished = (outcome.task for outcome in inputs if outcome.task.status != "done")
+    if missing := [each for each in unfinished if each.status != "empty" or each.id not in given]:
         return f"It needed a result from {missing[0].worker}, and there was none."
     scale = crew.budget.scale(crew.planner, crew.workers[task.worker].chat)
     if waited.seconds > crew.budget.turn_seconds * scale:

@@ -14,20 +14,21 @@ Owners = dict[str, Figures]  # what each named row, or each named column, holds
 
 
 class Facts:
-    def __init__(self, item: Evidence, language: str, derived: bool = False) -> None:
-        """With `derived`, it also holds one, and the steps between neighbouring cells."""
-        self.item, self._language = item, language
+    def __init__(self, item: Evidence, language: str, is_read_after: bool = False) -> None:
+        """If a model reads the statements next, it also holds one, and the steps between cells."""
+        self.item, self._language, self.is_read_after = item, language, is_read_after
         rows, receipt = item.rows[:PREVIEW_ROWS], item.receipt
         about: list[Cell] = [*item.columns, *([item.total_rows] if rows else [])]
         if receipt:
             about += [receipt.computed, receipt.rows_counted, *receipt.filters, *receipt.notes]
             about += [*receipt.files, *(receipt.period or ()), *receipt.definitions.values()]
+        about += [item.code or item.sql] * item.is_written  # its thresholds and periods
         about += range(2, len(rows))  # "the top 3"
         names = [text for subject in item.subjects[:PREVIEW_ROWS] for text in (subject.value, subject.label)]
         cells = [cell for row in rows for cell in row]
         self._about = self._read(about)
         self._all = self._read([item.text, item.context, *about, *names, *cells])
-        self._derived = self._read([1, *_steps(rows)] if derived else [])
+        self._derived = self._read([1, *_steps(rows)] if is_read_after else [])
         self._all.names += figures_in(item.source).names  # but not its numbers: "p. 3" supports no "3 days"
         self._owners = self._rows_and_columns(rows) if item.kind == "rows" and rows else []
         self.labels = {cell.casefold() for cell in cells if isinstance(cell, str) and len(cell) > 1}

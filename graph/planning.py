@@ -20,14 +20,20 @@ from workers.requests.request import written
 NOT_A_PLAN = "the model's reply was not a plan"
 
 RULES = f"""\
-- Prefer steps: code runs them at once, exactly, on the right worker. Quote values as the shop's data spells \
-them, and give docs its own question, in the documents' language. Steps that use `that` share one string.
-- Write a task in words only for what steps cannot say (the analyst then writes SQL or pandas, or reads many \
-texts), for the web and for other workers. A worker sees only its task: write one self-contained sentence, \
-with exact ids and names. Never put customer data in a web task.
+- Prefer steps: code runs them at once, exactly, on the right worker. Quote values as the shop's data \
+spells them, and give docs its own question for each rule, in the documents' language. Steps that use \
+`that` share one string.
+- Steps must say exactly what is asked, with every condition. `contains` also matches inside words, `that` \
+is never a period, and `themes` knows only common topics.
+- Write a task in words only for what steps cannot say (the analyst then writes SQL or pandas, or reads \
+many texts), for the web and for other workers. A worker sees only its task: write one self-contained \
+sentence, with exact ids and names. One that applies a rule of the documents needs a docs task. Never put \
+customer data in a web task.
 - advice: true if the user asks what to do. language: the question's ISO 639-1 code.
-- Add "explain":true if the results must be compared, judged or summed up to answer.
-- Add "quote":true if the documents' own words answer, with nothing to judge or work out.
+- explain: false if the results of steps, quoted one after another as found, are the answer. True if they \
+must be compared, combined, applied to a case or summed up, if the analyst has a task in words, or if the \
+question assumes what may be false. The writer can do sums with figures and dates, and ask once more after \
+seeing the results.
 - Facts, even ones given earlier or listed below, come only from tasks. For small talk or a question back, \
 give no task and a short "reply" with no fact; add "declined":true unless it is small talk.
 - A request to change data that no worker can do is the step `write`.
@@ -40,8 +46,8 @@ Plan how to answer a shop team's question, with as few tasks as will do. Workers
 {roster}
 
 Reply on one line, like {{"tasks":[{{"steps":"show units where \\"kettles\\" during last month"}}],\
-"advice":false,"language":"en"}}. A task in words is {{"worker":"...","task":"..."}}. \
-Add other keys only where a rule calls for them.
+"advice":false,"explain":false,"language":"en"}}. A task in words is {{"worker":"...","task":"..."}}. Add \
+other keys only where a rule calls for them.
 - Tasks count as t1, t2, ... and run at once. One that must see another's result adds, say, "needs":["t1"].
 {rules}"""
 # Only for a first turn: a later question may lean on the conversation, which no worker sees.
@@ -49,7 +55,9 @@ AS_ASKED = 'If a lone task in words would only repeat the question, write it as 
 
 
 # A Plan in as few tokens as will do. What a model could overlook, it must always write.
-class WrittenPlan(Written, title="Plan", json_schema_extra={"required": ["tasks", "advice", "language"]}):
+class WrittenPlan(
+    Written, title="Plan", json_schema_extra={"required": ["tasks", "advice", "explain", "language"]}
+):
     tasks: list[WrittenTask] = Field([])
 
 

@@ -15,6 +15,7 @@ _MARKS, _STOP = rf"(?:\s*{MARK.pattern})+", r"(?:[.!?][*_)\"”]*(?=\s|\[|$)|[�
 _STATEMENT = re.compile(rf".+?(?:{_STOP}{_MARKS}\.?|{_MARKS}{_STOP}|$)\s*", re.I)
 _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+(?=\S)")
 _MARKUP = re.compile(r"!\[|\]\(|\]:|</?[A-Za-z][^>]*>|```|[{}]|^\s*\"\w+\":")
+_DOUBLED_SIGN = re.compile(r"([$€£¥₩₹%])\1(?!\1)")  # the model's, and the one that code gives a cell
 _NAME_WITH_NUMBER = re.compile(r"(?<![A-Za-z])[A-Z][a-zA-Z]* \d+(?![\d%]|[.,]\d)")  # such as "Model 3"
 
 
@@ -57,9 +58,13 @@ def checked(
 
 
 def statements_in(
-    text: str, evidence: Sequence[Evidence], language: str, is_read_after: bool = True
+    text: str, evidence: Sequence[Evidence], language: str, is_read_after: bool = True, question: str = ""
 ) -> list[Statement]:
-    """Where a model then reads them, a figure that follows directly from the cells may pass too."""
+    """Where a model then reads them, a figure that follows directly from the cells may pass too.
+
+    So may the question's own, in braces, where that model sees that it is only supposed.
+    """
+    asked = Facts(Evidence(kind="passage", source="", text=question), language)
     facts = {item.id: Facts(item, language, is_read_after) for item in evidence}
     referred = {reference.strip() for reference in REFERENCE.findall(text)}
     unsaid, denied = set(), set()
@@ -76,7 +81,7 @@ def statements_in(
         bullet = _BULLET.match(line)
         for match in _STATEMENT.finditer(line, bullet.end() if bullet else 0):
             statements.append(statement := Statement(number, bool(bullet), match[0]))
-            statement.fault = _judge(statement, facts, language, denied)
+            statement.fault = _judge(statement, facts, asked, language, denied)
             statement.states -= set() if statement.is_quoted else unsaid  # so code's own verdict is shown
     return statements
 
@@ -110,7 +115,9 @@ def assembled(
     return Checked(text, frozenset(stated | given), sum(bool(statement.fault) for statement in statements))
 
 
-def _judge(statement: Statement, facts: dict[str, Facts], language: str, denied: set[str]) -> str:
+def _judge(
+    statement: Statement, facts: dict[str, Facts], asked: Facts, language: str, denied: set[str]
+) -> str:
     """Completes the statement, and returns its fault. `denied` are verdicts that the reply reverses."""
     written, marks = statement.written, marks_in(statement.written)
     referred = re.findall(r"\be\d+", " ".join(REFERENCE.findall(written)))
@@ -120,8 +127,10 @@ def _judge(statement: Statement, facts: dict[str, Facts], language: str, denied:
         return f"there is no evidence {min(unknown)}"
     if _MARKUP.search(own):
         return "it is not plain text"
+    usable = facts | {"{question}": asked}  # under a name that no reference can hold
     try:
-        text = REFERENCE.sub(lambda found: _inert(filled(found[1], facts, language)), written)
+        text = REFERENCE.sub(lambda found: _inert(filled(found[1], usable, language)), written)
+        text = _DOUBLED_SIGN.sub(r"\1", text)
         sources = _sources(own, [facts[id_] for id_ in cites], list(facts.values()), language)
     except BadReference as error:
         return str(error)
@@ -154,6 +163,7 @@ def _sources(text: str, cited: list[Facts], everything: list[Facts], language: s
 
     figures = figures_in(text, language, lambda rest: _NAME_WITH_NUMBER.sub(known, rest))
     pool = cited or everything
+    pool = [*pool, *(facts for facts in everything if facts.is_read_after)]  # whose mark is then added
     for name in figures.names:
         if not any(facts.has_name(name) for facts in everything):
             raise BadReference(f"{name} is not in the evidence")

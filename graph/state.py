@@ -12,6 +12,7 @@ from data.shop import Shop
 from graph.conversation import Turn
 from graph.events import Event, Mode, TaskResult
 from graph.plan import Plan, Task
+from index.passages import Passage
 from models.chat import Chat
 from models.usage import Usage
 from tools.evidence import Evidence
@@ -69,6 +70,7 @@ class Crew:
     planner: Chat  # also the supervisor's model
     writer: Chat | None  # without one, code words every answer
     budget: Budget
+    passages: Callable[[], Sequence[Passage]] = list  # blocking: all that the documents say
 
 
 class Outcome(BaseModel):

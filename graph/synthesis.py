@@ -6,9 +6,20 @@ from collections.abc import Sequence
 from graph.conversation import Turn
 from graph.events import Answer, TaskResult
 from graph.figures import MARK
+from graph.further import beside
 from graph.plan import Plan, Task
+from graph.second_look import looked_up
 from graph.state import Crew, Json, Outcome, State, as_json, outcomes_of
-from graph.wording import BRIEF_WORDS, Draft, in_its_own_words, translated, word
+from graph.wording import (
+    BRIEF_WORDS,
+    Draft,
+    Findings,
+    facts_of,
+    in_its_own_words,
+    needs_a_writer,
+    translated,
+    word,
+)
 from graph.written_plans import NO_SOURCE
 from models.usage import Usage, combined, metered
 from tools.evidence import Evidence
@@ -22,24 +33,24 @@ QUOTE_CLAIM = 0.95  # below this, a model judges whether the passages answer
 
 async def synthesize(state: State, crew: Crew) -> Json:
     plan, outcomes = Plan.model_validate(state["plan"]), outcomes_of(state)
-    evidence = numbered(outcomes)
-    if not evidence and (unusable := [outcome for outcome in outcomes if outcome.unusable_model]):
+    if not numbered(outcomes) and (unusable := [outcome for outcome in outcomes if outcome.unusable_model]):
         return {"error": unusable[0].task.note, "outcomes": None}
     for note in plan.forget:
         await asyncio.to_thread(crew.notes.remove, note)
     if plan.remember:
         await asyncio.to_thread(crew.notes.add, plan.remember)
     steps = [Usage.model_validate(state["usage"]), *(outcome.usage for outcome in outcomes)]
-    tasks = [outcome.task for outcome in outcomes]
     with metered(*steps) as usage:
-        if not evidence:
-            draft = Draft()
-        elif not crew.writer:
-            draft = in_its_own_words(evidence, 0 if plan.draft else BRIEF_WORDS)  # a draft says it again
-        elif await _can_be_quoted(plan, tasks, crew):
-            draft = in_its_own_words(evidence)
-        else:
-            draft = await word(state["question"], plan, tasks, evidence, crew.writer)
+        draft = await _draft(state, plan, outcomes, crew, not (state.get("review") or state.get("worker")))
+        if draft.wanted:
+            more = await looked_up(draft.wanted, outcomes, crew)
+            steps += [outcome.usage for outcome in more]
+            usage.rounds += combined([outcome.usage for outcome in more]).rounds
+            for outcome in outcomes if any(each.evidence for each in more) else more:
+                outcome.task.optional = True
+            outcomes, plan.explain = [*outcomes, *more], True
+            draft = await _draft(state, plan, outcomes, crew, may_ask=False)
+        tasks = [_as_it_served(outcome.task, draft) for outcome in outcomes]
         answer = _answer(plan, tasks, draft, state["cut_short"])
         aside = answer.answer.removeprefix(draft.text).strip()
         is_by_code = aside != plan.reply.strip() or plan.options or aside == NO_SOURCE
@@ -69,17 +80,33 @@ async def synthesize(state: State, crew: Crew) -> Json:
     }
 
 
+async def _draft(state: State, plan: Plan, outcomes: Sequence[Outcome], crew: Crew, may_ask: bool) -> Draft:
+    tasks, evidence = [outcome.task for outcome in outcomes], numbered(outcomes)
+    if not crew.writer:
+        return in_its_own_words(evidence, 0 if plan.draft else BRIEF_WORDS)  # a draft says it again
+    if evidence and await _can_be_quoted(plan, tasks, crew):
+        return in_its_own_words(evidence)
+    more = enumerate(await asyncio.to_thread(beside, outcomes, crew), len(evidence) + 1)
+    spare = [item.model_copy(update={"id": f"e{n}"}) for n, item in more]
+    is_missed = any(task.status == "empty" and task.id == item.task for task in tasks for item in spare)
+    if not is_missed and not (evidence and needs_a_writer(plan, tasks, evidence)):
+        return Draft(facts_of(evidence), evidence)
+    question = f"{state['question']}\n(Today is {await asyncio.to_thread(lambda: crew.shop.schema.today)}.)"
+    return await word(Findings(question, plan, tasks, evidence, spare, may_ask), crew.writer)
+
+
 async def _can_be_quoted(plan: Plan, tasks: Sequence[TaskResult], crew: Crew) -> bool:
-    """The planner asked for the documents' own words, and the search is sure that it found them."""
+    """The planner wrote steps and asked for no explanation, and any search of the documents is sure."""
     if not plan.quote or plan.advice or plan.explain or plan.language != "en":
         return False
     searches = [task for task in tasks if task.worker in ("policy", "web") or not task.request]
-    if not searches or any(task.worker != "policy" or task.handed_from for task in searches):
+    if not searches or any(task.worker not in ("policy", "web") or task.handed_from for task in searches):
         return False
-    claim = crew.workers["policy"].claim
-    return claim is not None and all(
-        [(await asyncio.to_thread(claim, task.task)).strength >= QUOTE_CLAIM for task in searches]
-    )
+    for task in (task for task in searches if task.worker == "policy"):
+        claim = crew.workers["policy"].claim
+        if not claim or (await asyncio.to_thread(claim, task.task)).strength < QUOTE_CLAIM:
+            return False
+    return True
 
 
 def numbered(outcomes: Sequence[Outcome]) -> list[Evidence]:
@@ -98,7 +125,6 @@ def _answer(plan: Plan, tasks: list[TaskResult], draft: Draft, cut_short: str) -
         return Answer(
             status="declined" if plan.declined or not text else "answered", answer=text or NO_SOURCE
         )
-    tasks = [_in_vain(task) if task.id in draft.unanswered else task for task in tasks]
     gaps = "\n".join(
         dict.fromkeys(_gap(task) for task in tasks if task.status != "done" and not task.optional)
     )
@@ -116,9 +142,16 @@ def _answer(plan: Plan, tasks: list[TaskResult], draft: Draft, cut_short: str) -
     )
 
 
-def _in_vain(task: TaskResult) -> TaskResult:
-    note = (task.handed_from and task.note) or "What was found does not answer this."
-    return task.model_copy(update={"status": "empty", "note": note})
+def _as_it_served(task: TaskResult, draft: Draft) -> TaskResult:
+    """The writer may find that a task's evidence is no help, or find in a document what its search missed."""
+    if task.status == "empty" and any(item.task == task.id for item in draft.evidence):
+        return task.model_copy(update={"status": "done", "note": ""})
+    if task.id not in draft.unanswered or task.status != "done":
+        return task
+    own = (
+        "That is not in the documents." if task.worker == "policy" else "What was found does not answer this."
+    )
+    return task.model_copy(update={"status": "empty", "note": (task.handed_from and task.note) or own})
 
 
 def _gap(task: TaskResult) -> str:

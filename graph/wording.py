@@ -17,18 +17,24 @@ from models.prompt import Prompt
 from tools.evidence import Evidence
 
 WRITER = f"""\
-Answer a shop team's question from the evidence alone: briefly, in plain text, in the question's language.
+Answer a shop team's question from the evidence alone: in plain text, in the question's language, in under \
+100 words, with only the figures that answer it.
 - End each sentence that states a fact with its evidence's mark, like [e1]. Say in a few words what a \
-figure measures. Give no cause or rule that the evidence does not give.
-- Code fills in braces, with units and formatting. {{e1.B2}} is the cell in column B, row 2 of e1. Never \
-calculate: write {{e1.B2 - e1.B1}}, {{(e1.B2 - e1.B1) / e1.B1 %}} or {{abs(e1.C1)}}, which may also \
-use numbers in the evidence's text. {{e1}} is the whole of e1's text.
-- Where evidence has a verdict, open your answer with {{e1.verdict}}, which becomes yes or no in your \
-language.
-- Copy other numbers, in digits, and ids and names from the evidence. Do not repeat a number that only the \
-question has.
+figure measures, and keep any remark on what it leaves out. Give no cause or rule that the evidence does \
+not give. If the question assumes what the evidence contradicts, say so first.
+- Code fills in braces. {{e1.B2}} is the cell in column B, row 2 of e1, with its column's unit; add any \
+other unit yourself. Never calculate: write {{e1.B2 - e1.B1}}, {{(e1.B2 - e1.B1) / e1.B1 %}} (a fraction, \
+shown as a percentage), abs(), ceil(), floor(), {{2026-03-05 + 30}} (a date) or {{2026-04-04 - 2026-03-05}} \
+(days). Braces may use the numbers and dates of the evidence and of the question. {{e1}} is the whole of \
+e1's text.
+- Where evidence has a verdict, give it as {{e1.verdict}}, which becomes yes or no in your language. Open \
+with it if it answers the question as put.
+- Copy other numbers, in digits, and ids and names from the evidence. Give a name as it is spelled there, \
+even beside its translation. A number or date that only the question has goes in braces too, like {{80}}.
 - If asked for advice, follow the facts with two or three recommendations, as "- " lines.
-- For each task whose evidence does not help, write only a line like: NOT_FOUND t1
+- If the results show that one more look at the shop's orders, tables or documents is needed, reply with \
+only a line like: ASK: a self-contained question, with exact names and dates
+- If what a task was for cannot be known, do not answer something else. Write only a line like: NOT_FOUND t1
 - {DATA_RULE}"""
 TRANSLATOR = f"""\
 Translate the text into the language of the question, and reply with nothing else. Add and drop nothing. \
@@ -36,6 +42,8 @@ Keep its lines, and copy its numbers, names and commands. {DATA_RULE}"""
 BRIEF_WORDS = 150
 
 _NOT_FOUND = re.compile(r"^.*?NOT_FOUND(.*)\n?", re.MULTILINE)
+_ASK = re.compile(r"^\W*ASK:(.*)\n?", re.MULTILINE)
+_INTRICATE = re.compile(r"(?is)\bselect\b.*(\b(select|join|over|case)\b|\|\||/|[\d)] ?\*)")
 _JSON = re.compile(r'^[^\n]*\{\s*".*\}[^\n]*$|^\s*[][]\s*$', re.MULTILINE | re.DOTALL)  # such as a tool call
 
 
@@ -46,44 +54,57 @@ class Draft:
     unanswered: frozenset[str] = frozenset()  # the tasks whose evidence turned out not to help
     replaced: int = 0
     trouble: str = ""  # why the model's words are missing
+    wanted: str = ""  # in place of an answer: what the model would look up first
 
 
-async def word(
-    question: str, plan: Plan, tasks: Sequence[TaskResult], evidence: list[Evidence], chat: Chat
-) -> Draft:
-    facts = _facts(evidence)
-    if not _needs_a_writer(plan, tasks, evidence):
-        return Draft(facts, evidence)
-    prompt = _prompt(question, plan, tasks, evidence, chat.context_tokens)
+@dataclass(frozen=True)
+class Findings:
+    """What an answer is written from."""
+
+    question: str
+    plan: Plan
+    tasks: Sequence[TaskResult]
+    evidence: list[Evidence]
+    spare: list[Evidence]  # what no task found, which is shown only where the model cites it
+    may_ask: bool
+
+
+async def word(findings: Findings, chat: Chat) -> Draft:
+    prompt, evidence = _prompt(findings, chat.context_tokens), findings.evidence
     try:
-        first = await _attempt(prompt, question, plan, evidence, chat)
+        first = await _attempt(prompt, findings, chat)
     except ModelError as error:
-        return Draft(facts, evidence, trouble=f"The facts are shown as they were found. {error}")
+        trouble = f"{'The facts are shown as they were found. ' * bool(evidence)}{error}"
+        return Draft(facts_of(evidence), evidence, trouble=trouble)
     draft, statements = first
     if faults := [{"wrote": each.written.strip(), "fault": each.fault} for each in statements if each.fault]:
         wrote = as_data([{"your answer": "\n".join(each.written for each in statements)}, *faults])
         again = f"{prompt.user}\n\n{wrote}\nWrite the whole answer again. Mend or leave out what has a fault."
         with suppress(ModelError):
-            second, _ = await _attempt(replace(prompt, user=again), question, plan, evidence, chat)
+            second, _ = await _attempt(replace(prompt, user=again), findings, chat)
             return second if second.replaced <= draft.replaced and second.evidence else draft
     return draft
 
 
-async def _attempt(
-    prompt: Prompt, question: str, plan: Plan, evidence: list[Evidence], chat: Chat
-) -> tuple[Draft, list[Statement]]:
-    reply = _JSON.sub("", await chat.reply(prompt))
-    unanswered = _unanswered(reply, evidence)
-    evidence = [item for item in evidence if item.task not in unanswered]
+async def _attempt(prompt: Prompt, findings: Findings, chat: Chat) -> tuple[Draft, list[Statement]]:
+    reply, plan = _JSON.sub("", await chat.reply(prompt)), findings.plan
+    if findings.may_ask and (asked := _ASK.search(reply)) and asked[1].strip():
+        return Draft(wanted=asked[1].strip()), []
+    reply, offered = _ASK.sub("", reply), [*findings.evidence, *findings.spare]
+    unanswered = _unanswered(reply, offered)
+    found = [item for item in findings.evidence if item.task not in unanswered]
+    named = set(re.findall(r"\be\d+", reply))
+    evidence = found + [item for item in findings.spare if item.id in named]
     if not evidence:
         return Draft(unanswered=unanswered), []
-    statements = await examined(_NOT_FOUND.sub("", reply), question, evidence, plan.language, chat)
+    statements = await examined(_NOT_FOUND.sub("", reply), findings.question, evidence, plan.language, chat)
     written = assembled(statements, evidence)
     if not written.stated:
         advice = [line for line in written.text.splitlines() if plan.advice and line.startswith("- ")]
-        text = "\n\n".join(filter(None, [_facts(evidence), "\n".join(advice)]))
+        text = "\n\n".join(filter(None, [facts_of(evidence), "\n".join(advice)]))
     else:
-        text = "\n".join(filter(None, [_facts(_left_out(evidence, written.stated)), written.text]))
+        left_out = _left_out(evidence, written.stated, findings.tasks)
+        text = "\n".join(filter(None, [facts_of(left_out), written.text]))
     cited = marks_in(text)
     return Draft(text, [e for e in evidence if e.id in cited], unanswered, written.replaced), statements
 
@@ -101,7 +122,7 @@ async def translated(text: str, question: str, language: str, chat: Chat) -> str
     return text
 
 
-def _facts(evidence: Sequence[Evidence]) -> str:
+def facts_of(evidence: Sequence[Evidence]) -> str:
     return "\n".join(map(quoted, evidence))
 
 
@@ -110,17 +131,20 @@ def in_its_own_words(evidence: list[Evidence], words: int = BRIEF_WORDS) -> Draf
     kept = list(evidence)
     for item in reversed(evidence):
         best = next(other for other in evidence if other.task == item.task)
-        if not _is_result(best) and item is not best and len(_facts(kept).split()) > words:
+        if not _is_result(best) and item is not best and len(facts_of(kept).split()) > words:
             kept.remove(item)
-    return Draft(_facts(kept), kept)
+    return Draft(facts_of(kept), kept)
 
 
-def _needs_a_writer(plan: Plan, tasks: Sequence[TaskResult], evidence: Sequence[Evidence]) -> bool:
+def needs_a_writer(plan: Plan, tasks: Sequence[TaskResult], evidence: Sequence[Evidence]) -> bool:
     """Code words orders, and one task's result together with any clause that it cites."""
     by_request = {task.id for task in tasks if task.request}
     if plan.explain or plan.language != "en":
         return True
-    if any(_is_intricate(item) for item in evidence if item.task not in by_request):
+    is_broken_off = any(
+        task.request and task.needs and task.status == "empty" and not task.optional for task in tasks
+    )
+    if is_broken_off or any(map(_is_intricate, evidence)):
         return True
     if {item.task for item in evidence} <= by_request & {item.task for item in evidence if _is_result(item)}:
         return False
@@ -131,8 +155,8 @@ def _needs_a_writer(plan: Plan, tasks: Sequence[TaskResult], evidence: Sequence[
 
 
 def _is_intricate(item: Evidence) -> bool:
-    """Code can say what a plain query computed, but not what a nest of them, or a program, was for."""
-    return item.kind == "rows" and (bool(item.code) or len(re.findall(r"(?i)\bselect\b", item.sql)) > 1)
+    """Code can say what a plain query computed, but not what a model's joins and sums were for."""
+    return item.kind == "rows" and bool(item.code or (item.is_written and _INTRICATE.search(item.sql)))
 
 
 def _is_result(item: Evidence) -> bool:
@@ -140,19 +164,18 @@ def _is_result(item: Evidence) -> bool:
     return item.kind not in ("passage", "web")
 
 
-def _prompt(
-    question: str, plan: Plan, tasks: Sequence[TaskResult], evidence: list[Evidence], room: int
-) -> Prompt:
+def _prompt(findings: Findings, room: int) -> Prompt:
     """`room` is the context's size in tokens, taken as characters: a third of it, or all at the worst."""
-    asked = [{"task": task.id, "asked": task.task} for task in tasks if task.status == "done"]
-    found = [with_cells(item, room // len(evidence)) for item in evidence]
-    asks_advice = "\nAdvice is asked for." if plan.advice else ""
-    return Prompt(
-        "synthesis",
-        WRITER,
-        f"Evidence:\n{as_data(asked + found)}\n\nQuestion: {question}{asks_advice}",
-        max_tokens=900,
-    )
+    asked = [
+        {"task": task.id, "asked": task.task}
+        | ({} if task.status == "done" else {"found nothing": task.note})
+        for task in findings.tasks
+    ]
+    found = [with_cells(item, room // len(findings.evidence)) for item in findings.evidence]
+    found += [with_cells(item) for item in findings.spare]
+    notes = "\nAdvice is asked for." * findings.plan.advice + "\nYou cannot ASK now." * (not findings.may_ask)
+    user = f"Evidence:\n{as_data(asked + found)}\n\nQuestion: {findings.question}{notes}"
+    return Prompt("synthesis", WRITER, user, max_tokens=900)
 
 
 def _unanswered(reply: str, evidence: Sequence[Evidence]) -> frozenset[str]:
@@ -164,9 +187,16 @@ def _unanswered(reply: str, evidence: Sequence[Evidence]) -> frozenset[str]:
     return frozenset((named or {item.task for item in evidence}) - used if lines else ())
 
 
-def _left_out(evidence: Sequence[Evidence], stated: frozenset[str]) -> list[Evidence]:
-    """Each verdict that the text does not give, and the first find of each task that it passes over."""
+def _left_out(
+    evidence: Sequence[Evidence], stated: frozenset[str], tasks: Sequence[TaskResult]
+) -> list[Evidence]:
+    """Each verdict that the text does not give, and the first find of each task that it passes over.
+
+    A task that another built on, or that a second look went beyond, was only a step on the way.
+    """
     covered = {item.task for item in evidence if item.id in stated}
+    covered |= {need for task in tasks if task.id in covered for need in task.needs}
+    covered |= {task.id for task in tasks if task.optional}
     missing = []
     for item in evidence:
         if item.id not in stated and (verdict_of(item) or item.task not in covered):

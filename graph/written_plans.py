@@ -28,6 +28,7 @@ from workers.requests.request import Request, rewritten
 from workers.requests.syntax import RequestSyntaxError, parse
 
 NO_SOURCE = "I can't tell. I answer from the shop's own orders, tables and documents: try asking about those."
+_RULINGS = ("can_return", "can_cancel", "warranty", "refund_due")
 
 
 class WrittenTask(BaseModel):
@@ -44,7 +45,6 @@ class Written(Sparse):
     advice: bool = False
     language: str = "en"
     explain: bool = False
-    quote: bool = False
     reply: str = ""
     declined: bool = False
     remember: str = ""
@@ -85,9 +85,11 @@ class PlanMaker:
             made.declined = plan.declined or made.reply != plan.reply
         if plan.remember and made.remarks and not made.remember:
             made.remarks += f"\nI'll keep in mind: {plan.remember}"
-        made.explain = plan.explain or (plan.advice and not made.advice)
+        # Code words the one ruling that the message seems to be about.
+        has_rulings = any(sum(aspect.name in _RULINGS for aspect in r.aspects) > 1 for r in requests)
+        made.explain = plan.explain or has_rulings or (plan.advice and not made.advice)
         made.remember, made.advice = made.remember or plan.remember, made.advice or plan.advice
-        made.quote, made.language, made.draft = plan.quote, plan.language, made.draft or drafts
+        made.quote, made.language, made.draft = bool(requests), plan.language, made.draft or drafts
         return made
 
     @one_version()
@@ -134,13 +136,15 @@ class PlanMaker:
         known = {_key(task): task.id for task in self.earlier}
         fresh = (id_ for n in count(1) if (id_ := f"t{n}") not in known.values())
         tasks, names = [], dict[str, list[str]]()
+        verbs = {(r.step or r).verb for requests in read for r in requests}
         for each, requests in zip(written, read, strict=True):
             own = [] if requests else [Task(id=each.id, worker=each.worker, task=each.task)]
             for request in requests:
                 verb = request.step.verb if request.verb == "watch" and request.step else request.verb
-                is_next = bool(made and made[0].request and made[0].request.verb == verb)
-                while made and (is_next or made[0].optional):
-                    task, is_next = made.pop(0), False
+                is_next = bool(made) and _verb(made[0]) == verb
+                while made and (is_next or made[0].optional or _verb(made[0]) not in verbs):
+                    task = made.pop(0)  # code may have added one before it, or after
+                    is_next = _verb(task) != verb and not own and bool(made) and _verb(made[0]) == verb
                     own.append(task.model_copy(update={"id": f"={task.id}", "needs": _own_ids(task.needs)}))
             names[each.id] = []
             for task in own:
@@ -157,6 +161,10 @@ class PlanMaker:
         """A reply with no task has no evidence, and is checked against none."""
         statements = await examined(plan.reply, self.question, [], plan.language, self.crew.planner)
         return NO_SOURCE if any(statement.fault for statement in statements) else plan.reply
+
+
+def _verb(task: Task) -> str:
+    return task.request.verb if task.request else ""
 
 
 def _own_ids(ids: Sequence[str]) -> list[str]:

@@ -24,7 +24,7 @@ def laps_of(build, home, questions=ONE_OF_EACH):
 
 
 def test_storedesk_keeps_to_its_rounds(home):
-    assert [lap.rounds for lap in laps_of(storedesk, home)] == [1, 1, 1, 3]
+    assert [lap.rounds for lap in laps_of(storedesk, home)] == [1, 1, 1, 1]
 
 
 def test_an_answer_without_its_fact_voids_the_race(home):

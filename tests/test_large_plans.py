@@ -105,7 +105,7 @@ def test_a_draft_follows_its_facts(shop):
 def test_the_planner_is_told_of_the_shop_and_of_no_customer(shop):
     shop.script(steps("chat")).ask()
     account = shop.requests[0].system.partition("The shop:")[2]
-    assert all(text in account for text in ("2026-11-30", "sales", "North|South", "returns, shipping"))
+    assert all(text in account for text in ("2026-11-30", "sales", "North|South", "returns | shipping"))
     assert "example.com" not in account and "margin" not in account
 
 
@@ -125,6 +125,73 @@ def test_results_to_compare_and_nested_queries_are_worded_by_the_model(shop):
     )
     shop.script(plan(("analyst", "a")), sql(query), "Regions with no large order: {e1.A1} [e1].")
     assert shop.ask()["answer"] == "Regions with no large order: 1 [e1]."
+
+
+def test_a_share_and_a_change_are_filled_in_with_their_units(shop):
+    shop.script(steps("share sales by region top 1", explain=True), "North has {e1.D1}% [e1].")
+    assert shop.ask()["answer"] == "North has 98.71% [e1]."
+
+
+@pytest.mark.parametrize(
+    ("formula", "shown"),
+    [
+        ("2026-12-10 + 30", "9 January 2027"),
+        ("2027-01-02 - 2026-12-10", "23"),
+        ("80 * 0.85", "68"),
+        ("80 * 15%", "12"),
+        ("80 - 15% * 80", "68"),
+        ("30 / 80 * 100%", "37.5%"),
+        ("ceil(80 / 30)", "3"),
+        ("81 * 2", None),
+        ("2026-12-11 + 30", None),
+    ],
+)
+def test_the_writer_works_with_the_questions_own_numbers_and_dates(shop, formula, shown):
+    shop.script(
+        steps('docs "return window"', explain=True), *[f"By the 30 days, it is {{{formula}}} [e1]."] * 2
+    )
+    answer = shop.ask("It came on 10 December and cost $80, less 15%. What now?")
+    assert f"it is {shown} [e1]" in answer["answer"] if shown else answer["replaced"] == 1
+
+
+def test_short_documents_are_read_whole_where_the_search_finds_nothing(shop):
+    def model(request):
+        if request.schema_name == "Plan":
+            return steps('docs "zebra migration"')
+        [mark] = re.findall(r'"mark":"(e\d+)".*\$5', request.user)
+        return f"Each parcel costs $5 [{mark}]."
+
+    answer = shop.script(model).ask()
+    assert (answer["status"], [e["source"] for e in answer["evidence"]]) == (
+        "answered",
+        ["shipping.md > Shipping"],
+    )
+    assert shop.script(steps('docs "zebra migration"'), "NOT_FOUND t1").ask()["status"] == "declined"
+
+
+def test_the_writer_may_ask_once_more(shop):
+    first, second = steps("show sales by region top 1", explain=True), steps('show orders where "North"')
+    shop.script(first, "ASK: How many orders has North?", second, "North leads, with {e2.A1} orders [e2].")
+    answer = shop.ask()
+    assert (answer["status"], answer["answer"]) == ("answered", "North leads, with 2 orders [e2].")
+    assert (answer["usage"]["model_calls"], answer["usage"]["rounds"]) == (5, 5)
+    assert "cannot ASK" in shop.requests[3].user
+
+
+def test_what_the_writer_asks_never_reaches_the_web(shop, web):
+    shop.script(steps(DECEMBER, explain=True), "ASK: Search", plan(("web", "tea")), "It was {e1.A1} [e1].")
+    assert shop.ask()["answer"] == "It was 320.25 [e1]." and not web.searches
+
+
+def test_steps_and_a_search_that_need_no_explaining_take_one_round(shop, web):
+    answer = shop.script({"tasks": [{"steps": DECEMBER}, {"worker": "web", "task": "tea prices"}]}).ask()
+    assert (answer["usage"]["model_calls"], statuses(answer)) == (1, ["done", "done"])
+    assert {item["kind"] for item in answer["evidence"]} == {"rows", "web"}
+
+
+def test_an_order_that_code_adds_to_a_documents_step_loses_no_task(shop):
+    answer = shop.script(steps('docs "return window"'), "").ask("I want to return order 1001.")
+    assert [task["worker"] for task in answer["tasks"]] == ["orders", "policy"]
 
 
 def test_the_analyst_looks_at_a_result_without_personal_values_and_asks_again(shop):

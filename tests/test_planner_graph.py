@@ -56,7 +56,10 @@ def test_a_plan_needs_no_ids_and_no_keys_that_say_nothing(desk):
     shop = desk({"tasks": tasks}, "Found a [e1]. Found b [e2].")
     assert [(task.id, task.needs) for task in shop.ask().tasks] == [("t1", []), ("t2", ["t1"])]
     asked = shop.endpoint.requests[0].body["response_format"]["json_schema"]
-    assert (asked["strict"], asked["schema"]["required"]) == (False, ["tasks", "advice", "language"])
+    assert (asked["strict"], asked["schema"]["required"]) == (
+        False,
+        ["tasks", "advice", "explain", "language"],
+    )
 
 
 def test_an_empty_lone_task_is_the_question_but_only_in_a_first_turn(desk):
@@ -225,15 +228,17 @@ def test_the_clock_stops_while_an_embedded_model_loads(desk, monkeypatch):
 @pytest.mark.parametrize(
     ("claim", "more", "quoted"),
     [
-        (0.99, {"quote": True}, True),
-        (0.9, {"quote": True}, False),
-        (0.99, {}, False),
-        (0.99, {"quote": True, "advice": True}, False),
-        (0.99, {"quote": True, "language": "de"}, False),
+        (0.99, {}, True),
+        (0.9, {}, False),
+        (0.99, {"explain": True}, False),
+        (0.99, {"advice": True}, False),
+        (0.99, {"language": "de"}, False),
     ],
 )
-def test_only_a_sure_passage_that_the_plan_asks_to_quote_skips_the_writer(desk, claim, more, quoted):
+def test_only_a_sure_passage_that_needs_no_explaining_skips_the_writer(desk, claim, more, quoted):
     workers = {"policy": Stub([passage("Returns are free.")], claim=claim)}
-    shop = desk(plan(("policy", "a"), **more), "Sending it back costs nothing [e1].", workers=workers)
+    shop = desk(
+        {"tasks": [{"steps": 'docs "a"'}]} | more, "Sending it back costs nothing [e1].", workers=workers
+    )
     answer = shop.ask("x").answer
     assert answer == ("Returns are free. [e1]" if quoted else "Sending it back costs nothing [e1].")

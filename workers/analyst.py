@@ -111,11 +111,14 @@ async def by_writing(shop: Shop, embedder: Embedder, worker: Worker, brief: Brie
 
 
 async def _run(shop: Shop, worker: Worker, query: Query, task: str, given: str) -> Report:
-    if not query.sql:
-        return Report.of(await worker.tool.ainvoke({"code": query.code}), "No rows match.")
-    refuse_invented(query.sql, given)
-    report = await _by_sql(shop, worker, query.sql)
-    if not (query.read and report.evidence):
+    if query.sql:
+        refuse_invented(query.sql, given)
+        report = await _by_sql(shop, worker, query.sql)
+    else:
+        report = Report.of(await worker.tool.ainvoke({"code": query.code}), "No rows match.")
+    if not (query.read and query.sql and report.evidence):
+        for item in report.evidence:
+            item.is_written = item.kind == "rows"
         return report
     texts = await asyncio.to_thread(run_query, shop, query.sql)  # evidence holds only the first rows
     return Report.of(await read_texts(texts, task, worker.chat), "None of the texts bears on that.")

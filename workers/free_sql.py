@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from data.catalogue.measures import groups, measures
 from data.names import literal, spelled
-from data.schema import Column
+from data.schema import Column, Schema
 from models.formats import Sparse
 from models.prompt import Prompt
 from tools.evidence import Evidence
@@ -14,20 +14,24 @@ from workers.worker import Brief
 
 MOST_LISTED_VALUES = 12
 MOST_COLUMNS = 250  # past this, only the tables near the task's words are described
-INPUT_PREVIEW = 600
+INPUT_PREVIEW = 1500
 
 RULES = """\
 Write one DuckDB SELECT that answers the task. Reply {"sql":"..."}, with other keys only as told.
-`shop` is all tables joined: each aggregate is taken over its own table's rows, so never join by hand \
-to sum. Real tables, joins, subqueries, CTEs and windows work too. Count with count(table.id).
-Where they fit, use the measures and groups below, which know what counts as a sale: \
-SELECT by.product, measure.sales FROM shop WHERE by.date >= '2026-01-01'. They need FROM shop alone, imply \
-GROUP BY, and take FILTER (WHERE ..) and windows.
+`shop` is all tables joined: each aggregate is taken over its own table's rows, so never join by hand to \
+sum. Real tables, joins, subqueries, CTEs and windows work too. Count with count(table.id).
+Where they fit, use the measures and groups below, which know what counts as a sale: SELECT by.product, \
+measure.sales FROM shop WHERE by.date >= '2026-01-01'. They need FROM shop alone, imply GROUP BY, and take \
+FILTER (WHERE ..) and windows.
+For cohorts, baskets and sequences, start from a CTE like SELECT by.order, by.date, measure.sales FROM \
+shop, adding the groups or columns that you need: with a measure, it has one row a group, and only real sales.
 Fields (marked =) are used like columns and apply their own filters: prefer them.
-Do all arithmetic in the query. Give names beside ids, and name computed columns in plain words. \
-Take literals only from the task, its hints and earlier results.
+Do all arithmetic in the query. Give names beside ids, and name computed columns in plain words. Return all \
+that the task asks, in at most 20 rows. No row is no answer: where "none" may be one, count. Take literals \
+only from the task, its hints and earlier results.
 To see a result before you write the final query, add "look":true.
-To learn what texts say, select just them, all of them, and add "read":true: they are then read for the task.
+To learn what texts say, select them first, all of them, then any column that tells what each is about, and \
+add "read":true: they are then read for the task.
 If the data lacks what is needed, name the missing data instead: {"missing":"..."}."""
 PANDAS_RULE = (
     "\nOnly for what SQL cannot say, set `code` instead: pandas, each table a DataFrame by name; "
@@ -46,13 +50,19 @@ class Query(Sparse):
 def query_prompt(lexicon: Lexicon, brief: Brief, rules: str, pandas: bool) -> Prompt:
     """Holds no row of data: only names, definitions, short lists of categories and the task's own values."""
     schema = lexicon.schema
-    named = [f"measure.{spelled(name)}" for name, measure in measures(schema).items() if measure.available]
-    named += [f"by.{name}" for name in groups(schema)]
-    parts = [RULES + PANDAS_RULE * pandas, " ".join(named), *tables_in_words(lexicon, brief.task)]
+    parts = [RULES + PANDAS_RULE * pandas, *(f"measure.{line}" for line in measures_in_words(schema))]
+    parts += [" ".join(f"by.{name}" for name in groups(schema)), *tables_in_words(lexicon, brief.task)]
+    if key := schema.catalogue.roles.get("customer_key"):
+        parts.append(f"Customers may share a name: tell them apart by {spelled(key.table, key.name)}.")
     system = "\n".join(filter(None, [*parts, schema.notes, rules]))
     lines = [f"Today is {schema.today}.", *(f"Keep in mind: {note}" for note in brief.remembered)]
     lines += [*_earlier(brief.inputs), *_hints(lexicon, brief.task), f"Task: {brief.task}"]
     return Prompt("analyst", system, "\n".join(lines))
+
+
+def measures_in_words(schema: Schema) -> list[str]:
+    available = ((name, measure) for name, measure in measures(schema).items() if measure.available)
+    return [f"{spelled(name)}: {measure.about}".rstrip(": ") for name, measure in available]
 
 
 def tables_in_words(lexicon: Lexicon, task: str = "", definitions: bool = True) -> Iterator[str]:
@@ -62,8 +72,11 @@ def tables_in_words(lexicon: Lexicon, task: str = "", definitions: bool = True) 
         if len(schema.columns) > MOST_COLUMNS and named and table.name not in named:
             yield f"{spelled(table.name)}(...)"
         else:
-            columns = (_column(lexicon, c) if definitions or not c.sql else c.name for c in table.columns)
+            filled = (c for c in table.columns if c.sql or c.nulls < table.rows or not table.rows)
+            columns = (_column(lexicon, c) if definitions or not c.sql else c.name for c in filled)
             yield f"{spelled(table.name)}({', '.join(columns)})"
+        if key := next((c.once_per for c in table.columns if c.once_per and definitions), None):
+            yield f"{spelled(table.name)} has several rows for one {spelled(key)}, which repeat its values."
     for join in schema.own_joins if definitions else ():
         if join.many_column != join.one_column:
             yield str(join)
@@ -75,7 +88,7 @@ def _column(lexicon: Lexicon, column: Column) -> str:
     name = spelled(column.name)
     if column.sql:
         return f"{name} = [{column.about or column.sql + (f' where {column.where}' if column.where else '')}]"
-    if column.role == "category" and not column.personal and column.distinct <= MOST_LISTED_VALUES:
+    if column.role in ("category", "label") and not column.personal and column.distinct <= MOST_LISTED_VALUES:
         values = sorted(lexicon.shop.values(column, MOST_LISTED_VALUES)) if column.kind == "text" else []
         return f"{name} {'|'.join(values)}".strip()
     return name if column.kind == "text" or column.role == "id" else f"{name} {column.kind}"

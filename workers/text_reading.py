@@ -1,6 +1,7 @@
 """Has a model read many texts, a batch at a time. It says which points each makes, and code counts them."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 
 from pydantic import BaseModel
@@ -33,19 +34,22 @@ class Points(BaseModel):
 
 
 async def read_texts(result: Result, task: str, chat: Chat) -> list[Evidence]:
-    """The texts are the result's first column."""
+    """The texts are the result's first column. Others, unless personal, say what each is about."""
     if any(column.personal and column.role != "prose" for column in result.headings[0].reads):
         raise ShopError("Select the texts to read first, and no personal data.")
-    found = [row[0] for row in result.rows if isinstance(row[0], str) and row[0].strip()]
+    found = [row for row in result.rows if isinstance(row[0], str) and row[0].strip()]
     count = min(len(found), MOST_TEXTS)
-    texts = [found[n * len(found) // count] for n in range(count)]
+    rows = [found[n * len(found) // count] for n in range(count)]
+    texts = [str(row[0]) for row in rows]
+    beside = [n for n, each in enumerate(result.headings) if n and not any(c.personal for c in each.reads)]
+    about = [{result.columns[n]: show(row[n], True) for n in beside} for row in rows]
     size = max(1, min(BATCH, chat.context_tokens // LONGEST_TEXT))
     batches = [range(start, min(start + size, count)) for start in range(0, count, size)]
     points: dict[str, set[int]] = {}
 
     async def read(batch: range) -> list[tuple[str, set[int]]]:
         lines: list[object] = [{"task": task, "known points": list(points)}]
-        lines += [{"n": n, "text": texts[n][:LONGEST_TEXT]} for n in batch]
+        lines += [about[n] | {"n": n, "text": texts[n][:LONGEST_TEXT]} for n in batch]
         user = "\n".join(json.dumps(line, ensure_ascii=False) for line in lines)
         reply = await chat.structured(Prompt("texts", READER, user, max_tokens=1200), Points)
         return [
@@ -59,21 +63,32 @@ async def read_texts(result: Result, task: str, chat: Chat) -> list[Evidence]:
             for point, numbers in reply:
                 if numbers:
                     points.setdefault(point, set()).update(numbers)
-    return [_evidence(result, texts, points)] if points else []
+    return (
+        [_evidence(result, texts, [next(iter(each.values()), "") for each in about], points)]
+        if points
+        else []
+    )
 
 
-def _evidence(result: Result, texts: Sequence[str], points: dict[str, set[int]]) -> Evidence:
+def _evidence(
+    result: Result, texts: Sequence[str], topics: Sequence[str], points: dict[str, set[int]]
+) -> Evidence:
     ranked = sorted(points.items(), key=lambda pair: -len(pair[1]))
     rows: list[list[Cell]] = [[point, len(numbers), show(texts[min(numbers)])] for point, numbers in ranked]
     read = f"{len(texts):,} texts" + (
         f" of {result.total_rows:,} rows" if len(texts) < result.total_rows else ""
     )
     lines = [f"- {point}: {count}, such as “{example}”" for point, count, example in rows[:POINTS_SHOWN]]
+    columns = ["Point", "Texts", "Example"]
+    if any(topics):
+        columns += ["Most often about", "Texts about that"]
+        for row, (_, numbers) in zip(rows, ranked, strict=True):
+            row += Counter(topics[n] for n in sorted(numbers)).most_common(1)[0]
     return Evidence(
         kind="rows",
         source=", ".join(result.receipt.files),
         text="\n".join([f"What {read} say, as the model sorted them:", *lines, *result.warnings]),
-        columns=["Point", "Texts", "Example"],
+        columns=columns,
         rows=rows,
         total_rows=len(rows),
         sql=result.sql,

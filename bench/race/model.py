@@ -24,8 +24,7 @@ class PerfectModel:
 
     def __call__(self, request: Request) -> Say:
         if request.schema_name == "Plan":
-            quote = {"quote": True} if self.question.kind == "policy" else {}
-            return _filled_in(request, {"tasks": self._tasks(request), "language": "en"} | quote)
+            return _filled_in(request, {"tasks": self._tasks(request), "language": "en"})
         if request.schema_name == "Faults":
             return _filled_in(request, {"faults": [""] * request.user.count('\n{"n":')})
         if request.schema_name == "Query":

@@ -9,7 +9,7 @@ from data.errors import ShopError
 from data.money import mixed_currency
 from data.schema import Schema
 from data.shop import Shop
-from tools.analysis.builder import sql_of
+from tools.analysis.builder import sql_of, titles_of
 from tools.analysis.labels import in_askers_words, spelled_out
 from tools.analysis.period import Period
 from tools.analysis.query import Field, Figure, Query, reference
@@ -68,7 +68,7 @@ def answer_query(shop: Shop, query: Query, question: str = "") -> list[Evidence]
         source=", ".join(result.receipt.files) or "calculation",
         text=in_askers_words(text, question),
         columns=result.columns,
-        units=[heading.unit for heading in result.headings],
+        units=_units(query, result),
         rows=result.rows[:MAX_EVIDENCE_ROWS],
         total_rows=result.total_rows,
         sparse=_is_sparse(shop.schema, query),
@@ -78,6 +78,15 @@ def answer_query(shop: Shop, query: Query, question: str = "") -> list[Evidence]
         personal=list(dict.fromkeys([*personal_values(result), *_names_of_people(query, result, subjects)])),
     )
     return [evidence, *clause_evidence(result.fields)]
+
+
+def _units(query: Query, result: Result) -> list[str]:
+    """A figure's change and its whole have its unit, and its share is a percentage."""
+    units = [heading.unit for heading in result.headings[: len(query.fields)]]
+    for figure in query.figures:
+        unit = result.headings[len(units)].unit or "%" * (figure.unit == "%")
+        units += ["%" if title.startswith("share of ") else unit for title in titles_of(query, figure)]
+    return units
 
 
 def _comparable(query: Query, today: date) -> Query:
