@@ -38,11 +38,15 @@ class Facts:
         return name in self._all.names
 
     def has_date(self, day: Day) -> bool:
-        """ "March 1998" is held by any day of that month, and by days on both sides of it."""
+        """ "March 1998" is held by any day of that month, and by days on both sides of it.
+
+        Where a model reads on, so is the month before, which a change is from.
+        """
         year, month, of_month = day
         dates = self._all.dates
         if of_month is None:
             months = [(y or 0, m) for y, m, _ in dates if y] or [(0, m) for _, m, _ in dates]
+            months += [(y, m - 1) if m > 1 else (y and y - 1, 12) for y, m in months if self.is_read_after]
             years = [year] if year else [y for y, _ in months]
             if months and any(min(months) <= (y, month) <= max(months) for y in years):
                 return True

@@ -4,11 +4,11 @@ import ast
 import math
 import operator
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date, timedelta
 from decimal import Decimal
 
-from graph.facts import Facts
+from graph.facts import Facts, mentions
 from graph.figures import Number
 from graph.previews import PREVIEW_ROWS, verdict_of
 from tools.evidence import Cell, is_number
@@ -21,7 +21,7 @@ YES_AND_NO = {
     **{"nl": "Ja Nee", "ko": "네 아니요", "zh": "是的 不", "ja": "はい いいえ"},
 }
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
-_ROUNDINGS = {"abs": abs, "ceil": math.ceil, "floor": math.floor}
+_ROUNDINGS: dict[str, Callable[[float], float]] = {"abs": abs, "ceil": math.ceil, "floor": math.floor}
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _DATE_UNIT = "date"
 # A closing % asks for a percentage, and one inside a sum belongs to its number.
@@ -58,6 +58,14 @@ def filled(reference: str, facts: Mapping[str, Facts], language: str) -> str:
         return figure(value)
     if isinstance(node, ast.Constant):  # such as a year, which takes no comma
         return reference.strip()
+    if (
+        isinstance(node, ast.Attribute)
+        and isinstance(value, int)
+        and not unit
+        and text == f"{mark}.{node.attr}"
+        and mentions(facts[mark].item.text, str(value))
+    ):
+        return str(value)  # as code wrote it, which knows a year or an id from an amount
     if not math.isfinite(value):
         raise BadReference(f"{{{reference}}} is no number")
     if text.endswith(PERCENT) or unit == PERCENT:

@@ -154,6 +154,12 @@ def test_the_writer_works_with_the_questions_own_numbers_and_dates(shop, formula
     assert f"it is {shown} [e1]" in answer["answer"] if shown else answer["replaced"] == 1
 
 
+def test_a_year_in_a_cell_takes_no_comma(shop):
+    query = "SELECT year(order_date) AS year, sum(total) FROM orders GROUP BY 1 ORDER BY 1 LIMIT 1"
+    shop.script(plan(("analyst", "a"), explain=True), sql(query), "{e1.A1} had {e1.B1} [e1].")
+    assert shop.ask()["answer"] == "2026 had 1,554.75 [e1]."
+
+
 def test_short_documents_are_read_whole_where_the_search_finds_nothing(shop):
     def model(request):
         if request.schema_name == "Plan":

@@ -9,7 +9,7 @@ from bs4 import BeautifulSoup
 from graph.report.schedule import MAX_FAN_OUT
 from graph.report.writing import MAX_ROUNDS
 from tests.command_line import model
-from tests.endpoint import Say
+from tests.endpoint import Say, faulting
 from tests.reports import (
     REVENUE,
     STOCK,
@@ -101,6 +101,13 @@ def test_an_invented_figure_never_reaches_the_file(report):
         text = text_of(report())
     assert "9,999" not in text and "180.00" in text
     assert len(asked(endpoint, "review")) == MAX_ROUNDS
+
+
+def test_a_cause_that_the_checker_faults_never_reaches_the_file(report):
+    with model(roles(TWO[0], write="Revenue was 180.00 after a recall [e1].")) as endpoint:
+        endpoint.checker = faulting("recall")
+        text = text_of(report())
+    assert "recall" not in text and "180.00" in text
 
 
 def test_the_reviewers_problem_goes_back_to_the_writer_of_that_section_alone(report):

@@ -52,7 +52,7 @@ class Evidence(BaseModel):
     total_rows: int = 0
     sparse: bool = False  # a group that has no row is zero
     sql: str = ""  # reruns under `storedesk query`
-    is_written: bool = Field(False, exclude_if=lambda flag: not flag)  # a model wrote the query
+    is_written: bool = Field(default=False, exclude_if=lambda flag: not flag)  # a model wrote the query
     code: str = ""  # reruns under `storedesk query --pandas`
     receipt: Receipt | None = None
     subjects: list[Subject] = []

@@ -52,7 +52,7 @@ def query_prompt(lexicon: Lexicon, brief: Brief, rules: str, pandas: bool) -> Pr
     schema = lexicon.schema
     parts = [RULES + PANDAS_RULE * pandas, *(f"measure.{line}" for line in measures_in_words(schema))]
     parts += [" ".join(f"by.{name}" for name in groups(schema)), *tables_in_words(lexicon, brief.task)]
-    if key := schema.catalogue.roles.get("customer_key"):
+    if (key := schema.catalogue.roles.get("customer_key")) and key != schema.catalogue.roles.get("customer"):
         parts.append(f"Customers may share a name: tell them apart by {spelled(key.table, key.name)}.")
     system = "\n".join(filter(None, [*parts, schema.notes, rules]))
     lines = [f"Today is {schema.today}.", *(f"Keep in mind: {note}" for note in brief.remembered)]
@@ -88,7 +88,9 @@ def _column(lexicon: Lexicon, column: Column) -> str:
     name = spelled(column.name)
     if column.sql:
         return f"{name} = [{column.about or column.sql + (f' where {column.where}' if column.where else '')}]"
-    if column.role in ("category", "label") and not column.personal and column.distinct <= MOST_LISTED_VALUES:
+    is_repeated = column.distinct * 2 <= lexicon.schema.tables[column.table].rows
+    sorts_rows = column.role == "category" or (column.role == "label" and is_repeated)
+    if sorts_rows and not column.personal and column.distinct <= MOST_LISTED_VALUES:
         values = sorted(lexicon.shop.values(column, MOST_LISTED_VALUES)) if column.kind == "text" else []
         return f"{name} {'|'.join(values)}".strip()
     return name if column.kind == "text" or column.role == "id" else f"{name} {column.kind}"

@@ -7,7 +7,7 @@ from sqlglot import exp
 from tools.sql.errors import QueryError
 from tools.sql.guard import parse_select
 
-UNITS = {0, 1, 2, 7, 12, 24, 30, 52, 60, 100, 365, 365.25, 1000, 3600, 86_400, 1_000_000}
+UNITS = {0, 1, 2, 7, 12, 24, 30, 52, 60, 100, 365, 365.25, 1000, 3600, 10_000, 86_400, 1_000_000}
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div)
 
