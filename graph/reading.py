@@ -39,6 +39,7 @@ NEAR_THE_DOCUMENTS = 0.1  # and the least at which they are worth a look
 
 UNREAD = "I can't tell what you are asking. Try other words, or ask “what data do you have?”"
 _SET_BY_POLICY = ("shipping", "days_to_deliver")  # the shop states these, as well as recording them
+UNSURE = "I'm not sure that I understood."
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def _decided(found: list[Candidate], unseen: float, crew: Crew, is_a_report: boo
     # A report is a draft that can be changed, so its likeliest sections will do.
     requests = best.requests if is_sure or is_a_report else _for_all_rivals(best, others, crew)
     if not requests:
-        return _asked("I'm not sure that I understood.", [], [best, *others], crew)
+        return _asked(UNSURE, [], [best, *others], crew)
     remark = f"I did not take “{listed(strange[:3])}” into account." if strange else ""
     return Reading(requests, weight=best.weight, remark=remark)
 

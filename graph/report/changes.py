@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from graph.errors import RequestError
 from graph.previews import as_data
-from graph.reading import read
+from graph.reading import UNSURE, read
 from graph.report.markdown import Section
 from graph.report.stored import Part
 from graph.state import Crew
@@ -58,9 +58,8 @@ def is_free(message: str, crew: Crew) -> bool:
 
 async def requests_in(message: str, previous: str, crew: Crew) -> list[Request]:
     reading = await read(message, previous, crew)
-    sizes = {len(option.requests) for option in reading.options}
-    if previous == REPORT and reading.options[1:] and len(sizes) == 1 and sizes != {1}:
-        return list(reading.options[0].requests)  # they agree on the sections, whose headings show the rest
+    if previous == REPORT and reading.options and reading.problem.startswith(UNSURE):
+        return list(reading.options[0].requests)  # the headings show how it was read, and it can be changed
     if not reading.requests:
         options = listed([f"“{option.label}”" for option in reading.options if reading.options[1:]], "or")
         raise RequestError(f"{reading.problem} {options and f'{options}? Ask again in those words.'}".strip())

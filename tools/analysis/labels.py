@@ -38,6 +38,8 @@ def filter_label(role: str, thing: str, name: str) -> str:
     """To follow a noun, for values of a column that is no product, customer or place."""
     thing = thing.removesuffix(" name")
     last = re.split("[ -]", thing)[-1]
+    if last in ("state", "province", "county", "country", "city") and role != "status":
+        return f"in {name}"
     if last in _SITES:
         return f"at {name}"
     if role in ("payment_method", "channel"):

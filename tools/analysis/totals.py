@@ -114,7 +114,9 @@ def totals(query: Query, cells: Sequence[Sequence[Cell]], currency: str | None) 
     values = [(figure, shown(figure, own[0], currency)) for figure, own in pairs]
     if len(values) == 1:
         return capitalised(f"{stated(query, *values[0])}.")
-    if all(figure.dated and not figure.over for figure in query.figures):
+    if all(figure.counts for figure in query.figures):
+        said = spaced("there", "were" if query.period else "are", listed([amount(*pair) for pair in values]))
+    elif all(figure.dated and not figure.over for figure in query.figures):
         said = spaced("we had" if query.period else "we have had", listed([amount(*pair) for pair in values]))
     else:
         said = listed([f"{_noun(figure)} {_verb(query, figure)} {value}" for figure, value in values])
