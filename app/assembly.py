@@ -1,5 +1,6 @@
 """Builds the parts that the settings describe, each when it is first needed."""
 
+from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -9,10 +10,12 @@ from app.errors import UsageError
 from app.settings import Settings
 from app.trust import Trust, shop_permissions
 from data.config import ShopConfig, load_config
+from data.errors import ShopError
 from data.storage import disk_errors, make_private_folder
 
 if TYPE_CHECKING:
     from data.shop import Shop
+    from data.store import Store
     from index.clauses import Clauses
     from index.library import Library
     from models.chat import Chat
@@ -68,10 +71,14 @@ class Assembly:
 
         return Clauses(self.settings.shop, self.cache)
 
-    def _stated_currency(self) -> str | None:
+    def _stated_currency(self, store: "Store") -> str | None:
         from index.amounts import currency_in_documents
+        from index.documents import find_files
 
-        return currency_in_documents(self.settings.shop, self.cache)
+        with suppress(ShopError):
+            where = self.settings.shop, self.cache
+            return store.remembered("currency", find_files(*where), lambda: currency_in_documents(*where))
+        return None
 
     def _still_says(self, source: str, text: str) -> bool:
         return self._clauses.stands(source, text)

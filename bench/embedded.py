@@ -1,7 +1,8 @@
 """The embedded model: `python -m bench.embedded [MODEL]`, where MODEL is as in STOREDESK_MODEL.
 
 It times Storedesk beside the usual chain of plan, tool call, report and synthesis, on the same model with
-the same tools. The chain has no adapter. First it times `ask` in a new process.
+the same tools. The chain has no adapter. First it times `ask` in a new process, which is all that
+`python -m bench.embedded start` does.
 """
 
 import asyncio
@@ -171,4 +172,8 @@ async def main(model: str = "", each: int = EACH) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main(*sys.argv[1:2]))
+    if sys.argv[1:] == ["start"]:
+        with scratch() as folder:
+            from_a_new_process(folder, "", repeats=7)
+    else:
+        asyncio.run(main(*sys.argv[1:2]))

@@ -140,7 +140,7 @@ class Catalogue:
         return self.wanted.get(role, "")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # by identity, so that what is worked out from one can be cached
 class Schema:
     name: str
     tables: dict[str, Table]

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from models.background import in_background
 from models.errors import ModelError
 from models.llama import start_server
+from models.llama_process import ServerProcess
 from models.trace import Call, announce
 from models.usage import count_call
 from models.weights import DEFAULT_MODEL, Weights
@@ -57,14 +58,22 @@ class Reader:
     def __init__(self, adapter: Path) -> None:
         self._adapter, self._weights = adapter, Weights(DEFAULT_MODEL)
         self._server: Any = None
+        self._early: ServerProcess | None = None
         self._starting = threading.Lock()
 
     async def start(self) -> None:
         if self._server is None:
             await in_background(self._start)
 
+    def start_early(self) -> None:
+        """For a program that has much to import first. It downloads nothing, and leaves errors to `start`."""
+        if self._server is None and self._early is None and (gguf := self._weights.on_disk()):
+            self._early = ServerProcess(gguf, _CONTEXT_TOKENS, self._adapter)
+
     def _start(self) -> None:
         with self._starting:
+            if self._server is None and self._early and self._early.is_ready():
+                self._server = self._early
             if self._server is None:
                 self._server = start_server(self._weights.obtain(), _CONTEXT_TOKENS, adapter=self._adapter)
 

@@ -48,12 +48,16 @@ def ask(
     as_json: JsonOption = False,
 ) -> None:
     """Answer one question."""
+    _check_reviewable(review_plan, thread)
+    settings = settings_for(shop)
+    if not settings.model_for("planner") and not " ".join(question).startswith("/"):
+        from models.reader import shared_reader
+
+        shared_reader().start_early()
     from app.terminal.display import show_result
     from app.terminal.outputs import Outputs, save_as_asked
     from app.terminal.session import Session
 
-    _check_reviewable(review_plan, thread)
-    settings = settings_for(shop)
     outputs = Outputs(export, chart, settings.shop)
     with Session(settings, saved=thread is not None, trace=trace) as session:
         answer = session.ask(" ".join(question), thread, mode, worker, review_plan)

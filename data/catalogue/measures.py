@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -96,9 +96,6 @@ class Definitions:
         return anchor is not None and anchor.table in reachable(self.schema.joins, table)
 
 
-_known: dict[int, Definitions] = {}
-
-
 def measures(schema: Schema) -> dict[str, Measure]:
     """Every measure by name, available or not."""
     return {name: m for name, m in definitions(schema).measures.items() if not name.startswith("_")}
@@ -108,14 +105,6 @@ def groups(schema: Schema) -> dict[str, Column]:
     """The names to group by that this shop has."""
     roles = definitions(schema).roles
     return {name: roles[name] for name in GROUPS if name in roles}
-
-
-def definitions(schema: Schema) -> Definitions:
-    if not (found := _known.get(id(schema))):  # it holds the schema, whose id therefore stays its own
-        for old in list(_known)[:-_SHOPS_KEPT]:
-            _known.pop(old, None)
-        found = _known[id(schema)] = _define(schema)
-    return found
 
 
 def roles_in(*sql: str) -> list[str]:
@@ -128,7 +117,8 @@ def _file() -> dict[str, Any]:
     return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 
 
-def _define(schema: Schema) -> Definitions:
+@lru_cache(maxsize=_SHOPS_KEPT)
+def definitions(schema: Schema) -> Definitions:
     shop = Definitions(schema, dict(schema.catalogue.roles))
     if date := next((shop.roles[role] for role in DATES if role in shop.roles), None):
         shop.roles["date"] = date

@@ -380,9 +380,10 @@ class _Checks(Inquiry):
 
     def lapsed(self) -> Iterator[Finding]:
         """Regulars in the top tenth by spending, away for thrice their usual wait but under two years."""
-        columns = {"Customer": "by.customer", "Sales": "measure.sales", "Orders": "measure.orders"}
+        columns = {"Customer": "by.customer", "Sales": "measure.sales"}
         tests = "by.customer IS NOT NULL", self.one_currency
         big = f'(SELECT quantile_cont("Sales", 0.9) FROM ({self.sql(columns, *tests, scoped=False)}))'
+        columns["Orders"] = "measure.orders"
         for title, end in (("First", "min"), ("Last", "max")):
             columns[title] = f"CAST({end}(by.order_date) FILTER (WHERE by.counts) AS DATE)"
         active = """date_diff('day', "First", "Last")"""

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
 
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, SqlglotError
@@ -61,6 +63,12 @@ def query_errors() -> Iterator[None]:
 
 
 def prepare(schema: Schema, sql: str) -> Prepared:
+    """Kept, since a question's query is checked before it is run."""
+    return _prepared(schema, sql, schema.today)
+
+
+@lru_cache(maxsize=64)
+def _prepared(schema: Schema, sql: str, today: date) -> Prepared:
     compiled = compile_query(schema, sql)
     cut = look_past_limit(compiled)
     settle_order(compiled)

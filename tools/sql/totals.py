@@ -162,13 +162,16 @@ def total_query(slicing: Slicing, measure: Measure, total: Total) -> exp.Select:
     value = resolve_roles(definition(total.of), scope)
     refs = refs_in(value)
     unit: exp.Expr | None = None
-    if total.per:
-        unit = refer(scope, slicing.shop.roles[total.per], total.per)
+    if per := slicing.shop.roles.get(total.per):
+        unit = refer(scope, per, total.per)
         rows.where(unit.copy().is_(exp.null()).not_(), copy=False)
     elif refs and once_per(refs):
         unit = identity(refs)
-    elif any(_fans_out(slicing.shop.schema, step) for step in _steps(scope)):
-        unit = scope.member(measure.table).row()
+    schema = slicing.shop.schema
+    if any(_fans_out(schema, step) for step in _steps(scope)):
+        unit = unit or scope.member(measure.table).row()
+    elif per and per.table == measure.table and is_unique(schema.tables[per.table], per):
+        unit = None  # each is one row already
     rows.select(exp.alias_(value, "amount"), *([exp.alias_(unit, "unit")] if unit else []), copy=False)
     join(rows, scope)
     keys = list(slicing.keys)
