@@ -126,6 +126,8 @@ class Oracle:
         lines["sales"] = lines.gross - lines.discount_amount
         lines["cogs"] = lines.quantity * lines.unit_cost
         lines["refund"] = lines.refund_amount * lines.sales / lines.groupby("order_id").sales.transform("sum")
+        untaxed = lines.refund * (1 - lines.tax / (lines.order_total - lines.shipping_fee))
+        lines["goods_refund"] = untaxed.clip(upper=lines.sales)
         self.spent = lines[lines.sold].groupby("customer_id").sales.sum()
         returns = t.returns.merge(orders.drop(columns="date")).merge(products)
         self.frames = {
@@ -162,7 +164,7 @@ class Oracle:
         return {
             "sales": sales,
             "gross_sales": sold.gross.sum(),
-            "net_sales": sales - sold.refund.sum(),
+            "net_sales": sales - sold.goods_refund.sum(),
             "orders": len(orders),
             "units": units,
             "average_order_value": ratio(sales, len(orders)),
