@@ -37,7 +37,7 @@ class Transfer(BaseModel):
     needs: list[str] = []
 
 
-class Step(MadeOfCalls, Written, json_schema_extra={"required": ["calls", "advice", "language"]}):
+class Step(MadeOfCalls, Written, json_schema_extra={"required": ["calls", "advice", "explain", "language"]}):
     calls: list[Transfer]
 
 
