@@ -20,7 +20,7 @@ TOTAL = sql("SELECT sum(total) FROM orders")
 def test_two_orders_take_one_round_and_keep_plan_order(shop, mode):
     shop.script(whole(mode, ("orders", "Order 1002"), ("orders", "Order 1001")))
     answer = shop.ask("Status of 1002 and 1001", "--mode", mode)
-    assert answer["answer"].index("pending") < answer["answer"].index("shipped")
+    assert answer["answer"].index("1002") < answer["answer"].index("1001")
     assert (answer["status"], answer["usage"]["rounds"]) == ("answered", 1)
 
 
