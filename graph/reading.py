@@ -34,7 +34,7 @@ HOPELESS = 0.005  # readings this unlikely are nonsense, and are not offered
 FAINT = 0.08  # a reading under this is only ever offered
 MOST_CANDIDATES, MOST_OPTIONS = 5, 3
 UNSEEN = 0.1  # what is left of the probability of the readings that were never looked at
-IN_THE_DOCUMENTS = 0.9  # the search's claim at which documents answer what the tables cannot
+IN_THE_DOCUMENTS = 0.8  # the search's claim at which documents answer what the tables cannot
 NEAR_THE_DOCUMENTS = 0.1  # and the least at which they are worth a look
 
 UNREAD = "I can't tell what you are asking. Try other words, or ask “what data do you have?”"

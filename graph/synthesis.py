@@ -28,7 +28,7 @@ from workers.pins import watch
 KEPT_TURNS = 8
 KEPT_CHARACTERS = 600  # of each answer: enough to resolve "that product", and every prompt stays short
 KEPT_SUBJECTS = 45
-QUOTE_CLAIM = 0.95  # below this, a model judges whether the passages answer
+QUOTE_CLAIM = 0.85  # below this, a model judges whether the passages answer
 
 
 async def synthesize(state: State, crew: Crew) -> Json:

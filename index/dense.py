@@ -85,9 +85,12 @@ class DenseIndex:
             raise ModelError("The embeddings endpoint now serves another model. Start Storedesk again.")
         return [int(str(hit.id)) for hit in self._faiss.similarity_search_by_vector(vector.tolist(), limit)]
 
+    def cosine(self, vector: np.ndarray, position: int) -> float:
+        return float(self._index.reconstruct(position) @ vector)
+
     def similarity(self, vector: np.ndarray, position: int) -> float:
         """About 0 for unrelated texts and 1 for the same text, whatever the model."""
-        return self._scaled(self._index.reconstruct(position) @ vector)
+        return self._scaled(self.cosine(vector, position))
 
     def _scaled(self, cosine: float) -> float:
         return (float(cosine) - self._floor) / (1 - self._floor)

@@ -17,7 +17,7 @@ SENTENCE_END = re.compile(
     r"""(?<=[.!?])(?<!\b\w\.)(?<!\b[A-Z][a-z]\.)(?<!\b(?:inc|max|min|Inc|Ltd|Mrs)\.)(?<!\bvs\.)\s+(?![a-z\d\s])
     | (?<=[.!?]["”’)])\s+(?![a-z\d\s])
     | (?<=\s\d\.)\s+(?=[A-Z])
-    | (?<=[a-z]{2}\.)\s+(?=\d+\.\d+\s[A-Z])
+    | (?<=[.;])\s+(?=\d+\.\d+\.?\s[A-Z])  # a numbered clause
     | (?<=[。！？])""",
     re.VERBOSE,
 )
@@ -40,6 +40,10 @@ class Sentence(BaseModel, frozen=True):
     depth: int = 0
     opens: bool = True  # it is the first of its block
 
+    @property
+    def asks(self) -> bool:
+        return self.text[-1] in "?？"
+
 
 class Passage(BaseModel, frozen=True):
     source: str  # "returns.md > Return window" or "manual.pdf p. 3"
@@ -52,10 +56,16 @@ class Passage(BaseModel, frozen=True):
     def __hash__(self) -> int:
         return hash((self.source, self.text))
 
-    def in_context(self, sentence: Sentence) -> str:
+    def in_context(self, position: int) -> str:
         """The sentence with all that a reader who saw it alone would be missing."""
-        parts = (" > ".join(self.headings[-3:]), sentence.lead.rstrip(":"), sentence.text)
-        return ": ".join(part for part in parts if part)
+        sentence, asked = self.sentences[position], self.question_before(position)
+        question = "" if asked in (None, position) else self.sentences[asked or 0].text
+        parts = (" > ".join(self.headings[-3:]), question, sentence.lead.rstrip(":"), sentence.text)
+        return ": ".join(dict.fromkeys(part for part in parts if part))
+
+    def question_before(self, position: int) -> int | None:
+        """In a list of questions and answers, where this sentence's question stands."""
+        return next((at for at in range(position, -1, -1) if self.sentences[at].asks), None)
 
 
 @dataclass(frozen=True)

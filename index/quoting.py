@@ -1,9 +1,9 @@
 """Chooses what to quote from ranked sentences, so that each quotation reads right on its own."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from index.passages import Hit, Passage
 
@@ -17,7 +17,7 @@ class Allowance:
     margin: float  # how far below the best another may score
     passages: int
     words: int
-    around: int  # a quotation takes in its neighbouring sentences until it has this many words
+    around: int  # a quotation runs on through its paragraph while it has no more words than this
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def quote(hits: Sequence[Hit], allowance: Allowance) -> list[Quotation]:
         fitting = (option for option in options if _words(option) <= allowance.words)
         chosen = next(fitting, chosen or options[-1])
     for passage, positions in chosen.items():
-        for at in _neighbours(passage, positions):
+        for at in _rest_of_paragraph(passage, max(positions)):
             wider = chosen[passage] | {at}
             if (
                 _words({passage: wider}) > allowance.around
@@ -60,20 +60,11 @@ def quote(hits: Sequence[Hit], allowance: Allowance) -> list[Quotation]:
     return [Quotation(passage, _worded(passage, positions)) for passage, positions in chosen.items()]
 
 
-def _neighbours(passage: Passage, positions: set[int]) -> list[int]:
-    """The nearest first. A rule's price or exception is often beside the sentence that matched.
-
-    In a list of questions and answers, they end where another question begins.
-    """
-    asks = [
-        at for at, sentence in enumerate(passage.sentences) if sentence.opens and sentence.text[-1] in "?？"
-    ]
-
-    def entry(at: int) -> int:
-        return bisect_right(asks, at)
-
-    near = (at for at in range(len(passage.sentences)) if entry(at) in map(entry, positions))
-    return sorted(near, key=lambda at: min(abs(at - other - 0.25) for other in positions))
+def _rest_of_paragraph(passage: Passage, position: int) -> Iterable[int]:
+    """A rule's price or exception often follows the sentence that matched."""
+    sentences = passage.sentences
+    following = range(position + 1, len(sentences))
+    return takewhile(lambda at: not sentences[at].opens and not sentences[at].asks, following)
 
 
 def _repeats(hit: Hit, chosen: Chosen) -> bool:
@@ -89,7 +80,9 @@ def _spans(passage: Passage, position: int, whole_procedure: bool) -> Iterable[s
     needed = {position}
     if not sentence.opens and _LOOKS_BACK.match(sentence.text):
         needed.add(position - 1)
-    if after < len(sentences) and (sentence.text[-1] in "?？" or _QUALIFIES.match(sentences[after].text)):
+    if (asked := passage.question_before(position)) is not None and asked >= position - 2:
+        needed.update(range(asked, position))  # "Yes." says nothing alone
+    if after < len(sentences) and (sentence.asks or _QUALIFIES.match(sentences[after].text)):
         needed.add(after)
     items = _items_under(passage, position)
     if whole_procedure and position == 0 and not sentence.depth and any(other.depth for other in sentences):

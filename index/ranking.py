@@ -1,23 +1,26 @@
-"""From a question to scored sentences: FAISS and BM25 propose, and the reranker reads each proposal."""
+"""From a question to scored sentences: FAISS and BM25 propose, and the matcher scores each proposal."""
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+
+import numpy as np
 
 from index.dense import DenseIndex
 from index.lexical import LexicalIndex
 from index.passages import SENTENCE_END, Hit, Passage, best_first
 from index.store import Store
-from models.embeddings import Embedder
-from models.reranker import shared_reranker
+from models.embeddings import DEFAULT_MODEL, Embedder
+from models.matcher import ANSWERING, SCALE, shared_matcher
 
+# The matcher is the better searcher, but too slow to index more sentences than this.
+MOST_SENTENCES_TO_MATCH = 1500
+REMEMBERED_SENTENCES = 5000
 DENSE_CANDIDATES = 30
 LEXICAL_CANDIDATES = 15
 REMEMBERED_SEARCHES = 32
 QUESTION_WORDS, MOST_CHARACTERS = 45, 1000  # of a longer text, the models are given only so much
 
-# Fitted by logistic regression; docs/documents.md says on what.
-READING_WEIGHT, MEANING_WEIGHT, BIAS = 0.64, 8.6, -0.2
-# For text that the reranker cannot read, one of these is enough to answer. They are judged, not fitted.
+# For text that the matcher cannot read, one of these is enough to answer. They are judged, not fitted.
 ENOUGH_OVERLAP, ENOUGH_MEANING, UNREAD_WEIGHT = 0.15, 0.65, 12
 NEAR_MISS = 5  # which such text loses besides, as its score cannot tell a near miss from a far one
 ASKING = 0.15  # added to the similarity of a sentence that is a question
@@ -28,7 +31,7 @@ class Ranker:
 
     def __init__(self, documents: Mapping[str, Sequence[Passage]], embedder: Embedder, store: Store) -> None:
         texts = {
-            name: [passage.in_context(sentence) for passage in passages for sentence in passage.sentences]
+            name: [passage.in_context(at) for passage in passages for at in range(len(passage.sentences))]
             for name, passages in documents.items()
         }
         self._places = [
@@ -38,31 +41,39 @@ class Ranker:
             for position in range(len(passage.sentences))
         ]
         self._texts = [text for name in texts for text in texts[name]]
-        self._embedder = embedder
-        self._dense = DenseIndex(texts, embedder, store)
+        self._matcher = shared_matcher()
+        is_default = embedder.identity == f"local:{DEFAULT_MODEL}"
+        self._embedder = (
+            self._matcher if is_default and len(self._texts) <= MOST_SENTENCES_TO_MATCH else embedder
+        )
+        self._dense = DenseIndex(texts, self._embedder, store)
+        self._matched = lru_cache(REMEMBERED_SENTENCES)(lambda text: self._matcher.vectors([text])[0])
         self._lexical = LexicalIndex(self._texts)
         self.hits = lru_cache(REMEMBERED_SEARCHES)(self._hits)
 
     def _hits(self, typed: str) -> tuple[Hit, ...]:
-        reranker = shared_reranker()
         typed = self._gist(typed)[:MOST_CHARACTERS]
-        english = reranker.reads(typed)
-        question = self._lexical.respelled(typed, reranker.knows) if english else typed
+        english = self._matcher.reads(typed)
+        question = self._lexical.respelled(typed, self._matcher.knows) if english else typed
         vector = self._embedder.vectors([question])[0]
         proposed = self._dense.nearest(vector, DENSE_CANDIDATES)
         proposed += self._lexical.nearest(question, LEXICAL_CANDIDATES)
-        texts = {at: self._texts[at] for at in proposed}
-        readable = [at for at in texts if english and reranker.reads(texts[at])]
-        readings = dict(zip(readable, reranker.scores(question, [texts[at] for at in readable]), strict=True))
         hits = []
-        for at, text in texts.items():
-            meaning = self._dense.similarity(vector, at)
-            if at in readings:
-                score = READING_WEIGHT * readings[at] + MEANING_WEIGHT * meaning + BIAS
+        for at in dict.fromkeys(proposed):
+            text = self._texts[at]
+            if english and self._matcher.reads(text):
+                score = SCALE * (self._cosine(question, vector, at) - ANSWERING)
             else:
-                score = self._unread_score(self._lexical.overlap(question, text), meaning)
+                score = self._unread_score(
+                    self._lexical.overlap(question, text), self._dense.similarity(vector, at)
+                )
             hits.append(Hit(*self._places[at], score))
         return best_first(hits)
+
+    def _cosine(self, question: str, vector: np.ndarray, at: int) -> float:
+        if self._embedder is self._matcher:
+            return self._dense.cosine(vector, at)
+        return float(self._matched(question) @ self._matched(self._texts[at]))
 
     def _gist(self, text: str) -> str:
         """Of a pasted message, the sentences that come nearest the documents. Its questions start ahead."""

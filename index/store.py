@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from data.storage import disk_errors, write_atomically
 from index.documents import Document
 
-FORMAT = 1  # raise it whenever a document would be read into different passages
+FORMAT = 2  # raise it whenever a document would be read into different passages
 SAME_MODEL_COSINE = 0.99  # a server's vectors vary a little from call to call
 
 

@@ -1,9 +1,11 @@
-"""A small text encoder on onnxruntime: what the local embeddings and the reranker both run on."""
+"""A small text encoder on onnxruntime, which local embeddings run on."""
 
 import json
 import threading
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,13 +14,11 @@ from models.errors import ModelError, UnusableModelError
 if TYPE_CHECKING:
     import numpy as np
 
-Text = str | tuple[str, str]
-
 MAX_TOKENS = 256
 TOKENS_PER_BATCH = 1024  # larger batches are no faster on a CPU
 ONNX_FILES = ("onnx/model.onnx", "model.onnx")
 SAFETENSORS_FILE = "model.safetensors"
-GRAPH_FORMAT = 1  # raise it whenever models/bert.py would build another graph
+GRAPH_FORMAT = 2  # raise it whenever models/bert.py would build another graph
 
 
 @dataclass(frozen=True)
@@ -30,22 +30,32 @@ class _Loaded:
 class Encoder:
     """A model in a folder or on the hub. Nothing is read until the first call."""
 
-    def __init__(self, model: str, weights: Sequence[str] = (*ONNX_FILES, SAFETENSORS_FILE)) -> None:
+    def __init__(
+        self,
+        model: str,
+        weights: Sequence[str] = (*ONNX_FILES, SAFETENSORS_FILE),
+        adapter: Path | None = None,
+    ) -> None:
         self.model = model
+        self._adapter = adapter
         self._weights = weights
         self._lock = threading.Lock()
         self._loaded: _Loaded | None = None
 
+    @cached_property
+    def _name(self) -> str:
+        return f"{self.model}-{zlib.crc32(self._adapter.read_bytes()):x}" if self._adapter else self.model
+
     @property
     def identity(self) -> str:
-        """The model's name and, for a folder, the state of its weights."""
+        """The model's name, its adapter's checksum and, for a folder, the state of its weights."""
         if not Path(self.model).expanduser().is_dir():
-            return self.model
+            return self._name
         state = self._first_of(self._weights).stat()
         return f"{self.model} {state.st_size} {state.st_mtime_ns}"
 
-    def run(self, texts: Sequence[Text]) -> list["np.ndarray"]:
-        """For each text, the model's output: a vector for each token, or a classifier's scores."""
+    def run(self, texts: Sequence[str]) -> list["np.ndarray"]:
+        """For each text, a vector for each token."""
         import numpy as np
 
         loaded = self._load()
@@ -56,8 +66,7 @@ class Encoder:
             ids, types, mask = np.zeros((3, len(batch), len(encodings[batch[-1]].ids)), np.int64)
             for row, at in enumerate(batch):
                 length = len(encodings[at].ids)
-                ids[row, :length], types[row, :length] = encodings[at].ids, encodings[at].type_ids
-                mask[row, :length] = 1
+                ids[row, :length], mask[row, :length] = encodings[at].ids, 1
             feed = {"input_ids": ids, "token_type_ids": types, "attention_mask": mask}
             result = loaded.session.run(None, {name: feed[name] for name in wanted})[0]
             for row, at in enumerate(batch):
@@ -127,12 +136,12 @@ class Encoder:
         from models.weights import keep
 
         from_hub, revision = not Path(self.model).expanduser().is_dir(), weights.parent.name
-        kept = weights_folder() / f"{self.model.replace('/', '--')}-{revision[:12]}-{GRAPH_FORMAT}.onnx"
+        kept = weights_folder() / f"{self._name.replace('/', '--')}-{revision[:12]}-{GRAPH_FORMAT}.onnx"
         if from_hub and is_whole(kept):
             return str(kept)
         from models.bert import onnx_graph
 
-        graph = onnx_graph(weights, self.settings("config.json"))
+        graph = onnx_graph(weights, self.settings("config.json"), MAX_TOKENS, self._adapter)
         if from_hub:
             keep(kept, graph)
         return graph

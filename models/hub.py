@@ -14,11 +14,11 @@ from models.failures import brief
 
 _LOOKUP_SECONDS = 15
 LOCK_SECONDS = 3600  # for another process to download or convert the same model
-# The default models, as measured. The reader's adapter fits these very weights.
+# The default models, as measured. The adapters fit these very weights.
 REVISIONS = {
     "HuggingFaceTB/SmolLM2-360M-Instruct": "a10cc1512eabd3dde888204e902eca88bddb4951",
     "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
-    "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    "sentence-transformers/all-mpnet-base-v2": "e8c3b32edf5434bc2275fc9bab85f82640a19130",
 }
 
 

@@ -117,7 +117,7 @@ def test_docx_headings_lists_and_tables(tmp_path, library):
     document.save(tmp_path / "a.docx")
     (tmp_path / "~$a.docx").write_bytes(b"lock")
     [passage] = library.passages()
-    assert passage.in_context(passage.sentences[1]) == "Shipping: We do not ship: Batteries"
+    assert passage.in_context(1) == "Shipping: We do not ship: Batteries"
     assert [sentence.text for sentence in passage.sentences[3:]] == [ASIA, "Weight: 3 kg", "Colour: Red"]
     assert library.problems == []
 

@@ -16,7 +16,7 @@ from models import weights
 from models.embeddings import DEFAULT_MODEL
 from models.encoder import ONNX_FILES, SAFETENSORS_FILE
 from models.hub import REVISIONS, fetch
-from models.reranker import MODEL as RERANKER
+from models.matcher import MODEL as MATCHER
 from tests.command_line import MAIN, ROOT, make_shop, stopped_after
 
 WEIGHTS = b"GGUF" * 500_000
@@ -135,7 +135,7 @@ def test_once_the_search_models_are_downloaded_the_hub_is_not_asked_again(hub, t
     for name in ("tokenizer.json", ONNX_FILES[0]):
         hub.files[f"{encoder}/{name}"] = fetch(DEFAULT_MODEL, name).read_bytes()
     for name in ("tokenizer.json", "config.json", SAFETENSORS_FILE):
-        hub.files[f"{RERANKER}/{name}"] = fetch(RERANKER, name).read_bytes()
+        hub.files[f"{MATCHER}/{name}"] = fetch(MATCHER, name).read_bytes()
     shop = make_shop(tmp_path / "shop", {"returns.md": "Items can be returned within 30 days."})
     command = [*MAIN, "ask", "When can items be returned?", "--worker", "policy", "--shop", shop]
     env = hub.env | {"STOREDESK_EMBEDDINGS": f"local:{encoder}"}

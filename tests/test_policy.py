@@ -1,4 +1,4 @@
-"""The policy worker on the real embeddings and reranker. It never calls its chat model."""
+"""The policy worker on the real matcher. It never calls its chat model."""
 
 import asyncio
 
@@ -7,7 +7,7 @@ import pytest
 from data.shop import Shop
 from index.library import Library
 from models.embeddings import load_embeddings
-from models.reranker import shared_reranker
+from models.matcher import MODEL
 from tools.evidence import Evidence, Subject
 from tools.policy import AS_THE_ANSWER, FOR_A_READER, UNSURE
 from workers.policy import policy_worker
@@ -65,13 +65,26 @@ def ask(worker, task, *inputs):
     return asyncio.run(worker.run(Brief(task, inputs)))
 
 
-def test_the_reranker_gives_the_scores_on_its_model_card():
-    texts = [
-        "Berlin had a population of 3,520,031 registered inhabitants in an area of 891.82 square kilometers.",
-        "Berlin is well known for its museums.",
-    ]
-    scores = shared_reranker().scores("How many people live in Berlin?", texts)
-    assert scores == pytest.approx([8.607138, -4.320078], abs=1e-3)
+def test_an_mpnet_model_gives_the_cosine_that_transformers_does():
+    question, answer = load_embeddings(f"local:{MODEL}").vectors(
+        [
+            "Who pays the postage on returns?",
+            "Return carriage is at the buyer's expense unless the item is defective, "
+            "in which case we send a label and refund the lot within ten days.",
+        ]
+    )
+    assert question @ answer == pytest.approx(0.5009, abs=1e-3)
+
+
+def test_a_library_too_large_to_match_whole_gives_the_same_answer(folder, home, worker, monkeypatch):
+    monkeypatch.setattr("index.ranking.MOST_SENTENCES_TO_MATCH", 5)
+    task = "how long do they have to return a sofa?"
+    assert ask(hire(folder, home), task).evidence == ask(worker, task).evidence
+
+
+def test_a_quotation_opens_with_the_sentence_that_answers(worker):
+    [found] = ask(worker, "how much is gold membership").evidence
+    assert found.text.startswith("Tiers and prices: Gold is $59.")
 
 
 def test_a_rule_is_quoted_with_its_heading_and_its_exception(worker):
@@ -101,7 +114,7 @@ def test_a_long_email_is_searched_by_what_it_asks(worker):
 
 def test_a_doubtful_quotation_says_so(worker):
     [sure], [doubtful] = (
-        ask(worker, task).evidence for task in ("do you gift wrap", "do we work bank holidays")
+        ask(worker, task).evidence for task in ("do you gift wrap", "do couriers deliver on sundays")
     )
     assert not sure.unsure and UNSURE not in sure.text
     assert doubtful.unsure and doubtful.text.startswith(UNSURE) and "public holidays" in doubtful.text
@@ -151,8 +164,9 @@ def test_an_earlier_result_settles_a_vague_task(worker, name, file):
 
 
 def test_a_large_model_is_given_more_to_judge(folder, home, worker):
-    task = "can I send it back?"
-    assert len(ask(hire(folder, home, FOR_A_READER), task).evidence) > len(ask(worker, task).evidence)
+    task = "can a blender go by plane"
+    more, less = (ask(each, task).evidence for each in (hire(folder, home, FOR_A_READER), worker))
+    assert len(more) > len(less)
 
 
 def test_a_decline_says_what_could_not_be_read(tmp_path, home):

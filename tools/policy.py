@@ -1,6 +1,5 @@
 """The policy tool: the sentences of the shop's documents that answer a question, quoted."""
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,11 +12,9 @@ from index.passages import Hit, best_first
 from index.quoting import Allowance, quote
 from tools.evidence import Evidence
 
-AS_THE_ANSWER = Allowance(threshold=-2, margin=2, passages=3, words=95, around=70)
+AS_THE_ANSWER = Allowance(threshold=-1.5, margin=2, passages=3, words=95, around=50)
 FOR_A_READER = Allowance(threshold=-4, margin=5, passages=5, words=250, around=70)  # a large model judges
 UNSURE = "This is the closest that I found, and may not answer it. "
-# A longer question scores lower, however well it is answered.
-LENGTH_WEIGHT, FEWEST_WORDS, MOST_WORDS = 1.5, 5, 45
 SUBJECT_WEIGHT, MOST_SUBJECT_PENALTY = 0.7, 4
 _REFERS_BACK = re.compile(r"\b(it|its|this|that|these|those|them|their)\b", re.IGNORECASE)
 
@@ -31,10 +28,8 @@ def policy_tool(library: Library, shop: Shop | None = None, allowance: Allowance
             about: What is already known of the case, such as a product's name or a complaint.
         """
         hits = _with_opening(_hits(library, shop, question, about), question, library)
-        words = min(max(len(question.split()), FEWEST_WORDS), MOST_WORDS)
-        sure = -LENGTH_WEIGHT * math.log(words / FEWEST_WORDS)
-        quoted = quote(hits, replace(allowance, threshold=sure + allowance.threshold))
-        unsure = bool(quoted) and hits[0].score < sure
+        quoted = quote(hits, allowance)
+        unsure = bool(quoted) and hits[0].score < 0
         return [
             Evidence(
                 kind="passage",

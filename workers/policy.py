@@ -20,7 +20,7 @@ BACKGROUND = "What explains these problems with"
 SUBJECTS_USED = 3
 INPUT_WORDS = 40
 PROBLEMS_SHOWN = 3
-WORTH_NAMING = -5  # an answer in other words than the question's can score this low
+WORTH_NAMING = -3  # an answer in other words than the question's can score this low
 
 
 def policy_worker(library: Library, chat: Chat, shop: Shop | None, allowance: Allowance) -> Worker:

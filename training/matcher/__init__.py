@@ -1,0 +1,1 @@
+"""Trains the adapter that matches questions to the sentences that answer them."""
