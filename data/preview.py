@@ -11,7 +11,7 @@ from pathlib import Path
 
 from data.corrections import corrected_sources
 from data.money import CURRENCY, currency_columns
-from data.names import Vocabulary, quote
+from data.names import quote
 from data.profile import all_differ
 from data.reading.cells import SAMPLE_ROWS, independent_readings, samples_of, typed
 from data.reading.delimited import holds_errors, read_directly
@@ -22,11 +22,12 @@ from data.reading.spelling import MAX_CATEGORIES, folded
 from data.schema import Column, Schema, Table
 from data.shop import Loaded, Shop
 from data.store import LOCKED_DOWN, TARGET, Store, connect
+from data.vocabulary import STATUS
 
 LARGE_BYTES = 50_000_000  # a smaller file loads whole in under a second
+MAX_BYTES = 2_000_000_000  # the columns are held in memory
 OTHERS_SHARE = 0.02  # of its size, for all the other files, which are loaded whole
 FEW_VALUES = 100  # in the first rows: such a column's values are checked once each, not once a row
-_STATUS = Vocabulary("status state", "상태 状态")
 _KEY = "__key"
 
 
@@ -46,7 +47,8 @@ class Preview(Shop):
         require(files and not any(settings.url for settings in config.tables.values()))
         sizes = {path: path.stat().st_size for path in files}
         path = max(sizes, key=sizes.__getitem__)
-        require(sizes[path] > LARGE_BYTES and sum(sizes.values()) <= sizes[path] * (1 + OTHERS_SHARE))
+        require(LARGE_BYTES < sizes[path] < MAX_BYTES)
+        require(sum(sizes.values()) <= sizes[path] * (1 + OTHERS_SHARE))
         require(path.suffix.lower() in (".csv", ".tsv", ".txt"))
         cache, self._store = self._store, Store(scratch)
         (large,) = file_sources(self.folder, path, files[path], self._store)
@@ -67,7 +69,7 @@ class Preview(Shop):
         key = typed(readings[header[0]], 0)
         items = [f"hash(coalesce({key}, error('a row has no key'))) AS {_KEY}"]
         for place, name in enumerate(header):
-            if name in readings and (name.lower() in sql or _STATUS.within(name) or CURRENCY.within(name)):
+            if name in readings and (name.lower() in sql or STATUS.within(name) or CURRENCY.within(name)):
                 self._read.add(name)
                 if readings[name] == as_text() and len(samples[place]) <= FEW_VALUES:
                     self._untidied.add(name)

@@ -30,6 +30,7 @@ _MEASURE = Vocabulary(
     "금액 합계 매출 재고 배송비 金额 betrag umsatz summe",
 )
 DATE = Vocabulary("date day time timestamp datetime at on fecha dob", "일자 일시 날짜 주문일 日期 时间 datum")
+STATUS = Vocabulary("status state", "상태 状态")
 FLAG = Vocabulary(
     "is has flag active enabled discontinued available verified returned cancelled canceled", "여부"
 )

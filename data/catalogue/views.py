@@ -10,10 +10,10 @@ import duckdb
 from data.catalogue.draft import ITEMS, PRODUCTS, VARIANTS, Value, joined, mentions, ref
 from data.catalogue.layouts import all_roles, rules
 from data.names import numbered_apart, quote
+from data.profile import role_of_kind
 from data.schema import Catalogue, Column, Doubt, Export, Join, Kind, Role, Schema, Table
 from data.store import TARGET, Store, Stored
 
-_ROLES: dict[Kind, Role] = {"boolean": "flag", "date": "date", "timestamp": "date", "text": "category"}
 _NAMES: dict[str, Role] = {"product": "label", "customer": "label", "customer_key": "id", "sku": "id"}
 _PERSONAL = ("customer", "customer_key", "email")
 
@@ -70,13 +70,8 @@ class _Views:
     def __init__(
         self, db: duckdb.DuckDBPyConnection, schema: Schema, relation: Relation, store: Store, version: object
     ) -> None:
-        self._db, self._schema, self._relation, self._store, self._version = (
-            db,
-            schema,
-            relation,
-            store,
-            version,
-        )
+        self._db, self._schema, self._relation = db, schema, relation
+        self._store, self._version = store, version
         self.tables, self.joins = dict(schema.tables), list(schema.joins)
         self._made: dict[str, Stored] = {}
         self._added: dict[str, dict[str, Column]] = {}  # table -> SQL -> column
@@ -107,9 +102,8 @@ class _Views:
         table, added = self.tables[value.table], self._added.setdefault(value.table, {})
         if stored := next((c for c in (*table.columns, *table.derived) if ref(c) == value.sql), None):
             return stored
-        name = numbered_apart([*(column.name for column in (*table.columns, *added.values())), f"_{role}"])[
-            -1
-        ]
+        taken = [column.name for column in (*table.columns, *added.values())]
+        name = numbered_apart([*taken, f"_{role}"])[-1]
         column = replace(_derived(role, name, value, table), gap=_gaps_behind(value.sql, self.tables))
         return added.setdefault(value.sql, column)
 
@@ -161,7 +155,7 @@ def _derived(role: str, name: str, value: Value, table: Table) -> Column:
         table.name,
         name,
         value.kind,
-        "id" if role in ("item", "line") else _NAMES.get(role) or _ROLES.get(value.kind, "measure"),
+        "id" if role in ("item", "line") else _NAMES.get(role) or role_of_kind(value.kind),
         value.distinct,
         value.nulls,
         personal=role in _PERSONAL and value.kind == "text",
@@ -178,6 +172,6 @@ def _counted(db: duckdb.DuckDBPyConnection, name: str) -> Table:
         counts = f"SELECT count(DISTINCT {quote(column)}), count({quote(column)}) FROM {TARGET}"
         ((distinct, filled),) = db.execute(counts).fetchall()
         kind: Kind = "text" if sql_type == "VARCHAR" else "number"
-        role = "id" if column.startswith("_") else _NAMES.get(column) or _ROLES.get(kind, "measure")
+        role = "id" if column.startswith("_") else _NAMES.get(column) or role_of_kind(kind)
         columns.append(Column(name, column, kind, role, distinct, rows - filled, derived=True))
     return Table(name, "the products in all files", rows, tuple(columns))

@@ -6,13 +6,12 @@ from typing import Any
 
 import duckdb
 
-from data.names import Vocabulary, quote
+from data.names import quote
 from data.reading.records import LATER, Records, past_dates, records_of
 from data.schema import Table
 from data.store import TARGET
-from data.vocabulary import LINE, ORDER_AMOUNT, QUANTITY
+from data.vocabulary import LINE, ORDER_AMOUNT, QUANTITY, STATUS
 
-_STATUS = Vocabulary("status state", "상태 状态")
 # An order passes from waiting to done to undone, and never back.
 _STAGE = (
     "CASE WHEN regexp_matches({0}, '(?i)cancel|refund|void|return') THEN if({0} ILIKE 'partial%', 1, 2) "
@@ -32,7 +31,7 @@ class Versions:
         self._items = [
             c.name
             for c in self._columns
-            if LINE.within(c.name) and c.role != "measure" and not _STATUS.within(c.name)
+            if LINE.within(c.name) and c.role != "measure" and not STATUS.within(c.name)
         ]
         self._by_day = (
             records.identity == (records.date,) and table.column(records.identity[0]).kind == "date"
@@ -67,7 +66,7 @@ class Versions:
             return f"hash({', '.join(map(quote, names)) or 0})"
 
         records, names = self.records, [column.name for column in self._columns]
-        statuses = [c.name for c in self._columns if c.kind == "text" and _STATUS.within(c.name)]
+        statuses = [c.name for c in self._columns if c.kind == "text" and STATUS.within(c.name)]
         later = [name for name in past_dates(self._table) if LATER.within(name) and name in names]
         steady = [name for name in names if name not in (*statuses, *later)]
         totals = [c.name for c in self._columns if c.role == "measure" and ORDER_AMOUNT.ends(c.name)]

@@ -1,5 +1,6 @@
 """Answers a query straight from a large file, which would take several times as long to load whole."""
 
+import csv
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -20,7 +21,7 @@ def query_file(shop: Shop, sql: str) -> Result | None:
             closing(Preview(shop, Path(scratch), sql)) as preview,
         ):
             return _run(preview, sql)
-    except (NeedsFullLoad, ShopError, duckdb.Error, OSError, UnicodeError):
+    except (NeedsFullLoad, ShopError, csv.Error, duckdb.Error, OSError, UnicodeError):
         return None
 
 
