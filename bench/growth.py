@@ -1,6 +1,5 @@
 """Time and memory at ten times the rows, columns, tables and documents: `python -m bench.growth`."""
 
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from bench.index_update import document
 from bench.measure import STOREDESK, Cost, environment, print_table, run, scratch
 from bench.shops import write_shop
 
+Maker = Callable[[Path, int], list[str]]  # writes a shop, and gives the command to time
 STEP = ["ask", "/show sales by product top 5"]
 
 
@@ -43,30 +43,26 @@ def documents(shop: Path, count: int) -> list[str]:
     return ["search", "Is a late parcel refunded?"]
 
 
-SIZES: dict[Callable[[Path, int], list[str]], int] = {rows: 200_000, columns: 50, tables: 20, documents: 10}
+SIZES: dict[Maker, int] = {rows: 200_000, columns: 50, tables: 20, documents: 10}
 
 
-def cold_and_warm(make: Callable[[Path, int], list[str]], count: int) -> list[Cost]:
+def cold_and_warm(make: Maker, count: int) -> list[Cost]:
     with scratch() as shop, scratch() as home:
         command = [*STOREDESK, *make(shop, count), "--shop", shop]
         return [run(command, environment(home)) for _ in range(2)]
 
 
-def main(only: list[str]) -> None:
+def main(sizes: dict[Maker, int]) -> None:
     lines = []
-    for make, count in SIZES.items():
-        if not only or make.__name__ in only:
-            pairs = zip(cold_and_warm(make, count), cold_and_warm(make, 10 * count), strict=True)
-            for state, (a, b) in zip(("first run", "later"), pairs, strict=True):
-                name = f"{count:,} to {10 * count:,} {make.__name__}, {state}"
-                seconds = f"{a.seconds:.1f} to {b.seconds:.1f}"
-                cpu = f"{a.cpu_seconds:.1f} to {b.cpu_seconds:.1f}"
-                memory = f"{a.megabytes:.0f} to {b.megabytes:.0f}"
-                lines.append(
-                    [name, seconds, cpu, b.cpu_seconds / a.cpu_seconds, memory, b.megabytes / a.megabytes]
-                )
-    print_table(["Whole process", "Seconds", "CPU seconds", "Times", "Peak MB", "Times"], lines)
+    for make, count in sizes.items():
+        pairs = zip(cold_and_warm(make, count), cold_and_warm(make, 10 * count), strict=True)
+        for state, (a, b) in zip(("first run", "later"), pairs, strict=True):
+            name = f"{count:,} to {10 * count:,} {make.__name__}, {state}"
+            seconds, memory = f"{a.seconds:.1f} to {b.seconds:.1f}", f"{a.megabytes:.0f} to {b.megabytes:.0f}"
+            ratios = b.cpu_seconds / a.cpu_seconds, b.megabytes / a.megabytes
+            lines.append([name, seconds, memory, *ratios])
+    print_table(["Whole process", "Seconds", "Peak MB", "CPU time, times", "Memory, times"], lines)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(SIZES)

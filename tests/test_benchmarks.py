@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from bench import big_table, commands, index_update, long_thread
+from bench import analyses, big_table, commands, growth, index_update, long_thread
 from bench.race.laps import entered, storedesk
 from bench.race.meter import Charge, Meter, Prices, longest_chain
 from bench.race.questions import KINDS, QUESTIONS
@@ -63,8 +63,10 @@ def test_calls_that_overlap_are_one_round():
         (lambda: index_update.main(documents=1), "| 20 passages |"),
         (lambda: asyncio.run(long_thread.main(marks=[2], samples=1)), "| 2 |"),
         (lambda: commands.time_commands([1], 1, ["order"]), "| `order` |"),
+        (lambda: analyses.main(4000, ["show margin"]), "| `show margin` |"),
+        (lambda: growth.main({growth.tables: 1}), "| 1 to 10 tables, later |"),
     ],
-    ids=["big table", "index", "long thread", "commands"],
+    ids=["big table", "index", "long thread", "commands", "analyses", "growth"],
 )
 def test_a_small_run_prints_its_table(benchmark, row, capsys):
     benchmark()
