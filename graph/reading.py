@@ -22,7 +22,7 @@ from workers.link.taught import meanings_in
 from workers.link.words import stems, vocabulary
 from workers.reader import AS_WRITTEN, candidates, for_the_reader, in_parts
 from workers.requests.grammar import EDIT, REPORT
-from workers.requests.names import ANALYSES, EDITS
+from workers.requests.names import ANALYSES, EDITS, MEASURES
 from workers.requests.request import Filter, Request, Term
 from workers.requests.syntax import RequestSyntaxError
 from workers.titles import title_of
@@ -35,6 +35,7 @@ FAINT = 0.08  # a reading under this is only ever offered
 MOST_CANDIDATES, MOST_OPTIONS = 5, 3
 UNSEEN = 0.1  # what is left of the probability of the readings that were never looked at
 IN_THE_DOCUMENTS = 0.8  # the search's claim at which documents answer what the tables cannot
+MAYBE_IN_THE_DOCUMENTS = 0.3  # enough where the tables do not know the words at all
 NEAR_THE_DOCUMENTS = 0.1  # and the least at which they are worth a look
 
 UNREAD = "I can't tell what you are asking. Try other words, or ask “what data do you have?”"
@@ -145,7 +146,9 @@ def _is_for_the_documents(best: Candidate, others: list[Candidate], is_sure: boo
     if is_a_rate:
         return bool(best.error) or in_the_documents(first.said, crew) >= NEAR_THE_DOCUMENTS
     may_be = is_lost or (is_unsure and any(other.meaning == "docs" for other in others))
-    return bool(may_be) and in_the_documents(first.said, crew) >= IN_THE_DOCUMENTS
+    # Where a measure is missing, to say which export has it helps more than a doubtful quotation.
+    needed = MAYBE_IN_THE_DOCUMENTS if best.error and asked.isdisjoint(MEASURES) else IN_THE_DOCUMENTS
+    return bool(may_be) and in_the_documents(first.said, crew) >= needed
 
 
 def _about_unused_words(best: Candidate, others: list[Candidate], crew: Crew) -> Reading:

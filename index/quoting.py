@@ -17,7 +17,7 @@ class Allowance:
     margin: float  # how far below the best another may score
     passages: int
     words: int
-    around: int  # a quotation runs on through its paragraph while it has no more words than this
+    around: int  # a quotation runs on through related sentences, up to this many words
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,8 @@ def quote(hits: Sequence[Hit], allowance: Allowance) -> list[Quotation]:
         chosen = next(fitting, chosen or options[-1])
     for passage, positions in chosen.items():
         for at in _rest_of_paragraph(passage, max(positions)):
+            if (passage, at) not in near and not _LOOKS_BACK.match(passage.sentences[at].text):
+                break
             wider = chosen[passage] | {at}
             if (
                 _words({passage: wider}) > allowance.around
