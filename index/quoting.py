@@ -8,6 +8,8 @@ from itertools import takewhile
 from index.passages import Hit, Passage
 
 _LOOKS_BACK = re.compile(r"(It|Its|This|That|These|Those|They|Such|Then|Otherwise|However|But|Therefore)\b")
+# Any other heading may limit what is under it, as "Trade accounts" does.
+_MISCELLANY = re.compile(r"(?i)\b(faqs?|questions|ask|asked|notes|general|miscellaneous)\b(?!.*\?)")
 _QUALIFIES = re.compile(r"(However|But|Otherwise|Except|Unless|The only exception)\b")
 
 
@@ -15,6 +17,7 @@ _QUALIFIES = re.compile(r"(However|But|Otherwise|Except|Unless|The only exceptio
 class Allowance:
     threshold: float  # the least score of the best sentence
     margin: float  # how far below the best another may score
+    sentences: int  # that are chosen for their own sake
     passages: int
     words: int
     around: int  # a quotation runs on through related sentences, up to this many words
@@ -35,7 +38,7 @@ def quote(hits: Sequence[Hit], allowance: Allowance) -> list[Quotation]:
         return []
     chosen: Chosen = {}
     near = {(hit.passage, hit.position) for hit in hits if hit.score >= hits[0].score - 2 * allowance.margin}
-    for hit in hits:
+    for hit in hits[: allowance.sentences]:
         if hit.score < hits[0].score - allowance.margin:
             break
         if hit.passage not in chosen and (len(chosen) == allowance.passages or _repeats(hit, chosen)):
@@ -116,7 +119,8 @@ def _words(chosen: Chosen) -> int:
 
 def _worded(passage: Passage, positions: set[int]) -> str:
     """The heading, then the sentences in order, each after its lead-in, with "…" for what is left out."""
-    text = _introducing(passage.headings[-1]) if passage.headings else ""
+    heading = passage.headings[-1] if passage.headings else ""
+    text = _introducing(heading) if heading and not _MISCELLANY.search(heading) else ""
     previous = None
     for at in sorted(positions):
         sentence = passage.sentences[at]

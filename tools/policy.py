@@ -12,8 +12,9 @@ from index.passages import Hit, best_first
 from index.quoting import Allowance, quote
 from tools.evidence import Evidence
 
-AS_THE_ANSWER = Allowance(threshold=-1.5, margin=2, passages=3, words=95, around=50)
-FOR_A_READER = Allowance(threshold=-4, margin=5, passages=5, words=250, around=70)  # a large model judges
+AS_THE_ANSWER = Allowance(threshold=-1.5, margin=2, sentences=3, passages=3, words=95, around=50)
+# A large model judges the quotations itself.
+FOR_A_READER = Allowance(threshold=-4, margin=5, sentences=20, passages=5, words=250, around=70)
 UNSURE = "This is the closest that I found, and may not answer it. "
 SUBJECT_WEIGHT, MOST_SUBJECT_PENALTY = 0.7, 4
 _REFERS_BACK = re.compile(r"\b(it|its|this|that|these|those|them|their)\b", re.IGNORECASE)
