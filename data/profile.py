@@ -10,7 +10,7 @@ import duckdb
 from data import vocabulary as known
 from data.names import quote, words
 from data.reading.dates import is_date
-from data.reading.readings import Reading
+from data.reading.readings import CellFormat
 from data.schema import Column, Kind, Role, Table
 
 EXACT_ROWS = 200_000  # in a longer table, distinct values are estimated; keys are always checked exactly
@@ -27,7 +27,7 @@ def batches(columns: Sequence[Item]) -> list[Sequence[Item]]:
 
 
 def profile(
-    db: duckdb.DuckDBPyConnection, relation: str, name: str, source: str, readings: dict[str, Reading]
+    db: duckdb.DuckDBPyConnection, relation: str, name: str, source: str, readings: dict[str, CellFormat]
 ) -> Table:
     ((rows,),) = db.execute(f"SELECT count(*) FROM {relation}").fetchall()
     distinct = "count(DISTINCT {})" if rows <= EXACT_ROWS else "approx_count_distinct({})"

@@ -227,8 +227,8 @@ def _are_alike(one: Request, other: Request, crew: Crew) -> bool:
     with suppress(ShopError):
         if {one.verb, other.verb} <= {*QUERIES, "order"}:
             first, second = link(one, crew.shop), link(other, crew.shop)
-            things = {query.fields[0].identity for query in (first, second) if query.fields}
-            return (first.where, first.versus) == (second.where, second.versus) and len(things) <= 1
+            groups = {query.fields[0].identity for query in (first, second) if query.fields}
+            return (first.where, first.versus) == (second.where, second.versus) and len(groups) <= 1
     return False
 
 

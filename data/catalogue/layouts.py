@@ -101,13 +101,13 @@ def _patterns() -> list[tuple[str, str, int, re.Pattern[str]]]:
 
 
 @lru_cache(maxsize=4096)
-def _proposed(name: str, thing: str) -> list[tuple[str, str, int]]:
+def _proposed(name: str, subject: str) -> list[tuple[str, str, int]]:
     parts = [word for word in words(name.replace("%", " percent")) if word not in CURRENCY_CODE]
-    plain = "".join("product" if word == thing else _abbreviations().get(word, word) for word in parts)
+    plain = "".join("product" if word == subject else _abbreviations().get(word, word) for word in parts)
     return [(group, slot, rank) for group, slot, rank, pattern in _patterns() if pattern.fullmatch(plain)]
 
 
-def _thing(table: Table) -> str:
+def _subject(table: Table) -> str:
     """A trade's word for its products: the cake of cake_name, beside cake_category or in cake_sales."""
     header = [words(column.name) for column in table.columns]
     for word in (name[0] for name in header if name[1:] in (("name",), ("title",))):
@@ -158,11 +158,11 @@ def layout_of(table: Table) -> Layout:
     platform, profile = _recognised(table)
     stated = {slot: list(_named(table, listed)) for slot, listed in profile.get("columns", {}).items()}
     taken = {column.name for columns in stated.values() for column in columns}
-    thing = _thing(table)
+    subject = _subject(table)
     proposals = sorted(
         (rank, place, group, slot)
         for place, column in enumerate(table.columns)
-        for group, slot, rank in _proposed(column.name, thing)
+        for group, slot, rank in _proposed(column.name, subject)
         # A platform's amounts and statuses mean what its profile says, or nothing.
         if not profile or (group in ("texts", "dates") and slot not in ("status", "type", *stated))
         if column.name not in taken and column.distinct and not column.sql

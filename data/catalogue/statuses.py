@@ -9,7 +9,7 @@ from data.names import Vocabulary, quote
 from data.schema import Column
 
 FEW_VALUES = 20
-_OTHER_THINGS = Vocabulary("return refund subscription membership plan claim ticket account customer")
+_OTHER_SUBJECTS = Vocabulary("return refund subscription membership plan claim ticket account customer")
 _SPELLED = {"canceled": "cancelled", "trash": "trashed", "v": "void", "pending payment": "unpaid"}
 _CREDIT_NUMBER = "(?i)^(CN|CRN|CM)[-_ /#0-9]+$"
 
@@ -106,7 +106,7 @@ def _find_by_values(draft: Draft, layout: Layout) -> None:
         if c.kind == "text" and 0 < c.distinct <= FEW_VALUES and c not in taken
     ]
     wanted = {slot: telling for slot, telling in names()["telling"].items() if not layout.get(slot)}
-    few = [column for column in few if not _OTHER_THINGS.within(column.name)]
+    few = [column for column in few if not _OTHER_SUBJECTS.within(column.name)]
     for column in few[:FEW_VALUES] if wanted and not layout.profile else ():
         values = {value.lower() for value in draft.distinct(column)}
         for slot, telling in wanted.items():

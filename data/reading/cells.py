@@ -13,7 +13,7 @@ import duckdb
 from data.config import TableConfig
 from data.names import quote, toml_key
 from data.reading import dates, numbers
-from data.reading.readings import TRIMMED, Reading, as_text, fits, meaningful
+from data.reading.readings import TRIMMED, CellFormat, as_text, fits, meaningful
 from data.schema import Written
 from data.vocabulary import DATE, names_a_code, names_a_measure
 
@@ -39,7 +39,7 @@ class Cells:
 
 def create_typed(
     db: duckdb.DuckDBPyConnection, target: str, cells: Cells, table: str, settings: TableConfig
-) -> tuple[list[Reading], Written]:
+) -> tuple[list[CellFormat], Written]:
     """Create the table `target` from the cells. Returns how each column was read, and the conventions."""
     samples = samples_of(db, cells)
     misfits: list[list[str]] = [[] for _ in samples]
@@ -66,12 +66,12 @@ def create_typed(
     return readings, Written(date_order=chooser.order, offset=chooser.offset, follows=cells.follows)
 
 
-def typed(reading: Reading, place: int) -> str:
+def typed(reading: CellFormat, place: int) -> str:
     """SQL for a column's values, which fails at a cell that does not fit."""
     return reading.sql(f"c{place}", f"error({_MISFIT!r})")
 
 
-def independent_readings(header: Sequence[str], samples: list[list[str]]) -> dict[str, Reading]:
+def independent_readings(header: Sequence[str], samples: list[list[str]]) -> dict[str, CellFormat]:
     """Of the first choice of readings, those that no convention shown by another column could change."""
     opposites = (
         TableConfig(decimal=".", date_order="day-first"),
@@ -95,7 +95,7 @@ def samples_of(db: duckdb.DuckDBPyConnection, cells: Cells) -> list[list[str]]:
 
 
 def _find_misfits(
-    db: duckdb.DuckDBPyConnection, relation: str, readings: Sequence[Reading]
+    db: duckdb.DuckDBPyConnection, relation: str, readings: Sequence[CellFormat]
 ) -> list[list[str]]:
     """For each column, cells that do not fit: from both ends of the sorted order, and the longest."""
     # One test for each kind of reading, over the cells in one long column: a test for each column
@@ -113,7 +113,7 @@ def _find_misfits(
     return [list(dict.fromkeys(found.get(place, ()))) for place in range(len(readings))]
 
 
-def _misfits_among(db: duckdb.DuckDBPyConnection, reading: Reading, cells: list[str]) -> bool:
+def _misfits_among(db: duckdb.DuckDBPyConnection, reading: CellFormat, cells: list[str]) -> bool:
     query = f"SELECT cell FROM unnest(?::VARCHAR[]) t(cell) WHERE {reading.misfit('cell')}"
     return bool(db.execute(query, [cells]).fetchall())
 
@@ -141,17 +141,17 @@ class _Chooser:
         self.order = _agreed(map(dates.possible_orders, dated))
         self.offset = dates.usual_offset(cell for cells in dated for cell in cells)
 
-    def choose(self, header: Sequence[str]) -> list[Reading]:
+    def choose(self, header: Sequence[str]) -> list[CellFormat]:
         shown = _agreed(
             marks for name, marks in zip(header, self._marks, strict=True) if not names_a_code(name)
         )
         return [self._read(*column, shown) for column in zip(header, self._samples, self._marks, strict=True)]
 
-    def _read(self, name: str, cells: list[str], marks: set[str], table_mark: str | None) -> Reading:
+    def _read(self, name: str, cells: list[str], marks: set[str], table_mark: str | None) -> CellFormat:
         if not cells:
             return _empty(name)
         if all(cell.lower() in ("true", "false") for cell in cells):
-            return Reading(
+            return CellFormat(
                 "boolean", f"CASE lower({TRIMMED}) WHEN 'true' THEN true WHEN 'false' THEN false END"
             )
         if names_a_code(name):
@@ -169,7 +169,7 @@ class _Chooser:
             return self._number(cells, marks, table_mark)
         return as_text(_spoiled(name, cells))
 
-    def _number(self, cells: list[str], marks: set[str], table_mark: str | None) -> Reading:
+    def _number(self, cells: list[str], marks: set[str], table_mark: str | None) -> CellFormat:
         marked = next((cell for cell in cells if re.search("[.,．，]", cell)), None)
         if marked is None:
             return numbers.as_number(cells, None)
@@ -183,7 +183,7 @@ class _Chooser:
             )
         return numbers.as_number(cells, mark or ".")
 
-    def _date(self, cells: list[str]) -> Reading:
+    def _date(self, cells: list[str]) -> CellFormat:
         orders = dates.possible_orders(cells)
         if not orders:
             return as_text("it mixes day-first and month-first dates. Write them all one way.")
@@ -199,11 +199,11 @@ class _Chooser:
         return dates.as_date(cells, order, self.offset)
 
 
-def _empty(name: str) -> Reading:
+def _empty(name: str) -> CellFormat:
     """With no cell to go by, the name gives the type, so that fields over the column still work."""
     if names_a_measure(name):
-        return Reading("integer", "NULL::BIGINT")
-    return Reading("date", "NULL::DATE") if DATE.within(name) else Reading("text", "NULL::VARCHAR")
+        return CellFormat("integer", "NULL::BIGINT")
+    return CellFormat("date", "NULL::DATE") if DATE.within(name) else CellFormat("text", "NULL::VARCHAR")
 
 
 def _spoiled(name: str, cells: list[str]) -> str | None:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from data.names import literal
-from data.reading.readings import CELL, TRIMMED, Reading, fits, matching, one_of
+from data.reading.readings import CELL, TRIMMED, CellFormat, fits, matching, one_of
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
@@ -45,10 +45,10 @@ def order_matters(cells: Sequence[str]) -> bool:
     return any(a != b for a, b in _leading_pairs(cells))
 
 
-def left_unread(problem: str) -> Reading:
+def left_unread(problem: str) -> CellFormat:
     """Keeps dates of unknown order as text. One that shows the order does not fit, and so gets seen."""
     either_way = r"(?:0?[1-9]|1[0-2])[-/.] ?(?:0?[1-9]|1[0-2])[-/.].*|\d{4}.*"
-    return Reading("text", matching(either_way, TRIMMED), problem=problem)
+    return CellFormat("text", matching(either_way, TRIMMED), problem=problem)
 
 
 def _offset(cell: str) -> int | None:
@@ -72,7 +72,7 @@ def _on_clock(value: str, home: int) -> str:
     return f"{value} + to_minutes(list_transform([{parts}], lambda o: if({far}, {home} - {own}, 0))[1])"
 
 
-def as_date(cells: Sequence[str], order: str | None, home: int | None) -> Reading:
+def as_date(cells: Sequence[str], order: str | None, home: int | None) -> CellFormat:
     timed = any(re.search(r":\d*[1-9]|[1-9]\d?:|:\d\d[.,]\d*[1-9]", cell) for cell in cells)
     places = {_YEAR_FIRST: "ymd", _MONTH_NAME_FIRST: "mdy", _MONTH_NAME_SECOND: "dmy"}
     places[_YEAR_LAST] = "mdy" if order == MONTH_FIRST else "dmy"
@@ -87,10 +87,10 @@ def as_date(cells: Sequence[str], order: str | None, home: int | None) -> Readin
         endings = [e for e in offsets if e not in far and fits(r" ?(?:Z|UTC|[-+][\d:]+)", e)]
         is_iso = f"{CELL} LIKE '____-__-_____:__:__%' AND {one_of(f'{CELL}[20:]', ['', *endings])}"
         iso = f"CASE WHEN {is_iso} THEN try_cast({CELL}[:19] AS TIMESTAMP) END"
-        return Reading("timestamp", value if home is None else _on_clock(value, home), iso)
+        return CellFormat("timestamp", value if home is None else _on_clock(value, home), iso)
     is_iso = f"{CELL} LIKE '____-__-__' OR {CELL} LIKE '____-__-__ 00:00:00'"
     iso = f"CASE WHEN {is_iso} THEN try_cast({CELL} AS DATE) END"
-    return Reading("date", f"list_transform([{value}], lambda t: if(t = t::DATE, t::DATE, NULL))[1]", iso)
+    return CellFormat("date", f"list_transform([{value}], lambda t: if(t = t::DATE, t::DATE, NULL))[1]", iso)
 
 
 def _timestamp(form: str, places: str) -> str:
@@ -105,17 +105,17 @@ def _timestamp(form: str, places: str) -> str:
     return f"try(list_transform([{parts}], lambda p: make_timestamp({year}, {month}, p.d::INT, {clock}))[1])"
 
 
-def as_counted_date(cells: Sequence[str]) -> Reading | None:
+def as_counted_date(cells: Sequence[str]) -> CellFormat | None:
     """Dates written as one number, which only a column's name tells from other numbers."""
     serial = f"TIMESTAMP '1899-12-30' + to_seconds(round({TRIMMED}::DOUBLE * 86400))"
-    forms: tuple[tuple[str, Reading], ...] = (
-        (r"(?:19|20)\d\d[01]\d[0-3]\d", Reading("date", f"try_strptime({TRIMMED}, '%Y%m%d')::DATE")),
-        (r"[345]\d{4}", Reading("date", f"({serial})::DATE", remark="holds spreadsheet day numbers")),
-        (r"[345]\d{4}(?:\.\d+)?", Reading("timestamp", serial, remark="holds spreadsheet day numbers")),
-        (r"[6-9]\d{8}|[12]\d{9}", Reading("timestamp", f"epoch_ms({TRIMMED}::BIGINT * 1000)")),
-        (r"[6-9]\d{11}|[12]\d{12}", Reading("timestamp", f"epoch_ms({TRIMMED}::BIGINT)")),
+    forms: tuple[tuple[str, CellFormat], ...] = (
+        (r"(?:19|20)\d\d[01]\d[0-3]\d", CellFormat("date", f"try_strptime({TRIMMED}, '%Y%m%d')::DATE")),
+        (r"[345]\d{4}", CellFormat("date", f"({serial})::DATE", remark="holds spreadsheet day numbers")),
+        (r"[345]\d{4}(?:\.\d+)?", CellFormat("timestamp", serial, remark="holds spreadsheet day numbers")),
+        (r"[6-9]\d{8}|[12]\d{9}", CellFormat("timestamp", f"epoch_ms({TRIMMED}::BIGINT * 1000)")),
+        (r"[6-9]\d{11}|[12]\d{12}", CellFormat("timestamp", f"epoch_ms({TRIMMED}::BIGINT)")),
     )
     for pattern, reading in forms:
         if all(fits(pattern, cell) for cell in cells):
-            return Reading(reading.kind, matching(pattern, reading.value), remark=reading.remark)
+            return CellFormat(reading.kind, matching(pattern, reading.value), remark=reading.remark)
     return None

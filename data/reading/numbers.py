@@ -11,7 +11,7 @@ from data.reading.readings import (
     NO_ID,
     TIDY_TEXT,
     TRIMMED,
-    Reading,
+    CellFormat,
     as_text,
     fits,
     matching,
@@ -78,11 +78,11 @@ def _units(cells: Sequence[str]) -> list[str]:
     )
 
 
-def as_code(cells: Sequence[str]) -> Reading:
+def as_code(cells: Sequence[str]) -> CellFormat:
     """Ids lose the ".0" that a spreadsheet added, and are integers only if that drops no leading zero."""
     if all(fits(_WHOLE, cell) for cell in cells):
         value = matching(_WHOLE, f"split_part({TRIMMED}, '.', 1)::BIGINT")
-        return Reading("integer", value, _shortcut(0))
+        return CellFormat("integer", value, _shortcut(0))
     if any(fits(r"\d+\.[1-9]\d*", cell) for cell in cells):  # codes such as 2.0 and 2.1
         return as_text()
     # Printable ASCII that opens with no quote or equals sign, and ends in a digit or is too long for a word.
@@ -93,16 +93,16 @@ def as_code(cells: Sequence[str]) -> Reading:
     )
     value = rf"regexp_replace({TIDY_TEXT}, {literal(_DISGUISED_CODE)}, '\1\2\3')"
     value = f"CASE WHEN NOT {one_of(f'lower({TRIMMED})', NO_ID)} THEN {value} END"
-    return Reading("text", value, f"CASE WHEN {plain} THEN {CELL} END", fits_all=True)
+    return CellFormat("text", value, f"CASE WHEN {plain} THEN {CELL} END", fits_all=True)
 
 
-def as_number(cells: Sequence[str], mark: str | None) -> Reading:
+def as_number(cells: Sequence[str], mark: str | None) -> CellFormat:
     """`mark` is None while no cell has shown one; a cell that does will then not fit, and so be seen."""
     units = _units(cells)
     if len(units) > 1:
         return as_text(f"it mixes {' and '.join(units)}. Put the currency or unit in a column of its own.")
     if any(fits(_EXPONENT, cell) for cell in cells):
-        return Reading("number", matching(f"{_EXPONENT}|[-+]?[0-9.]+", f"try_cast({TRIMMED} AS DOUBLE)"))
+        return CellFormat("number", matching(f"{_EXPONENT}|[-+]?[0-9.]+", f"try_cast({TRIMMED} AS DOUBLE)"))
     cells = [cell.translate(_TO_NARROW) for cell in cells]
     point = mark or "."
     places = max(len(digits) for cell in cells for digits in re.findall(rf"[{point}](\d+)", cell) or [""])
@@ -117,10 +117,10 @@ def as_number(cells: Sequence[str], mark: str | None) -> Reading:
         surprises.append(r"^0\d+$")
     value = _value(point, units[0] if units else None, sql_type, surprises)
     if units == ["%"]:
-        return Reading("number", f"({value}) * 0.01", remark=_PERCENTAGES, percent=True)
+        return CellFormat("number", f"({value}) * 0.01", remark=_PERCENTAGES, percent=True)
     kind: Kind = "integer" if sql_type == "BIGINT" else "number"
     is_plain = kind == "integer" or (point == "." and sql_type.startswith("DECIMAL(18"))
-    return Reading(kind, value, _shortcut(places) if is_plain else "NULL", unit=next(iter(units), None))
+    return CellFormat(kind, value, _shortcut(places) if is_plain else "NULL", unit=next(iter(units), None))
 
 
 def is_currency(unit: str | None) -> TypeGuard[str]:

@@ -17,7 +17,7 @@ from data.orders import order_id_of
 from data.reading.dates import SUMMER_TIME
 from data.reading.file_names import common_name, copy_rank, date_in, places, plain_words, subjects
 from data.reading.numbers import CURRENCY, is_currency, one_currency
-from data.reading.readings import Reading
+from data.reading.readings import CellFormat
 from data.reading.records import past_dates, records_of
 from data.reading.spelling import settled_table
 from data.reading.versions import Versions
@@ -139,7 +139,7 @@ def _stack(name: str, family: Sequence[Part], db: duckdb.DuckDBPyConnection, _: 
     stated = min((n for n in columns if words(n)[-1:] == ("currency",)), key=len, default=None)
     currencies = _currencies(db, parts, columns[stated] if stated else [None] * len(parts))
     added = stated or "currency"
-    readings |= {added: Reading("text", added)} if currencies else {}
+    readings |= {added: CellFormat("text", added)} if currencies else {}
     offsets = Counter(offset for table in tables if (offset := table.written.get("offset")) is not None)
     home = max(offsets, key=lambda offset: (offsets[offset], offset != 0), default=0)
 
@@ -237,7 +237,7 @@ def _name(columns: Sequence[Column | None]) -> str:
     return usual if one_currency(signs) else _CURRENCY_IN_NAME.sub("", usual)
 
 
-def _reading(tables: Sequence[Table], own: Sequence[Column | None]) -> Reading:
+def _reading(tables: Sequence[Table], own: Sequence[Column | None]) -> CellFormat:
     """What a column is in the whole. Parts with no values in it have no say: their kind is only a guess."""
     present = [(table, column) for table, column in zip(tables, own, strict=True) if column]
     filled = [(table, column) for table, column in present if column.distinct] or present[:1]
@@ -255,10 +255,10 @@ def _reading(tables: Sequence[Table], own: Sequence[Column | None]) -> Reading:
     if not (agree := one_currency(units)) and not all(map(is_currency, units)):
         problems.append(f"its files mix {' and '.join(sorted({*units}))}. Write them all in one unit.")
     unit = units[0] if units and agree else None
-    return Reading(kind, "", problem=next(iter(problems), None), percent=columns[0].percent, unit=unit)
+    return CellFormat(kind, "", problem=next(iter(problems), None), percent=columns[0].percent, unit=unit)
 
 
-def _cell(column: Column | None, reading: Reading, shift: int) -> str:
+def _cell(column: Column | None, reading: CellFormat, shift: int) -> str:
     if column is None or not column.distinct:
         return f"NULL::{_TYPES.get(reading.kind, reading.kind)}"
     if reading.kind == "text":

@@ -40,7 +40,7 @@ _BLANK = f"{CELL} IS NULL OR {one_of(f'lower({TRIMMED})', _PLACEHOLDERS)}"
 
 
 @dataclass(frozen=True)
-class Reading:
+class CellFormat:
     """One way to read a column. It is chosen from a sample, then held against every cell."""
 
     kind: Kind
@@ -64,8 +64,10 @@ class Reading:
         return "false" if self.fits_all else unread.replace(CELL, cell)
 
 
-def as_text(problem: str | None = None) -> Reading:
-    return Reading("text", TIDY_TEXT, f"CASE WHEN {IS_TIDY} THEN {CELL} END", fits_all=True, problem=problem)
+def as_text(problem: str | None = None) -> CellFormat:
+    return CellFormat(
+        "text", TIDY_TEXT, f"CASE WHEN {IS_TIDY} THEN {CELL} END", fits_all=True, problem=problem
+    )
 
 
 def matching(pattern: str, value: str, cell: str = TRIMMED) -> str:

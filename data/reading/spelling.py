@@ -8,7 +8,7 @@ import duckdb
 
 from data.names import quote
 from data.profile import profile
-from data.reading.readings import Reading
+from data.reading.readings import CellFormat
 from data.schema import Table
 from data.store import TARGET
 
@@ -16,7 +16,7 @@ MAX_CATEGORIES = 500
 
 
 def settled_table(
-    db: duckdb.DuckDBPyConnection, name: str, origin: str, readings: dict[str, Reading]
+    db: duckdb.DuckDBPyConnection, name: str, origin: str, readings: dict[str, CellFormat]
 ) -> Table:
     """Profiles the table that was just built, once each of its categories has one spelling."""
     table = profile(db, TARGET, name, origin, readings)

@@ -76,17 +76,17 @@ class Inquiry:
         """One figure of the whole shop, to measure a part of it against."""
         return self.run(self.sql({"Figure": sql}, *tests, scoped=False))[1][0]["Figure"] or 0
 
-    def evidence(self, result: Result, text: str, computed: str, **things: Sequence[object]) -> Evidence:
+    def evidence(self, result: Result, text: str, computed: str, **named: Sequence[object]) -> Evidence:
         """`things` holds what the text names, by role, for a later "that" to mean."""
         subjects = [
             Subject(
                 table=column.table, column=column.name, value=str(value), field=role, among=len(set(values))
             )
-            for role, values in things.items()
+            for role, values in named.items()
             for value in list(dict.fromkeys(values))[:MAX_SUBJECTS]
             if value is not None and (column := self.roles.get(role))
         ]
-        subjects += [s for c in self.query.conditions for s in c.subjects if s.field not in things]
+        subjects += [s for c in self.query.conditions for s in c.subjects if s.field not in named]
         people = [
             name for s in subjects if s.field in ("customer", "email") for name in (s.value, s.label) if name
         ]

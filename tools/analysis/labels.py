@@ -34,10 +34,10 @@ def column_label(role: str, spoken: str) -> str:
     return name if is_cut_short or own == ("order", "status") else spoken
 
 
-def filter_label(role: str, thing: str, name: str) -> str:
+def filter_label(role: str, noun: str, name: str) -> str:
     """To follow a noun, for values of a column that is no product, customer or place."""
-    thing = thing.removesuffix(" name")
-    last = re.split("[ -]", thing)[-1]
+    noun = noun.removesuffix(" name")
+    last = re.split("[ -]", noun)[-1]
     if last in ("state", "province", "county", "country", "city") and role != "status":
         return f"in {name}"
     if last in _SITES:
@@ -49,19 +49,17 @@ def filter_label(role: str, thing: str, name: str) -> str:
     if role == "status":
         return f"marked {name}"
     if last in _GROUPS and " and " not in name:
-        return f"in {name}" if last in name.lower() else f"in the {name} {thing}"
+        return f"in {name}" if last in name.lower() else f"in the {name} {noun}"
     if role in ("order", "sku") or last in _STAFF:
-        return f"for {thing.replace('sku', 'SKU')} {name}"
-    if thing in ("gender", "sex", "customer type") and len(name) > 1:
+        return f"for {noun.replace('sku', 'SKU')} {name}"
+    if noun in ("gender", "sex", "customer type") and len(name) > 1:
         return f"for {name.lower()} customers"
-    if "modifier" in thing:
+    if "modifier" in noun:
         return f"with {name}"
     if last in ("code", "id", "number") or name[:1].isdigit():
-        return f"with {thing} {name}"
+        return f"with {noun} {name}"
     return (
-        f"with the {name} {thing}"
-        if last in ("discount", "plan", "option")
-        else f"with {name} as the {thing}"
+        f"with the {name} {noun}" if last in ("discount", "plan", "option") else f"with {name} as the {noun}"
     )
 
 

@@ -47,7 +47,7 @@ class Row:
 def describe(query: Query) -> str:
     """What a query computes, as a title: "Top 5 products by sales in 2026"."""
     ranking, figures = query.ranking, listed([figure.label for figure in query.figures])
-    things = [query.subject.label] if query.subject else [field.label for field in query.fields]
+    groups = [query.subject.label] if query.subject else [field.label for field in query.fields]
     if query.share is not None:
         figures = spaced("share of", figures, *(condition.label for condition in query.share))
     tail = spaced(
@@ -57,16 +57,16 @@ def describe(query: Query) -> str:
     )
     if not ranking or (ranking.limit is None and not query.subject):
         if query.subject:
-            asked = [field.label for field in query.fields if field.label != things[0]]
+            asked = [field.label for field in query.fields if field.label != groups[0]]
             title = (
-                plural(things[0])
+                plural(groups[0])
                 if query.subject in query.fields
-                else f"{listed(asked)} of {plural(things[0])}"
+                else f"{listed(asked)} of {plural(groups[0])}"
             )
             return capitalised(_without_echo(spaced(title, tail)))
-        return capitalised(spaced(figures, f"by {listed(things)}" if things else "", tail))
+        return capitalised(spaced(figures, f"by {listed(groups)}" if groups else "", tail))
     each = f"for each {query.fields[0].label}" if ranking.each else ""
-    noun = things[-1] if ranking.each else " and ".join(things)
+    noun = groups[-1] if ranking.each else " and ".join(groups)
     end = {"ends": "top and bottom"}.get(ranking.end, ranking.end) if ranking.limit else ""
     number = str(ranking.limit) if (ranking.limit or 0) > 1 else ""
     by = f"by {'change in ' * _ranks_change(query)}{ranking.by.label}"
@@ -101,12 +101,12 @@ def _tests(query: Query) -> str:
 
 
 def _nothing(query: Query) -> str:
-    thing, tests = (query.subject or query.fields[-1]).label, _tests(query)
+    group, tests = (query.subject or query.fields[-1]).label, _tests(query)
     if query.subject and tests.startswith("with no ") and len([*query.having, *query.conditions]) == 1:
-        return f"None: every {thing} has {tests.removeprefix('with no ').removeprefix('units ')}."
+        return f"None: every {group} has {tests.removeprefix('with no ').removeprefix('units ')}."
     lacking = "" if query.subject or query.having or not query.figures else f"with {query.figures[0].label}"
     return _without_echo(
-        f"{spaced('There', 'were' if query.period else 'are', 'no', plural(thing), lacking, tests)}."
+        f"{spaced('There', 'were' if query.period else 'are', 'no', plural(group), lacking, tests)}."
     )
 
 
@@ -171,8 +171,8 @@ def _winner(query: Query, rows: list[Row], total: int) -> str:
         return f"{opening} {'was on' if is_of_orders else 'is'} {value}."
     names = [_names(rest, row) for row in rows[:MOST_TIED]]
     names += [f"{total - len(names):,} more"] if total > len(names) else []
-    thing = rest.subject.label if rest.subject else listed([field.label for field in rest.fields])
-    thing = thing.replace("weekday", "day of the week")
+    group = rest.subject.label if rest.subject else listed([field.label for field in rest.fields])
+    group = group.replace("weekday", "day of the week")
     is_past = is_past or bool(rest.fields[0].grain) or rest.fields[0].name == "order"
     scope = spaced(
         *(condition.label for condition in (*(query.share or ()), *query.having)),
@@ -182,10 +182,10 @@ def _winner(query: Query, rows: list[Row], total: int) -> str:
     if total > 1:
         claim = spaced("the", _extreme(query, rows[0]), scope)
         return f"There {'was' if is_past else 'is'} a tie for {claim}: {listed(names)}, each with {value}."
-    name = spaced("was" if is_past else "is", names[0].removeprefix(f"{thing} "))
+    name = spaced("was" if is_past else "is", names[0].removeprefix(f"{group} "))
     if isinstance(by, Field) and by.label == "date" and not query.ranking.skip:
         details = _figures(query, rows[0], named=True)
-        opening = spaced("The", "latest" if query.ranking.end == "top" else "oldest", thing, scope, name)
+        opening = spaced("The", "latest" if query.ranking.end == "top" else "oldest", group, scope, name)
         return f"{opening}, from {spaced(value, details and f'({details})')}."
     if isinstance(by, Figure) and (adjective := _superlative(query)):
         named = listed(
@@ -194,9 +194,9 @@ def _winner(query: Query, rows: list[Row], total: int) -> str:
                 for f, c in zip(query.figures, rows[0].figures, strict=True)
             ]
         )
-        return f"{spaced('The', adjective, thing, scope, name)}, with {named}."
+        return f"{spaced('The', adjective, group, scope, name)}, with {named}."
     also = f" ({_figures(query, rows[0], named=True)})" if isinstance(by, Field) and query.figures else ""
-    return f"{spaced('The', thing, 'with the', _extreme(query, rows[0]), scope, name)}: {value}{also}."
+    return f"{spaced('The', group, 'with the', _extreme(query, rows[0]), scope, name)}: {value}{also}."
 
 
 def _superlative(query: Query) -> str:

@@ -35,7 +35,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ThemesFound:
     result: Result
     themes: list[Theme]
     total: int
@@ -88,7 +88,7 @@ def sources(inquiry: Inquiry) -> dict[str, Source]:
 
 def read(
     inquiry: Inquiry, embedder: "Embedder", source: Source, test: str = "", most: int = MOST_EMBEDDED
-) -> Reading:
+) -> ThemesFound:
     period = inquiry.query.period
     if period and not source.date:
         raise NoData(f"The {source.noun}s have no dates, so I can't pick those {period.phrase}.")
@@ -122,7 +122,7 @@ def read(
                     frozenset([str(reason)]),
                 )
             )
-        return Reading(result, sorted(themes, key=lambda theme: -theme.count), total)
+        return ThemesFound(result, sorted(themes, key=lambda theme: -theme.count), total)
     rated = [row for row in rows if row.get("Rating") is not None]
     average = sum(r["Rating"] * r["Count"] for r in rated) / sum(r["Count"] for r in rated) if rated else None
     top, unrated = best_rating(inquiry) if rated else 5, 0 if source.noun in ("review", "comment") else -1
@@ -136,7 +136,7 @@ def read(
         if row["Text"]
     ]
     themes, sampled = themes_in(texts, embedder, most)
-    return Reading(result, themes, total, sampled, average)
+    return ThemesFound(result, themes, total, sampled, average)
 
 
 def best_rating(inquiry: Inquiry) -> int:
@@ -202,7 +202,7 @@ def _nearest(inquiry: Inquiry, kind: str) -> tuple[Source, str]:
     return held[name], f"The files {lack}, so this goes by the {held[name].noun}s." * (not is_asked)
 
 
-def _worded(reading: Reading, found: list[Theme], among: str, side: str, note: str, room: int) -> str:
+def _worded(reading: ThemesFound, found: list[Theme], among: str, side: str, note: str, room: int) -> str:
     about = "about " * bool(reading.sampled)
 
     def line(theme: Theme) -> str:

@@ -123,9 +123,9 @@ class _Reader:
         own = {*words(orders.table)[-1:], *id_stem(orders.id)[-1:]}
         ids = [column for column in schema.columns if column.role == "id" and not column.sql]
         named = [*map(words, schema.tables), *(id_stem(column.name) for column in ids)]
-        things = {word for name in named for word in name[-1:]}
-        self._other_things = {"customer", "product", "sku", *things} - own
-        self._order_words = (_ORDER_WORDS | own) - self._other_things
+        nouns = {word for name in named for word in name[-1:]}
+        self._other_nouns = {"customer", "product", "sku", *nouns} - own
+        self._order_words = (_ORDER_WORDS | own) - self._other_nouns
 
     def read(self, text: str, token: re.Match[str], in_list: bool) -> Mention | None:
         typed = token.group()
@@ -140,7 +140,7 @@ class _Reader:
             return self._existing(typed) if named and self._column.kind == "text" and len(bare) > 3 else None
         if not bare.isdigit():
             return self._code(typed, named and not _DATE.fullmatch(bare))
-        if singular(before) in self._other_things and not named:
+        if singular(before) in self._other_nouns and not named:
             return None
         marked = typed != bare or text.endswith("# ", 0, token.start())
         if not marked and (_BEFORE_AMOUNTS.within(before) or _UNIT.match(text, token.end())):

@@ -52,7 +52,7 @@ def on_a_fault(case: Case, remedies: list[Rule], asks_warranty: bool) -> Verdict
 def _is_meant(case: Case, rule: Rule, is_broken: bool) -> bool:
     """A clause on "Broken glass" is not for a dead motor, nor one on faults for the wrong size."""
     heading = "".join(rule.headings[-1:])
-    things = (
+    nouns = (
         {word for word in telling(heading) if not says("any trouble", word)}
         if says("fault", heading)
         else set()
@@ -60,7 +60,7 @@ def _is_meant(case: Case, rule: Rule, is_broken: bool) -> bool:
     known = case.matcher.heard.union(*(words(item.name) for item in case.items))
     return (
         case.is_about(rule)
-        and things <= known
+        and nouns <= known
         and (is_broken or bool(says("of wrong goods", heading, rule.clause)))
     )
 

@@ -176,8 +176,8 @@ class Matcher:
         return max(fits, default=Fit.MAYBE)
 
     def _of_item(self, wanted: Words, item: Item) -> Fit:
-        if (things := frozenset(word for word in wanted if not says("state", word))) and things != wanted:
-            return min(self._of_item(things, item), Fit.MAYBE)  # no data says what was opened
+        if (goods := frozenset(word for word in wanted if not says("state", word))) and goods != wanted:
+            return min(self._of_item(goods, item), Fit.MAYBE)  # no data says what was opened
         name, head = _words(item.name), head_of(item.name)
         if _among(wanted, (item.row.get(column) for column in self._of_product)):
             return Fit.YES

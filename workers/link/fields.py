@@ -29,15 +29,15 @@ class Fields(Columns):
         if term.words and self.home and set(name_stems(term.words)) <= {"name", "full"}:
             home = self.lexicon.schema.tables[self.home]
             if len(home.label) > 1:
-                return replace(self.thing(home), label="name")
+                return replace(self.record_field(home), label="name")
         if term.words and (table := self.table(term)):
-            return self.thing(table)
+            return self.record_field(table)
         if (
             term.name
             and ROLES.get(term.name, term.name) not in self.lexicon.roles
             and (table := self.table(term))
         ):
-            return self.thing(table)
+            return self.record_field(table)
         is_of_people = term.words and _built_in(term.words) == "customer" and "customer" in self.lexicon.roles
         if column := self.find_column(term, least=0.9 if is_of_people else WEAKEST_FIT):
             return self._pointed_at(column, term) or self.column_field(column)
@@ -54,13 +54,13 @@ class Fields(Columns):
         """A code stands for a row that has a name, which is shown unless the code was asked for."""
         schema = self.lexicon.schema
         if term.name == "product" and column.role == "id" and schema.tables[column.table].label:
-            return replace(self.thing(schema.tables[column.table]), label=term.name)
+            return replace(self.record_field(schema.tables[column.table]), label=term.name)
         if not term.words or vocabulary().synonyms["id"] & set(name_stems(term.words)) or "." in term.words:
             return None
         own = (column.table, column.name)
         tables = [schema.tables[join.one] for join in schema.joins if (join.many, join.many_column) == own]
         tables += [table for table in [schema.tables[column.table]] if table.key == column.name]
-        return next((self.thing(table) for table in tables if table.label), None)
+        return next((self.record_field(table) for table in tables if table.label), None)
 
     def column_field(self, column: Column) -> Field:
         role = self.lexicon.role_of(column)
@@ -73,7 +73,7 @@ class Fields(Columns):
             return Field(f"by.{role}", label, role, column, column.table)
         return Field(reference(column), self.label(column), "", column, column.table, unit=unit_of(column))
 
-    def thing(self, table: Table) -> Field:
+    def record_field(self, table: Table) -> Field:
         """A table's rows, by name where they have one."""
         for role in ("customer", "product", "order"):
             if self.table(Term(name=role)) is table and role in self.lexicon.roles and table.key:

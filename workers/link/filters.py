@@ -56,8 +56,8 @@ class Filters:
             case "is" if term.words:
                 return self._value(test, term)
             case "is" | "missing":
-                thing = self.terms.field(term)
-                lacking = Condition(f"{thing.sql} IS NULL", f"with no {thing.label}", f"no {thing.label}")
+                field = self.terms.field(term)
+                lacking = Condition(f"{field.sql} IS NULL", f"with no {field.label}", f"no {field.label}")
                 return lacking if test.op == "missing" else opposite(lacking)
             case "during":
                 return self._dated(term, test.period)
@@ -104,13 +104,13 @@ class Filters:
         )
 
     def _text(self, test: Filter, term: Term) -> Condition:
-        thing, words = self.terms.field(term), test.value.words if test.value else test.number
+        field, words = self.terms.field(term), test.value.words if test.value else test.number
         function, verb = ("contains", "contains") if test.op == "contains" else ("starts_with", "starts with")
         part = words.lower()
-        if thing.name == "review" and part.isalpha():  # "leaks" should find "leaking" too
+        if field.name == "review" and part.isalpha():  # "leaks" should find "leaking" too
             part = stems(part)[0].removesuffix("i")
-        sql = f"{function}(lower(CAST({thing.sql} AS VARCHAR)), {literal(part)})"
-        whose = "that mention" if thing.name == "review" else f"whose {thing.label} {verb}"
+        sql = f"{function}(lower(CAST({field.sql} AS VARCHAR)), {literal(part)})"
+        whose = "that mention" if field.name == "review" else f"whose {field.label} {verb}"
         return Condition(sql, f"{whose} “{words}”", words)
 
     def _compared(self, test: Filter, term: Term) -> Condition:
@@ -126,29 +126,29 @@ class Filters:
             subject = self._subject_of(term)
             total = self.threshold(test, subject)
             return replace(self.among(subject, total.sql, total.label), shown=total.shown)
-        thing = self._compared_field(test, term)
-        is_number = thing.name == "hour" or (
-            thing.column and thing.column.kind in NUMBERS and thing.column.role != "id"
+        field = self._compared_field(test, term)
+        is_number = field.name == "hour" or (
+            field.column and field.column.kind in NUMBERS and field.column.role != "id"
         )
         if test.op == "=" and not (is_number and (test.number or value.name)):
-            return self.values.condition(test, value.words or test.number, thing)
-        if thing.column and thing.column.kind in DATES and (value.words or test.number):
+            return self.values.condition(test, value.words or test.number, field)
+        if field.column and field.column.kind in DATES and (value.words or test.number):
             bound = {">": "after", ">=": "since", "<": "before", "<=": "until"}[test.op]
             if not terms.find_column(value, DATES, 0.8) if value.words else True:
                 return self._dated(term, f'{bound} "{value.words or test.number}"')
         sql = (
-            thing.sql
-            if not thing.column or thing.column.kind != "text"
-            else f"TRY_CAST({thing.sql} AS DOUBLE)"
+            field.sql
+            if not field.column or field.column.kind != "text"
+            else f"TRY_CAST({field.sql} AS DOUBLE)"
         )
         if value.name == "average":
             other, said = f"(SELECT avg({sql}) FROM shop)", "the average"
         elif test.number:
-            other, said = self._number(test.number, thing.unit, thing)
+            other, said = self._number(test.number, field.unit, field)
         else:
             other, said = (second := terms.field(value)).sql, second.label
-        label = f"with {thing.label} {_SAID[test.op]} {said}"
-        return Condition(f"{sql} {test.op} {other}", label, label.removeprefix("with "), shown=(thing,))
+        label = f"with {field.label} {_SAID[test.op]} {said}"
+        return Condition(f"{sql} {test.op} {other}", label, label.removeprefix("with "), shown=(field,))
 
     def _compared_field(self, test: Filter, term: Term) -> Field:
         if term.name in MEASURES or (term.words and test.op != "="):
@@ -222,16 +222,16 @@ class Filters:
             label = f"with {_COUNTED[test.op]} {said} {total.label}"
         return Condition(f"{total.sql()} {test.op} {other}", label, shown=() if is_none else (total,))
 
-    def _number(self, number: str, unit: str, thing: Field | None = None) -> tuple[str, str]:
+    def _number(self, number: str, unit: str, field: Field | None = None) -> tuple[str, str]:
         value = float(number.removesuffix("%"))
         is_fraction = unit == PERCENT and (number.endswith("%") or abs(value) > 1)
-        if thing and unit != PERCENT and number.endswith("%"):  # a column may hold 20% as 0.2 or as 20
-            [[most]] = self.terms.lexicon.rows(f"SELECT max(abs({thing.sql})) FROM shop") or [[0]]
+        if field and unit != PERCENT and number.endswith("%"):  # a column may hold 20% as 0.2 or as 20
+            [[most]] = self.terms.lexicon.rows(f"SELECT max(abs({field.sql})) FROM shop") or [[0]]
             return f"{value / 100 if (most or 0) <= 1 else value:g}", number
-        if thing and is_verbatim(thing.column):
+        if field and is_verbatim(field.column):
             return f"{value:.15g}", number
         value = value / 100 if is_fraction else value
-        if thing and "year" in thing.label:
+        if field and "year" in field.label:
             return f"{value:.15g}", number
         return f"{value:.15g}", figure(value, unit, self.terms.lexicon.schema.currency).removesuffix(".00")
 

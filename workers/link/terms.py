@@ -192,17 +192,17 @@ class Terms(Fields):
             return self._count_table(table, term)
         if term.name == "customer" and not self.find_column(term):
             return self.figure(Term(name="customers"))
-        thing = self.field(term)
-        if term.words and thing.name == "customer" and "customer_key" in lexicon.roles:
+        counted = self.field(term)
+        if term.words and counted.name == "customer" and "customer_key" in lexicon.roles:
             return self.count(Term(name="customer"))
-        if term.words and thing.column and thing.column.kind in DATES:  # each date is one event
+        if term.words and counted.column and counted.column.kind in DATES:  # each date is one event
             return Figure(
-                (f"count({thing.sql})",), plural(term.words.lower()), table=thing.table, counts=True
+                (f"count({counted.sql})",), plural(term.words.lower()), table=counted.table, counts=True
             )
         return Figure(
-            (f"count(DISTINCT {thing.identity})",),
-            f"different {plural(thing.label)}",
-            table=thing.table,
+            (f"count(DISTINCT {counted.identity})",),
+            f"different {plural(counted.label)}",
+            table=counted.table,
             counts=True,
         )
 

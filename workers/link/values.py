@@ -291,20 +291,20 @@ class Values:
         kind = role if role in ("sku", "variant") else kind
         spelled = spelled_out(self.terms.lexicon.shop, column, values)
         names = self._names(test, words, match, kind) or [show(spelled.get(v, v)) for v in values]
-        thing = self.terms.label(column) if kind not in _ALSO_NAMED_BY else kind
+        noun = self.terms.label(column) if kind not in _ALSO_NAMED_BY else kind
         is_short = len(names) <= MOST_NAMED and sum(map(len, names)) < 120
-        name = listed(names) if is_short else f"the {len(names):,} {plural(thing)} matching “{words}”"
+        name = listed(names) if is_short else f"the {len(names):,} {plural(noun)} matching “{words}”"
         if len(parents := {value.partition(" > ")[0] for value in values}) == 1 and not is_short:
             name = parents.pop()  # Tea > Black, Tea > Green, ...
         places = {word for place in _PLACES for word in vocabulary().fields[place]}
-        if is_short and (kind in _PLACES or thing.split()[-1] in places) and thing != "region":
+        if is_short and (kind in _PLACES or noun.split()[-1] in places) and noun != "region":
             is_anothers = self._of_sales and not role and column.table != self.terms.home
             owner = plural(noun_of(self.terms.lexicon.schema.tables[column.table]))
             label = f"for {owner} in {name}" if is_anothers and owner != "orders" else f"in {name}"
         elif kind in ("product", "customer", "category", "vendor", "variant") or not is_short:
             label = f"for {name}"
         else:
-            label = filter_label(role, thing, name)
+            label = filter_label(role, noun, name)
         subject = Subject(table=column.table, column=column.name, value="", field=kind, among=len(values))
         subject.label = names[0] if len(values) == 1 and names[0] != values[0] else ""
         subjects = tuple(subject.model_copy(update={"value": value}) for value in values[:MAX_SUBJECTS])
