@@ -22,6 +22,7 @@ from bench.measure import (
     scratch,
     seconds_of,
 )
+from tests.waiting import wait_until
 
 ROWS, REPEATS, LOOKUPS = 5_000_000, 5, 50
 
@@ -46,8 +47,7 @@ print(pandas.read_csv(sys.argv[1]).groupby("country")["total"].sum().to_json())
 
 def wait_for_cache(home: Path) -> None:
     """A first run leaves a process that writes it, which would slow whatever is timed next."""
-    while not list(home.rglob("*.duckdb")):
-        time.sleep(0.05)
+    wait_until(lambda: list(home.glob("shops/*/cache/tables/*/*.duckdb")))
     with FileLock(next(home.glob("shops/*/cache/tables/*/lock"))):
         time.sleep(0.1)
 

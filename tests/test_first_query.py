@@ -3,7 +3,6 @@
 import json
 import random
 import subprocess
-import time
 
 import pytest
 
@@ -11,6 +10,7 @@ from data import preview
 from data.reading import delimited
 from data.shop import Shop
 from tests.command_line import MAIN
+from tests.waiting import wait_until
 from tools.query import run_query
 from tools.sql.first_query import query_file
 
@@ -88,15 +88,16 @@ def test_other_queries_wait_for_the_full_load(sql, folder, home):
     assert query_file(Shop(folder.path, home / "cache"), sql) is None
 
 
-def test_the_cache_is_written_after_the_command_has_answered(folder, home):
+def test_the_cache_is_written_after_the_command_has_answered(folder, home, tmp_path_factory):
     padding = "x" * 1000
     rows = (f"A{n},{n % 7}.50,{padding}\n" for n in range(51_000))
     folder.write("orders.csv", "order_id,total,note\n" + "".join(rows))
     sql = "SELECT sum(total) FROM orders"
-    done = subprocess.run([*MAIN, "query", sql, "--json", "--shop", folder.path], capture_output=True)
+    working = tmp_path_factory.mktemp("passing")
+    done = subprocess.run(
+        [*MAIN, "query", sql, "--json", "--shop", folder.path], capture_output=True, cwd=working
+    )
+    working.rmdir()
     assert json.loads(done.stdout)["rows"] == [[sum(n % 7 + 0.5 for n in range(51_000))]]
     assert not list(home.rglob("*.duckdb"))
-    deadline = time.monotonic() + 60
-    while not (tables := list(home.glob("shops/*/cache/tables/*/*.duckdb"))) and time.monotonic() < deadline:
-        time.sleep(0.1)
-    assert tables
+    wait_until(lambda: list(home.glob("shops/*/cache/tables/*/*.duckdb")))

@@ -1,5 +1,6 @@
 """`order`, `query` and `search`: the workers' tools, with no chat model."""
 
+import os
 import sys
 from pathlib import Path
 from subprocess import DEVNULL, Popen
@@ -56,7 +57,7 @@ def query(
     parts = parts_for(shop)
     if not (pandas or export or chart) and (result := query_file(parts.shop, text)):
         _show_result(result, receipts, as_json)
-        _load_in_background(parts.settings.shop)
+        _load_in_background(parts.settings.shop, parts.settings.home.resolve())
         return
     from app.terminal.outputs import Outputs
 
@@ -82,21 +83,19 @@ def _show_result(result: "Result", receipts: bool, as_json: bool) -> None:
         show("\n" + "\n".join(notes))
 
 
-def _load_in_background(shop: Path) -> None:
+def _load_in_background(shop: Path, home: Path) -> None:
     """Any query fills the cache. This one reads no file, so it cannot be answered from one."""
     start = "import sys; sys.path.insert(0, sys.argv.pop(1)); from app.cli import main; main()"
-    command = [
-        sys.executable,
-        "-P",
-        "-c",
-        start,
-        Path(__file__).parents[2],
-        "query",
-        "SELECT 1",
-        "--shop",
-        shop,
-    ]
-    Popen(list(map(str, command)), stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
+    root = str(Path(__file__).parents[2])
+    Popen(
+        [sys.executable, "-P", "-c", start, root, "query", "SELECT 1", "--shop", str(shop)],
+        cwd=home,  # the caller's may be gone in a moment
+        env=os.environ | {"STOREDESK_HOME": str(home)},
+        stdin=DEVNULL,
+        stdout=DEVNULL,
+        stderr=DEVNULL,
+        start_new_session=True,
+    )
 
 
 @commands.command()
