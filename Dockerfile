@@ -6,7 +6,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /src
-RUN pip install --no-cache-dir -c /src/constraints.txt '/src[cluster,pandas]' && rm -rf /src
+RUN pip install --no-cache-dir -c /src/constraints.txt '/src[cluster,ddgs,pandas]' && rm -rf /src
 
 RUN useradd --create-home --uid 1000 storedesk \
     && install -d -m 700 -o storedesk /state /shared

@@ -1,6 +1,7 @@
 """The web worker against stand-ins for each service."""
 
 import asyncio
+import sys
 from base64 import b64encode
 
 import pytest
@@ -200,6 +201,11 @@ def test_hits_are_few_short_plain_and_on_the_web(search, service):
     ]
     assert evidence[0].text.startswith("Best watches: Good chart value & fit (e1) word")
     assert evidence[0].text.endswith(" word…") and len(evidence[0].text) < 400
+
+
+def test_without_ddgs_its_extra_is_named(search, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ddgs", None)
+    assert "pip install '.[ddgs]'" in search(setting="ddgs").note
 
 
 @pytest.mark.parametrize(

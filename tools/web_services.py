@@ -6,6 +6,7 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
+from importlib.util import find_spec
 from typing import Literal
 
 from pydantic import AliasChoices, BaseModel, Field, HttpUrl, ValidationError
@@ -51,6 +52,10 @@ def open_service(setting: str | None) -> Service:
     match setting.lower():
         case "":
             raise SearchError(SWITCHED_OFF)
+        case "ddgs" if not has_ddgs():
+            raise SearchError(
+                "Searching with ddgs needs an extra. In Storedesk's folder: pip install '.[ddgs]'"
+            )
         case "ddgs":
             return Service("ddgs", _ddgs)
         case "tavily":
@@ -61,6 +66,10 @@ def open_service(setting: str | None) -> Service:
             return Service("Brave", partial(_brave, base, _key("BRAVE_API_KEY")))
     base = _address(setting, f"STOREDESK_SEARCH must be {CHOICES}, starting with http:// or https://.")
     return Service("SearXNG", partial(_searxng, base.removesuffix("/search")))
+
+
+def has_ddgs() -> bool:
+    return find_spec("ddgs") is not None
 
 
 def _key(variable: str) -> str:

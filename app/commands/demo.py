@@ -24,9 +24,10 @@ def demo() -> None:
     """Meet the team, and watch it answer two questions about the sample shop."""
     from app.terminal.display import show_answer
     from app.terminal.session import Session
+    from tools.web_services import has_ddgs
 
     settings = settings_for(None)
-    if not settings.search and confirm(SEARCH_OFFER):
+    if not settings.search and has_ddgs() and confirm(SEARCH_OFFER):
         settings = settings.model_copy(update={"search": "ddgs"})
     with Session(settings, saved=False) as session:
         show(f"The team of {session.team.shop.schema.name}, a synthetic sample shop", bold=True)
