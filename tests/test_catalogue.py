@@ -260,6 +260,7 @@ def test_a_mistaken_role_is_explained(folder, role, message):
 def test_profiles_use_only_known_slots_and_roles_and_say_what_they_rest_on():
     slots = {
         "full_name",
+        "parent_sku",
         *(slot for group in ("texts", "dates", "marks", "numbers") for slot in names()[group]),
     }
     roles = set(all_roles())
@@ -373,3 +374,21 @@ def test_two_codes_for_the_same_product_are_one_join(folder):
 
     assert len(folder.report()["joins"]) == 1
     assert sorted(folder.rows("SELECT by.product, measure.sales FROM shop")) == [["Bun", 14], ["Tea", 10]]
+
+
+def test_variations_belong_to_their_parent_whatever_a_returns_log_calls_them(folder):
+    fill(
+        folder,
+        {
+            "products.csv": "Type,SKU,Name,Regular price,Parent\nvariable,B,Boot,,\n"
+            "variation,B8,Boot - 8,50,B\nvariation,B9,Wide boot,50,B\nsimple,R,Rope,80,\n",
+            "orders.csv": "Order Number,Order Status,Order Date,Order Subtotal Amount,SKU,Item Name,Quantity,"
+            "Item Cost\n1,Completed,2026-01-05,50,B8,Boot - 8,1,50\n"
+            "2,Completed,2026-01-06,50,B9,Wide boot,1,50\n"
+            "3,Completed,2026-01-07,80,R,Rope,1,80\n",
+            "returns log.csv": "Date,Order #,Item,Qty,Reason\n2026-01-20,1,Boot - 8,1,Too small\n",
+        },
+    )
+    sales = folder.rows("SELECT by.product, measure.sales, measure.returns FROM shop ORDER BY 1")
+    assert [list(row) for row in sales] == [["Boot", 100, 1], ["Rope", 80, 0]]
+    assert ["B8", 1] in map(list, folder.rows("SELECT by.sku, measure.returns FROM shop"))

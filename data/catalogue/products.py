@@ -8,7 +8,7 @@ from data.schema import Column
 
 _IDENTITY = ("sku", "product_id", "product", "full_name")
 GROUPS = {"category": Vocabulary("category genre department"), "vendor": Vocabulary("supplier vendor brand")}
-_FACTS = ("sku", "product_id", "product", "full_name", "variant", "category", "vendor", "price", "cost")
+_FACTS = (*_IDENTITY, "parent_sku", "variant", "category", "vendor", "price", "cost")
 
 
 def _is_list(layout: Layout) -> bool:
@@ -144,9 +144,13 @@ def _derive(draft: Draft, members: list[Layout]) -> None:
             f"{sql or ('NULL::INTEGER' if fact in ('price', 'cost') else 'NULL::VARCHAR')} AS {fact}"
             for fact, sql in facts.items()
         )
-        selects.append(
-            draft.query(table, f"{key} AS key, {items}, {rank} AS rank, count(*) AS n", "GROUP BY ALL")
-        )
+        # In a returns log or a list of costs, the "product" may be a variant, named as the platform does.
+        is_loose = not (layout.profile or layout.kind == "reviews" or facts["variant"])
+        items += f", {is_loose} AS is_loose, {rank} AS rank, count(*) AS n"
+        selects.append(draft.query(table, f"{key} AS key, {items}", "GROUP BY ALL"))
+        if layout.kind in ("returns", "refunds") and not facts["sku"]:
+            named = f"SELECT min(_variant) FROM {ITEMS} WHERE lower({ITEMS}.variant) = {key}"
+            key = f"coalesce(({named} HAVING count(*) = 1), {key})"
         if layout.kind == "reviews" and not facts["sku"]:  # they are of a product, whichever its variant
             whole.append(rank)
             key = f"(SELECT _product FROM {ITEMS} WHERE _variant = {key})"
@@ -154,11 +158,17 @@ def _derive(draft: Draft, members: list[Layout]) -> None:
     best = ", ".join(f"first({f} ORDER BY rank, n DESC, {f}) FILTER ({f} NOT NULL) AS {f}" for f in _FACTS)
     sold = members.index(draft.lines) if draft.lines in members else -1
     items = f"""
-        WITH seen AS (SELECT key, {best}, min(rank) AS rank, bool_or(rank = {sold}) AS is_sold
-            FROM ({" UNION ALL ".join(selects)}) WHERE key NOT NULL GROUP BY key),
+        WITH said AS ({" UNION ALL ".join(selects)}),
+        checked AS (SELECT *, is_loose AND lower(product) IN (SELECT lower(full_name) FROM said) AS is_full
+            FROM said),
+        seen AS (SELECT key, {best}, min(rank) AS rank, bool_or(rank = {sold}) AS is_sold
+            FROM (SELECT * REPLACE (if(is_full, NULL, product) AS product,
+                if(is_full, product, full_name) AS full_name) FROM checked)
+            WHERE key NOT NULL GROUP BY key),
         split AS (SELECT *, nullif(regexp_extract(full_name, '^(.+) - (.+)$', 1), '') AS stem,
             regexp_extract(full_name, '^(.+) - (.+)$', 2) AS ending FROM seen),
-        titled AS (SELECT *, coalesce(product, CASE
+        titled AS (SELECT *, coalesce(product,
+            (SELECT parent.full_name FROM seen parent WHERE parent.key = lower(split.parent_sku)), CASE
             WHEN full_name IN (SELECT product FROM seen) THEN full_name
             WHEN stem IN (SELECT coalesce(product, full_name) FROM seen) OR contains(ending, ' / ')
                 OR count(DISTINCT full_name) OVER (PARTITION BY stem) > 1 THEN stem
@@ -190,7 +200,7 @@ def _derive(draft: Draft, members: list[Layout]) -> None:
     known |= {"variant"} if "full_name" in known else set()
     for role, column in (("product", "product"), ("product_key", "_listed")):
         draft.give(role, PRODUCTS, f"{quote(PRODUCTS)}.{quote(column)}", "text")
-    for fact in sorted(known - set(_IDENTITY[1:])):
+    for fact in sorted(known - {*_IDENTITY[1:], "parent_sku"}):
         table = PRODUCTS if fact in GROUPS else VARIANTS
         draft.give(
             fact, table, f"{quote(table)}.{quote(fact)}", "number" if fact in ("price", "cost") else "text"
