@@ -15,6 +15,9 @@ from tools.analysis.findings import findings
 from tools.analysis.topics import Text, themes_in
 from tools.sql.run import run_query
 from workers.analyses import analyse
+from workers.link.coverage import coverage_of
+from workers.link.lexicon import lexicon_of
+from workers.link.link import link
 from workers.requests.syntax import parse
 
 EMBEDDER = load_embeddings()
@@ -200,8 +203,8 @@ def test_what_goes_with_a_product_leaves_out_cancelled_orders(shop):
 
 def test_restock_says_what_is_out_when_the_rest_runs_out_and_what_to_order(shop):
     assert answer(shop, "restock").splitlines()[1:3] == [
-        "- Kettle: out of stock; order at least 10",
-        "- Mug: 20 left, about 10 days' supply; order at least 30",
+        "- Kettle: out of stock; order 37",
+        "- Mug: 20 left, about 10 days' supply; order 90",
     ]
     assert answer(shop, 'restock where "vase"').startswith("Vase does not need restocking: 100 left.")
 
@@ -274,3 +277,76 @@ def test_the_command_answers_with_its_sources(shop, storedesk):
     told = storedesk("ask", "/why sales", "--shop", shop.folder, "--json").json
     assert told["answer"].startswith("Sales in June 2026 were $1,160.00")
     assert "[e2]" in told["answer"]
+
+
+@pytest.fixture(scope="module")
+def flooded(tmp_path_factory):
+    """Six products sell daily, but for twelve days of June."""
+    lines = [
+        [f"A{day}{n}", day, f"Buyer {day}{n}", "France", "delivered", name, 1, 10 + n]
+        for day in days("2025-05-01", "2026-07-01")
+        for n, name in enumerate(["Ring", "Earrings", "Bangle", "Brooch", "Locket", "Anklet"])
+        if not "2026-06-09" <= str(day) <= "2026-06-20"
+    ]
+    stock = [["Ring", 6], ["Bangle", 500], ["Tiara", 4]]
+    shop = shop_of(
+        tmp_path_factory.mktemp("jewels"), orders=(LINE, lines), products=("product_name,stock", stock)
+    )
+    (shop.folder / "diary.txt").write_text(
+        "Stocktake is in June.\n\nDiary 2025\n\n3 June: new shelves.\n\nDiary 2026\n\n"
+        "May 2: more boxes are due in June.\n9-20 June: flooded, site shut.\n1 July: painted the door.\n"
+    )
+    return shop
+
+
+def test_why_puts_a_lull_first_and_quotes_only_that_months_note(flooded, storedesk):
+    told = storedesk("ask", "/why sales during jun 2026", "--shop", flooded.folder, "--json").json
+    assert told["answer"].splitlines()[1:] == [
+        "There were no orders in the 12 days from 9 to 20 June 2026. "
+        "At the pace of May 2026, that is about $900.00 missed: about 90% of the fall. [e2]",
+        "A note in diary.txt may bear on it: “9-20 June: flooded, site shut.” [e3]",
+        "The fall was across the board: all 6 products went down, led by Anklet (down $195.00). [e4]",
+        "Mainly, we sold fewer items (108 against 186). [e5]",
+    ]
+
+
+def test_a_slow_month_is_no_lull(tmp_path):
+    lines = [
+        [f"A{day}{n}", day, "Ann", "France", "delivered", "Mug", 1, 10]
+        for day in days("2026-05-01", "2026-06-30")
+        for n in range(10 if day.month == 5 else 1)
+    ]
+    assert "missed" not in answer(shop_of(tmp_path, orders=(LINE, lines)), "why sales")
+
+
+def test_restock_covers_a_month_and_mentions_what_is_nearly_gone(flooded):
+    text = answer(flooded, "restock")
+    assert "6 left, about 10 days' supply (to 12 July); order 12 to cover 30 days." in text
+    assert "Also nearly gone, but selling slowly: Tiara (4 left)." in text
+
+
+@pytest.mark.parametrize(
+    ("said", "days"), [("how are we doing on last year", 30), ("this month vs last year", 2)]
+)
+def test_an_open_comparison_waits_for_more_than_a_few_days(flooded, said, days):
+    request = parse("show sales during this month vs year before")[0].but(said=said)
+    assert link(request, flooded).period.days == days
+
+
+@pytest.mark.parametrize(("part", "found"), [("ring", "Ring"), ("ngle", "Bangle")])
+def test_contains_prefers_the_start_of_a_word(flooded, part, found):
+    query = link(parse(f'show sales where product contains "{part}"')[0], flooded)
+    assert run_query(flooded, f"SELECT DISTINCT by.product FROM shop WHERE {query.where}").rows == [[found]]
+
+
+def test_us_is_the_shop_in_what_people_say_about_us(shop):
+    request = parse('themes where "us"')[0].but(said="what do people say about us")
+    assert not link(request, shop).conditions
+
+
+@pytest.mark.parametrize(("said", "left_out"), [("daves sales", ["dave"]), ("dave wants sales", [])])
+def test_a_reps_name_counts_where_the_sales_are_his(tmp_path, said, left_out):
+    lines = [[f"A{n}", "2026-06-01", "Ann", "France", "sent", "Mug", 1, 5, "Dave Marsh"] for n in range(9)]
+    lines += [[f"B{n}", "2026-06-01", "Ann", "France", "sent", "Mug", 1, 5, "Tom Oakes"] for n in range(9)]
+    lexicon = lexicon_of(shop_of(tmp_path, orders=(f"{LINE},rep", lines)))
+    assert coverage_of(said, parse("show sales"), "", lexicon).left_out == left_out

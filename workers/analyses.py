@@ -6,15 +6,17 @@ from dataclasses import replace
 
 from data.errors import ShopError
 from data.shop import Shop
+from index.library import Library
 from models.embeddings import Embedder
 from tools.analysis.changes import explain
 from tools.analysis.contents import KINDS_OF_DATA, contents
+from tools.analysis.diary import notes_on
 from tools.analysis.figures import NoData
 from tools.analysis.findings import findings, highlights, standing
 from tools.analysis.inquiry import Inquiry
 from tools.analysis.query import Query
 from tools.analysis.replies import MAX_WORDS
-from tools.analysis.restock import restock
+from tools.analysis.restock import QUARTER_DAYS, restock
 from tools.analysis.themes import messages_in, sources, themes
 from tools.analysis.together import together
 from tools.evidence import Evidence
@@ -28,7 +30,9 @@ from workers.requests.request import Request
 _REASONS = {"rating": "bad"} | dict.fromkeys(("returns", "return_rate", "refunds", "refund_rate"), "returns")
 
 
-def analyse(shop: Shop, embedder: Embedder, request: Request) -> list[Evidence]:
+def analyse(
+    shop: Shop, embedder: Embedder, request: Request, library: Library | None = None
+) -> list[Evidence]:
     """Blocks. Raises NoData where the shop's files cannot answer."""
     if request.verb == "describe":
         return contents(Inquiry(shop, Query()))
@@ -41,7 +45,7 @@ def analyse(shop: Shop, embedder: Embedder, request: Request) -> list[Evidence]:
         case "overview" | "advise":
             return _review(inquiry, embedder, request.verb == "advise", request.format == "report")
         case "why" if inquiry.query.figures[0].measure not in ("stock", "days_of_stock"):
-            return _within_room(_why(inquiry, embedder, request.said))
+            return _within_room(_why(inquiry, embedder, request.said, library))
     return restock(inquiry)
 
 
@@ -66,8 +70,8 @@ def _themes(shop: Shop, embedder: Embedder, request: Request) -> list[Evidence]:
     return themes(inquiry, embedder, request.kind, source)
 
 
-def _why(inquiry: Inquiry, embedder: Embedder, question: str) -> list[Evidence]:
-    """Customers give their own reasons for ratings and returns."""
+def _why(inquiry: Inquiry, embedder: Embedder, question: str, library: Library | None) -> list[Evidence]:
+    """Customers give their own reasons for ratings and returns, and staff may have noted theirs."""
     query, said = inquiry.query, []
     kind = _REASONS.get(query.figures[0].measure)
     if kind and (query.conditions or kind == "bad" or "returns" in sources(inquiry)):
@@ -75,9 +79,18 @@ def _why(inquiry: Inquiry, embedder: Embedder, question: str) -> list[Evidence]:
             query = query if query.conditions else replace(query, period=inquiry.periods[0])
             said = themes(Inquiry(inquiry.shop, query), embedder, kind, room=50)
     with suppress(*[NoData] * bool(said)):
-        parts = explain(inquiry, question)
-        return [next(parts), *said, *parts]
+        headline, *parts = explain(inquiry, question)
+        first = said or parts[:1]
+        return [headline, *first, *_notes(inquiry, library), *(part for part in parts if part not in first)]
     return said
+
+
+def _notes(inquiry: Inquiry, library: Library | None) -> list[Evidence]:
+    """Over more than a quarter, a diary has too many entries for any to be telling."""
+    period = inquiry.periods[0]
+    if not (library and inquiry.span) or period.days > QUARTER_DAYS + 2:
+        return []
+    return notes_on(period, library.passages(), inquiry.span.end)
 
 
 def _within_room(parts: Iterable[Evidence]) -> list[Evidence]:

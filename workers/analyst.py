@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from data.errors import ShopError
 from data.shop import Shop, one_version
+from index.library import Library
 from models.chat import Chat
 from models.embeddings import Embedder
 from tools.analysis.figures import NoData, answer_query
@@ -40,13 +41,13 @@ _IS_A_QUERY = re.compile(r"(?is)\s*(select\s.+\sfrom\s|with\s+\w+\s+as\s*\()")
 InWords = Callable[[Shop, Embedder, Worker, Brief], Awaitable[Report]]
 
 
-def analyst_worker(shop: Shop, embedder: Embedder, chat: Chat, in_words: InWords) -> Worker:
+def analyst_worker(shop: Shop, embedder: Embedder, chat: Chat, in_words: InWords, library: Library) -> Worker:
     async def work(worker: Worker, brief: Brief) -> Report:
         if _IS_A_QUERY.match(brief.task):
             with suppress(ShopError):  # it only looked like SQL, or needs mending
                 return await _by_sql(shop, worker, brief.task)
         if brief.request:
-            return await asyncio.to_thread(_answer_request, shop, embedder, brief.request, brief)
+            return await asyncio.to_thread(_answer_request, shop, embedder, brief.request, brief, library)
         answer = by_reading if brief.task.startswith(AS_WRITTEN) else in_words
         return await answer(shop, embedder, worker, brief)
 
@@ -64,7 +65,9 @@ async def by_reading(shop: Shop, embedder: Embedder, worker: Worker, brief: Brie
 
 
 @one_version()
-def _answer_request(shop: Shop, embedder: Embedder, request: Request, brief: Brief) -> Report:
+def _answer_request(
+    shop: Shop, embedder: Embedder, request: Request, brief: Brief, library: Library | None = None
+) -> Report:
     try:
         if refers_back(request):
             request = with_subjects(request, [subject for item in brief.inputs for subject in item.subjects])
@@ -72,7 +75,7 @@ def _answer_request(shop: Shop, embedder: Embedder, request: Request, brief: Bri
             return Report(status="done", evidence=answer_query(shop, link(request, shop), request.said))
         from workers.analyses import analyse
 
-        return Report.of(analyse(shop, embedder, request), "The shop's data has nothing on that.")
+        return Report.of(analyse(shop, embedder, request, library), "The shop's data has nothing on that.")
     except AmbiguousJoinError:
         note = "The files link those things in more than one way, so I can't tell which you mean."
         return Report(status="empty", note=f"{note} Name the column that you mean, as its file does.")

@@ -36,7 +36,9 @@ def hire(
             case "orders":
                 worker = orders_worker(shop, chat, library)
             case "analyst":
-                worker = analyst_worker(shop, embedder, chat, by_writing if chat.is_large else by_reading)
+                worker = analyst_worker(
+                    shop, embedder, chat, by_writing if chat.is_large else by_reading, library
+                )
             case "policy":
                 worker = policy_worker(library, chat, shop, FOR_A_READER if chat.is_large else AS_THE_ANSWER)
             case _:

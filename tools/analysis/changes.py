@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from itertools import groupby
+from math import log
 
 from data.names import literal, quote
 from tools.analysis.figures import NoData, measure_figure
-from tools.analysis.inquiry import Inquiry, Row, during, named, sentence
+from tools.analysis.inquiry import Inquiry, Row, counted, during, named, sentence
 from tools.analysis.labels import spelled_out
 from tools.analysis.period import Period
 from tools.analysis.query import Figure
@@ -26,6 +27,9 @@ STANDS_OUT = 0.25  # how much more of the change a place or a customer holds tha
 REGULARS = 0.3  # where fewer customers buy in both periods, coming and going is no news
 SLIGHT = 0.05  # a smaller change is not put down to a place or a customer
 BY_CHANCE = 0.001  # the most that a pause in a product's orders may be likely to happen anyway
+LULL_DAYS, LULL_PACE = 5, 0.4  # a lull lasts at least so long, at no more than this part of the usual pace
+MATTERS = 0.25  # of the largest of volume, price and mix, for another to be mentioned
+BROAD = 2 / 3  # of five or more products, for a change to be across the board
 _OF_SALES = ("sales", "net_sales", "gross_sales", "units", "orders", "profit")
 # What each average is taken over, which weighs a group's part in it.
 _WEIGHTS = {
@@ -77,6 +81,11 @@ class Comparison:
     @property
     def change(self) -> float:
         return 0 if not self.before or None in self.values else self.values[0] - self.values[1]
+
+    @property
+    def weak_and_strong(self) -> tuple[Period, Period]:
+        assert self.before
+        return (self.now, self.before) if self.change < 0 else (self.before, self.now)
 
     def show(self, value: float | None) -> str:
         return self.inquiry.show(value, self.figure.unit)
@@ -154,10 +163,68 @@ def explain(inquiry: Inquiry, question: str = "") -> Iterator[Evidence]:
     splits = splits or (figure.formula == "{0}" and figure.aggregates[0].startswith(("sum(", "count(")))
     steps = [_products, _price_and_volume, _drivers] if splits else [_drivers]
     if splits and figure.measure not in _WEIGHTS and abs(pair.change) > SLIGHT * abs(pair.values[1]):
-        steps += [_customers, _places]
+        steps = [_lull, *steps, _customers, _places]
     for step in steps:
         with suppress(QueryError):  # not every figure can be split every way: a review has no country
             yield from step(pair)
+
+
+def _lull(pair: Comparison) -> Iterator[Evidence]:
+    """A run of days with no or few orders, as when the site was down. One product's is a `_pause`."""
+    inquiry, (weak, strong) = pair.inquiry, pair.weak_and_strong
+    is_of_orders = pair.figure.measure in _OF_SALES and not pair.figure.per and inquiry.has("orders")
+    if not is_of_orders or inquiry.is_about("product", "variant", "sku", "customer", "email"):
+        return
+    columns = {"Day": f"CAST({pair.date} AS DATE)", "Orders": "measure.orders"}
+    label = capitalised(pair.figure.label)
+    result, rows = inquiry.run(f"{inquiry.sql(columns | {label: pair.figure.sql()}, *pair.tests)} ORDER BY 1")
+    by_day = {date.fromisoformat(str(row["Day"])[:10]): row for row in rows}
+
+    def daily(period: Period, column: str = "Orders") -> list[float]:
+        days = (period.start + timedelta(n) for n in range(period.days))
+        return [by_day.get(day, {}).get(column) or 0 for day in days]
+
+    counts, usual = daily(weak), sum(daily(strong)) / strong.days
+    first, last = _quietest(counts, (usual + sum(counts) / weak.days) / 2)
+    lull, orders = (
+        Period(weak.start + timedelta(first), weak.start + timedelta(last)),
+        sum(counts[first : last + 1]),
+    )
+    if not LULL_DAYS <= lull.days <= weak.days - 3 or not (
+        inquiry.span and lull.within(inquiry.span) == lull
+    ):
+        return
+    # It must be quiet beside the rest of its own period too, or a slow season would pass for one.
+    expected = min(usual, (sum(counts) - orders) / (weak.days - lull.days)) * lull.days
+    if not expected or orders > LULL_PACE * expected:
+        return
+    surprise = expected - orders + (orders and orders * log(orders / expected))  # Poisson's, as a log
+    lost = sum(daily(strong, label)) / strong.days * lull.days - sum(daily(lull, label))
+    if surprise < -log(BY_CHANCE) or (part := lost / abs(pair.change)) < 2 * NOTABLE:
+        return
+    few = (
+        f"{'was' if orders == 1 else 'were'} only {counted(orders, 'order')}" if orders else "were no orders"
+    )
+    size = "all" if part >= 0.95 else f"about {round(part * 20) * 5}%"
+    text = spaced(
+        sentence("There", few, inquiry.about, f"in the {lull.days} days {lull.phrase}"),
+        f"At the pace of {strong.name}, that is about {pair.show(round(lost))}",
+        f"{pair.figure.label} missed:" if pair.figure.counts else "missed:",
+        f"{size} of the {'fall' if pair.change < 0 else 'difference'}.",
+    )
+    yield inquiry.evidence(result, text, f"{pair.title}, by day")
+
+
+def _quietest(counts: list[float], pace: float) -> tuple[int, int]:
+    """The first and last place of the run that best fits a fifth of the pace, and not all of it."""
+    best, run, total, start = 0.0, (0, 0), 0.0, 0
+    for place, count in enumerate(counts):
+        if total <= 0:
+            total, start = 0, place
+        total += 0.8 * pace + count * log(0.2)
+        if total > best:
+            best, run = total, (start, place)
+    return run
 
 
 def _products(pair: Comparison) -> Iterator[Evidence]:
@@ -169,6 +236,10 @@ def _products(pair: Comparison) -> Iterator[Evidence]:
     is_one = len(rows) == 1 and inquiry.is_about("product")
     if is_one and inquiry.has("variant"):
         role, (result, rows) = "variant", pair.split("variant")
+    if not is_one and (broad := _across_the_board(pair, rows)):
+        yield inquiry.evidence(result, broad, f"{pair.title}, by product", product=[whole])
+        yield from _pause(pair, str(whole))
+        return
     is_diffuse = rows and abs(rows[0]["part"]) < NOTABLE * abs(pair.change)
     if is_diffuse and inquiry.has("category") and len((by_category := pair.split("category"))[1]) > 1:
         role, (result, rows) = "category", by_category
@@ -190,11 +261,24 @@ def _products(pair: Comparison) -> Iterator[Evidence]:
         yield from _pause(pair, str(whole))
 
 
+def _across_the_board(pair: Comparison, rows: list[Row]) -> str:
+    """Big sellers always move most, so they are no news if they moved like the rest."""
+    along = [row for row in rows if row["part"] * pair.change > 0]
+    is_clear = pair.figure.measure in _OF_SALES and 0 < 2 * NOTABLE * pair.values[1] < abs(pair.change)
+    if not is_clear or len(rows) < 5 or len(along) < BROAD * len(rows):
+        return ""
+    if any(r["part"] / pair.change - (r["before"] or 0) / pair.values[1] >= STANDS_OUT for r in along):
+        return ""
+    way, went = ("rise", "up") if pair.change > 0 else ("fall", "down")
+    count = f"{len(along):,} of {len(rows):,}" if len(along) < len(rows) else f"all {len(rows):,}"
+    return f"The {way} was across the board: {count} products went {went}, led by {pair.moved(along[0])}."
+
+
 def _pause(pair: Comparison, product: str) -> Iterator[Evidence]:
     """The files hold only today's stock, so a past stock-out shows as a pause in a steady seller."""
     inquiry, span = pair.inquiry, pair.inquiry.span
-    assert span and pair.before
-    weak, strong = (pair.now, pair.before) if pair.change < 0 else (pair.before, pair.now)
+    assert span
+    weak, strong = pair.weak_and_strong
     is_it = f"by.product = {literal(product)}"
     columns = {"Day": "by.date", "Orders": f"measure.orders FILTER (WHERE {is_it})", "All": "measure.orders"}
     sql = inquiry.sql(columns, "by.date IS NOT NULL", scoped=False)
@@ -245,18 +329,22 @@ def _price_and_volume(pair: Comparison) -> Iterator[Evidence]:
         return
     units = f"{inquiry.show(row['Units'], '')} against {inquiry.show(row['Units before'], '')}"
     names = {
-        "Volume": (f"selling fewer units ({units})", f"selling more units ({units})"),
-        "Price": ("lower prices or bigger discounts", "higher prices or smaller discounts"),
-        "Mix": ("a shift to cheaper items", "a shift to dearer items"),
+        "Volume": (f"we sold fewer items ({units})", f"we sold more items ({units})"),
+        "Price": ("prices were lower after discounts", "prices were higher after discounts"),
+        "Mix": ("people chose cheaper items", "people chose dearer items"),
     }
-    said = [
-        f"{names[key][row[key] > 0]} {'added' if row[key] > 0 else 'took off'} {inquiry.show(abs(row[key]))}"
-        for key in sorted(names, key=lambda key: -abs(row[key]))
-        if abs(row[key]) >= 0.01
-    ]
-    if said:
-        text = sentence(listed(said) + "; prices did not change" * (abs(row["Price"]) < 0.01))
-        yield inquiry.evidence(result, text, f"{pair.title}, split into volume, price and mix")
+    main, *rest = sorted(names, key=lambda key: -abs(row[key]))
+    if abs(row[main]) >= 0.01:
+        text = (
+            f"mainly, {names[main][row[main] > 0]}"
+            if row[main] * pair.change > 0
+            else names[main][row[main] > 0]
+        )
+        for key in (key for key in rest if abs(row[key]) >= MATTERS * abs(row[main])):
+            link = "and" if row[key] * row[main] > 0 else "but"
+            effect = f"{'added' if row[key] > 0 else 'cost'} {inquiry.show(abs(row[key]))}"
+            text += f", {link} {names[key][row[key] > 0]}, which {effect}"
+        yield inquiry.evidence(result, sentence(text), f"{pair.title}, split into volume, price and mix")
 
 
 def _drivers(pair: Comparison) -> Iterator[Evidence]:

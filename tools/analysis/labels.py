@@ -14,7 +14,7 @@ from tools.sql.run import run_query
 
 _REGIONS = ("state", "province", "county", "region", "territory", "prefecture")
 _GROUPS = ("segment", "category", "group", "line", "tier", "department", "class", "range", "region")
-_STAFF = ("rep", "agent", "employee", "manager", "staff", "salesperson", "cashier", "supplier")
+STAFF = ("rep", "agent", "employee", "manager", "staff", "salesperson", "cashier", "supplier")
 _SITES = ("store", "branch", "location", "outlet", "warehouse")
 _CODED = {"status", "reason", "disposition", "method", "gateway", "channel", "source", "type"}
 # WooCommerce's payment gateways, and Amazon's fulfilment networks.
@@ -50,10 +50,12 @@ def filter_label(role: str, noun: str, name: str) -> str:
         return f"marked {name}"
     if last in _GROUPS and " and " not in name:
         return f"in {name}" if last in name.lower() else f"in the {name} {noun}"
-    if role in ("order", "sku") or last in _STAFF:
+    if role in ("order", "sku") or last in STAFF:
         return f"for {noun.replace('sku', 'SKU')} {name}"
     if noun in ("gender", "sex", "customer type") and len(name) > 1:
         return f"for {name.lower()} customers"
+    if noun in ("account type", "client type", "order type") and len(name) > 1:
+        return f"for {name.lower()} {noun.split()[0]}s"
     if "modifier" in noun:
         return f"with {name}"
     if last in ("code", "id", "number") or name[:1].isdigit():

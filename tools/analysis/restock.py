@@ -12,12 +12,12 @@ from tools.formats import day, figure, listed, spaced
 
 PACE_DAYS = 30  # of sales, from which the pace is taken
 SOON_DAYS = 30
-URGENT_DAYS = 14  # a list that says how many to order gives the days left only below this
+NEARLY_GONE = 5  # units
 QUARTER_DAYS = 90
 FRESH_DAYS = 7  # an older export cannot date a stock-out
 MOST_ITEMS = 1_000_000
 OUT = '"Stock" <= 0'
-LOW = f'"Stock" > 0 AND ("Days left" <= {SOON_DAYS} OR "To order" > 0)'
+LOW = '"Stock" > 0 AND "To order" > 0'
 
 
 def stock_sql(inquiry: Inquiry) -> str:
@@ -26,17 +26,25 @@ def stock_sql(inquiry: Inquiry) -> str:
     has_variants = inquiry.has("variant") and inquiry.roles["variant"].table in stocked
     columns = {"Product": "by.product"} | ({"Variant": "by.variant"} if has_variants else {})
     columns |= {"Stock": "measure.stock", **dict.fromkeys(("Days left", "To order"), "CAST(NULL AS INT)")}
+    demand, level, is_due = "0", "0", "measure.stock <= 0"
     if inquiry.has("units", "order_date") and inquiry.span:
         recent, quarter = inquiry.last(PACE_DAYS), inquiry.last(QUARTER_DAYS)
         sold = during("measure.units", recent)
         columns["Days left"] = f"round(greatest(measure.stock, 0) * {recent.days} / nullif({sold}, 0))"
         columns[f"Sold in {recent.days} days"] = sold
+        # What has run out has stopped selling, so it goes by the year's pace if that is faster.
+        year = inquiry.last(365)
+        pace, usual = f"coalesce({sold}, 0) / {recent.days}", f"{during('measure.units', year)} / {year.days}"
+        demand = f"{SOON_DAYS} * CASE WHEN {is_due} THEN greatest({pace}, {usual}) ELSE {pace} END"
+        is_due += f" OR measure.stock < {demand}"
         if inquiry.has("sales"):
             sales = f"measure.sales FILTER (WHERE {quarter.sql()} AND {inquiry.one_currency or 'true'})"
             columns["Sales a month"] = f"round({sales} * 30 / {quarter.days}, 2)"
     if inquiry.has("reorder_level"):
         columns["Reorder level"] = "sum(by.reorder_level)"
-        columns["To order"] = "greatest(sum(by.reorder_level) - measure.stock, 0)"
+        level = "coalesce(sum(by.reorder_level), 0)"
+    wanted = f"ceil(round({demand} + {level} - measure.stock, 6))"
+    columns["To order"] = f"CASE WHEN {is_due} OR measure.stock < {level} THEN CAST({wanted} AS BIGINT) END"
     if coming := inquiry.column_named("stock", "on order", "incoming", "inbound shipped"):
         columns["On order"] = f"sum({reference(coming)})"
     ended = inquiry.column_named("product", "discontinued")
@@ -50,19 +58,21 @@ def item_name(row: Row) -> str:
 
 
 def stock_words(inquiry: Inquiry, row: Row, in_full: bool = True) -> str:
-    """ "12 left, about 9 days' supply; order at least 28". `in_full` adds the last day and the level."""
+    """ "12 left, about 9 days' supply; order 28". `in_full` adds the last day, and what that covers."""
     said, days, today = [f"{figure(row['Stock'])} left"], row["Days left"], inquiry.schema.today
     if row["Stock"] <= 0:
         said = ["out of stock" + f" ({figure(-row['Stock'])} oversold)" * (row["Stock"] < 0)]
-    elif days is not None and inquiry.span and (in_full or days <= URGENT_DAYS or not row["To order"]):
+    elif days is not None and inquiry.span:
         is_dated = in_full and days <= SOON_DAYS and (today - inquiry.span.end).days <= FRESH_DAYS
         until = f" (to {day(today + timedelta(days)).rpartition(' ')[0]})" if is_dated else ""
         said.append((f"about {days:,.0f} days' supply" if days > 1 else "a day's supply at most") + until)
     if coming := row.get("On order") or 0:
         said.append(f"with {figure(coming)} on the way")
     short = (row["To order"] or 0) - coming
-    level = f" (reorder level {figure(row['Reorder level'])})" if in_full and short > 0 else ""
-    return ", ".join(said) + (f"; order at least {figure(short)}{level}" if short > 0 else "")
+    is_paced = (row["To order"] or 0) + row["Stock"] > (row.get("Reorder level") or 0)
+    aim = f" to cover {SOON_DAYS} days" if is_paced else " to reach its reorder level"
+    has_an_aim = short > 0 and (is_paced or row.get("Reorder level"))
+    return ", ".join(said) + (f"; order {figure(short)}{aim * in_full}" if has_an_aim else "")
 
 
 def restock(inquiry: Inquiry) -> list[Evidence]:
@@ -70,7 +80,11 @@ def restock(inquiry: Inquiry) -> list[Evidence]:
     sql = stock_sql(inquiry)
     worth = '"Sales a month" DESC, ' * ('"Sales a month"' in sql)
     order = f'ORDER BY {OUT} DESC, CASE WHEN "Stock" > 0 THEN "Days left" END NULLS LAST, {worth}"Stock", 1'
-    result, rows = inquiry.run(f"SELECT * FROM ({sql}) WHERE {OUT} OR {LOW} {order}", MOST_ITEMS)
+    result, rows = inquiry.run(
+        f'SELECT * FROM ({sql}) WHERE {LOW} OR "Stock" <= {NEARLY_GONE} {order}', MOST_ITEMS
+    )
+    few = [row for row in rows if row["Stock"] > 0 and not row["To order"]]
+    rows = [row for row in rows if row["Stock"] <= 0 or row["To order"]]
     is_paced = any(column.startswith("Sold in") for column in result.columns)
     states = {
         "out of stock": sum(row["Stock"] <= 0 for row in rows),
@@ -86,6 +100,7 @@ def restock(inquiry: Inquiry) -> list[Evidence]:
     opening = sentence(f"{len(rows):,} items", about, f"need restocking: {why}")
     need = "needs" if rows else "does not need"
     if not rows:
+        few = []  # they are among the lowest
         result, rows = inquiry.run(f'SELECT * FROM ({sql}) WHERE "Stock" IS NOT NULL {order} LIMIT 3')
         if not rows:
             raise NoData(sentence("The shop's files have no stock level", inquiry.about))
@@ -96,6 +111,14 @@ def restock(inquiry: Inquiry) -> list[Evidence]:
     notes = ""
     if is_paced and any(row["Stock"] > 0 for row in rows):
         notes = f"Days of supply go by sales {inquiry.last(PACE_DAYS).phrase}."
+    if is_paced and rows[1:] and any(row["To order"] for row in rows):
+        spare = ", with the reorder level to spare" * inquiry.has("reorder_level")
+        notes = spaced(f"The amounts cover {SOON_DAYS} days{spare}.", notes)
+    if few:
+        few.sort(key=lambda row: row["Stock"])
+        names = [f"{item_name(row)} ({figure(row['Stock'])} left)" for row in few[:3]]
+        names += [f"{len(few) - 3:,} more"] * (len(few) > 3)
+        notes = spaced(f"Also nearly gone{', but selling slowly' * is_paced}: {listed(names)}.", notes)
     lines = [f"{item_name(row)}: {stock_words(inquiry, row, in_full=False)}" for row in rows[:20]]
     text = bulleted(opening, lines, len(rows), notes)
     if len(rows) == 1:

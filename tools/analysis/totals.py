@@ -59,6 +59,7 @@ def stated(query: Query, figure: Figure, value: str) -> str:
     """One figure as a clause."""
     scope, is_past = scope_of(query, figure), bool(query.period)
     if figure.measure in _UNITS and (figure.counts or figure.label == "stock"):
+        scope = re.sub("^for ", "of ", scope) if is_of_goods(query) else scope
         units = spaced(value, "unit" if value == "1" else "units", scope)
         return _UNITS[figure.measure][not is_past].format(units)
     if figure.label == "customers" and scope.startswith("for ") and is_of_goods(query):

@@ -11,6 +11,7 @@ from rapidfuzz.distance import OSA
 from text_to_num import alpha2digit
 
 from data.schema import Column
+from tools.analysis.labels import STAFF
 from tools.formats import MONTH_NAMES
 from workers.link.lexicon import Lexicon
 from workers.link.options import in_own_column, option_named
@@ -101,6 +102,13 @@ def _values(rest: str, steps: str, lexicon: Lexicon) -> Iterator[tuple[Column, s
         part = "".join(stems(word))
         named = None if part in met or part in explained else lexicon.named_with(part)
         if named and (named.distinct <= MANY_VALUES or lexicon.role_of(named) in _NAMING):
+            yield named, word
+    # "Dave wants sales" only mentions him, but "Daves sales" are his, if the shop has a Dave.
+    for word in re.findall(r"(?i)\b([a-z]{3,})['’]?s\b", rest):
+        part = "".join(stems(word))
+        named = lexicon.named_with(part) if part in plain and part not in name_stems(steps) else None
+        is_staff = named and set(name_stems(f"{named.table} {named.name}")) & set(stems(" ".join(STAFF[:-1])))
+        if named and is_staff and part not in lexicon.name_words:
             yield named, word
 
 

@@ -110,6 +110,12 @@ class Filters:
         if field.name == "review" and part.isalpha():  # "leaks" should find "leaking" too
             part = stems(part)[0].removesuffix("i")
         sql = f"{function}(lower(CAST({field.sql} AS VARCHAR)), {literal(part)})"
+        if test.op == "contains" and field.name in ("product", "variant", "category") and part.isalpha():
+            # A ring is no earring. Part of a word is meant only where no word starts so.
+            word = f"regexp_matches(lower({field.sql}), {literal(f'(^|[^[:alpha:]]){part}')})"
+            sql = (
+                word if self.terms.lexicon.rows(f"SELECT {field.sql} FROM shop WHERE {word} LIMIT 1") else sql
+            )
         whose = "that mention" if field.name == "review" else f"whose {field.label} {verb}"
         return Condition(sql, f"{whose} “{words}”", words)
 

@@ -1,5 +1,6 @@
 """Links a whole request, and gives the Query that the tools answer."""
 
+import re
 from dataclasses import replace
 
 from data.shop import Shop
@@ -22,6 +23,10 @@ from workers.requests.request import Filter, Request, Term, parts_of, rewritten
 
 QUERIES = ("show", "list", "share")
 REMEMBERED = 200  # requests, since a turn needs each one several times: to weigh, to title and to run it
+_THE_SHOP_ITSELF = re.compile(  # "us", where it is not the country
+    r"\b(about|of|with|at|likes?|loves?|hates?|rates?|(buys?|bought|ordered) from) us\b"
+    r"(?! (customer|buyer|order|sale|review|ship|deliver))"
+)
 _COUNTED_IN_STATE = {
     "order": {state: f"{state}_orders" for state in ("cancelled", "unfulfilled", "refunded")},
     "customer": {state: f"{state}_customers" for state in ("new", "repeat", "lapsed")},
@@ -86,6 +91,8 @@ def _linked(request: Request, lexicon: Lexicon) -> Query:
 def _simplified(request: Request) -> Request:
     """The language can say some things in two ways."""
     says_nothing = [Filter(op="is", term=Term(name=name)) for name in ("order", "orders")]
+    if _THE_SHOP_ITSELF.search(request.said):
+        says_nothing.append(Filter(op="is", term=Term(words="us")))
     request = request.but(where=tuple(test for test in request.where if test not in says_nothing))
     request = request.but(having=tuple(test for test in request.having if str(test) != "orders >= 0"))
     if request.verb == "list" and request.terms == (Term(name="review"),):  # each has one rating

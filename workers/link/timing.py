@@ -34,6 +34,9 @@ def timed(query: Query, request: Request, calendar: Calendar, notes: list[str]) 
             text = f"last {unit}"
             name = text if unit == "week" else calendar.period(text).name
             notes.append(f"The data ends on {day(span.end)}, before this {unit} began, so I went by {name}.")
+        elif _is_too_soon(unit, request, calendar, span):
+            text, other = "last month", "year before"
+            notes.append(f"This {unit} has only just begun, so I went by the last whole month.")
     if other and other not in ("previous", "year before"):
         # "December against last year" is against its December.
         is_a_part = other == "last year" and calendar.period(text).days < 365
@@ -53,6 +56,22 @@ def _has_only_begun(unit: str, calendar: Calendar, span: Period) -> bool:
     start = calendar.period(f"this {unit}").start
     before = calendar.period(f"last {unit}")
     return before.start <= span.end < start and calendar.today - start < JUST_BEGUN
+
+
+def _is_too_soon(unit: str, request: Request, calendar: Calendar, span: Period) -> bool:
+    """A few days against the same a year before are noise, unless the message asks for just those."""
+    is_open = request.said and not re.search(
+        r"(?i)\b(th?is|so far|to date|[ymq]td|current|\d{4})\b", request.said
+    )
+    if (
+        not is_open
+        or request.versus not in ("year before", "last year")
+        or unit not in ("month", "quarter", "year")
+    ):
+        return False
+    gone = calendar.latest - calendar.period(f"this {unit}").start
+    is_early = timedelta(0) <= gone < (JUST_BEGUN / 2 if unit == "month" else JUST_BEGUN)
+    return is_early and calendar.period("last month").shifted("year", -1).is_covered_by(span)
 
 
 def _around(when: Period, name: str, said: str) -> Period:
