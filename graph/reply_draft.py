@@ -21,11 +21,19 @@ _SIGNED = re.compile(
     rf"(?:(?P<farewell>\b{_FAREWELL})[,.!]*\s+|[.?!]\s+|\n)(?!{_FAREWELL})"
     rf"(?P<name>{_NAME}(?: {_NAME})?)(?: x+)?[ \t]*(?:[\"”]|$)"
 )
+_THANKS = "Thank you for getting in touch."
 _OPENINGS = {
     "wrong item": "I'm so sorry that your order was not as it should be.",
     "fault": "I'm so sorry to hear about this, and thank you for letting us know.",
     "refund chase": "I'm sorry that you have had to chase this.",
     "late parcel": "Thank you for getting in touch, and I'm sorry that you are still waiting.",
+}
+_REASONS = {
+    "size": "the size is not right",
+    "a double": "you have ended up with two",
+    "taste": "it is not right for you",
+    "need": "you no longer need it",
+    "no use": "it has not been used",
 }
 _NOT_THEIRS = (
     "To keep order details private, I can only share them with the person who placed the order. "
@@ -65,7 +73,7 @@ def draft(message: str, evidence: Sequence[Evidence], shop: Shop, tasks: Sequenc
     orders = [item for item in evidence if item.kind == "order"]
     theirs, concern = _of_one_customer(message, orders), next(iter(concerns_in(message)), "")
     if orders and not theirs:
-        return _letter(_name(message, None), "", [_NOT_THEIRS], shop)
+        return _letter(_name(message, None), _THANKS, [_NOT_THEIRS], shop)
     looked_up, kept = {item.task for item in orders}, {item.task for item in theirs}
     told = {
         item.id or item.text: item.for_customer.strip() if item.task in looked_up else _quotable(item)
@@ -88,7 +96,19 @@ def draft(message: str, evidence: Sequence[Evidence], shop: Shop, tasks: Sequenc
         task != message and not (quotes and kept and says("asks the terms", task)) for task in open_
     ):
         body.append("I will check on your other question, and come back to you shortly.")
-    return _letter(_name(message, theirs[0] if theirs else None), concern, body, shop)
+    return _letter(
+        _name(message, theirs[0] if theirs else None), _opening(message, concern, body), body, shop
+    )
+
+
+def _opening(message: str, concern: str, body: Sequence[str]) -> str:
+    """A refusal first shows that the customer's reason was heard."""
+    reasons = [
+        text for name, text in _REASONS.items() if says(f"reason of {name}", message.replace("’", "'"))
+    ]
+    is_heard = reasons and "I'm sorry, but" in body[0]
+    heard = f" I do understand that {', and that '.join(dict.fromkeys(reasons[:1] + reasons[-1:]))}."
+    return _OPENINGS.get(concern, _THANKS + heard * bool(is_heard))
 
 
 def _without_an_order(message: str, concern: str, told: str, is_lost: bool) -> str:
@@ -154,11 +174,10 @@ def _name(message: str, order: Evidence | None) -> str:
     return first if is_person else known
 
 
-def _letter(name: str, concern: str, paragraphs: Sequence[str], shop: Shop) -> str:
+def _letter(name: str, opening: str, paragraphs: Sequence[str], shop: Shop) -> str:
     signed = re.sub(r"\s*\(.*\)$", "", shop.config.name or "")  # a folder's name is no signature
     body = [text for text in paragraphs if text]
     if not re.search(r"\?|\bI will\b|reply", body[-1]):
         body.append("If there is anything else I can help with, just let me know.")
-    opening = _OPENINGS.get(concern, "Thank you for getting in touch.")
     greeting = f"{'Hello' if ' ' in name else 'Hi'} {name}," if name else "Hello,"
     return "\n\n".join([greeting, opening, *body, f"Kind regards,\n{signed or 'Customer service'}"])

@@ -344,3 +344,98 @@ def test_a_draft_holds_one_customers_orders(desk):
 def test_staff_wording_is_not_sent(desk, source, text, is_sent):
     passage = Evidence(kind="passage", source=source, text=text, task="t1")
     assert (text in draft("Hello?", [passage], desk.shop)) == is_sent
+
+
+def test_what_may_change_a_verdict_is_named_first_and_nothing_else_is_quoted(rewritten):
+    idle = "If it was a gift, the recipient gets a credit note instead. Answer emails within one working day."
+    usual = f"# Returns\nItems can be returned within 30 days of delivery. {idle} "
+    rewritten.write(usual)
+    assert rewritten.text("A105", "can_return").startswith("Yes, ")
+    rewritten.write(usual + "Anything with a monogram is final sale. Sale items cannot be returned.")
+    card, *clauses = rewritten.evidence("A105", "can_return")
+    assert card.text.startswith("Probably. ") and len(clauses) == 3
+    assert "2027, unless the exception for sale items applies, or it has a monogram: it was" in card.text
+
+
+@pytest.mark.parametrize(
+    ("whose", "is_quoted"),
+    [
+        ("a confirmed Gold order", False),
+        ("a confirmed Basic order", True),
+        ("a confirmed non-Gold order", True),
+    ],
+)
+def test_a_rule_for_another_kind_of_customer_is_left_out(rewritten, whose, is_quoted):
+    rewritten.write(f"An order can be cancelled until it ships. Cancelling {whose} costs a $9 admin fee.")
+    for aspect in ("can_cancel", "refund_due"):
+        assert any("$9" in item.text for item in rewritten.evidence("A104", aspect)) == is_quoted
+
+
+@pytest.mark.parametrize(
+    ("clause", "opening"),
+    [
+        ("You can cancel at no charge while the order still shows Pending.", "Yes, "),
+        ("You can cancel while the order status is “New” or “Pending”.", "Yes, "),
+        ("Orders can be cancelled while they are pending, and cannot be cancelled once shipped.", "Yes, "),
+        ("You can cancel before dispatch even if it is pending.", "Yes, "),
+        ("You can cancel until the order is marked Pending.", "No, "),
+        ("You can cancel while the order still shows Processing.", "It depends. "),
+        ("You can cancel while the order status is Processing.", "It depends. "),
+        ("You can cancel while it still shows Pending, unless we have started printing.", "It depends. "),
+    ],
+)
+def test_a_clause_that_names_the_orders_status_applies_by_it(rewritten, clause, opening):
+    rewritten.write(clause)
+    assert rewritten.text("A104", "can_cancel").startswith(opening)
+
+
+@pytest.mark.parametrize(
+    ("message", "opening", "has", "never"),
+    [
+        ("My lamp is flickering", "Yes, ", "It covers flicker, which is what you describe.", "Shades"),
+        ("My lamp has died", "Probably. ", "It covers flicker and rust, so I will need to check", "Shades"),
+        ("My lamp's shade is torn", "Probably. ", "Shades torn by pets are not covered.", "Good news"),
+    ],
+)
+def test_a_draft_says_whether_the_warranty_names_the_fault(rewritten, message, opening, has, never):
+    rewritten.write(
+        "# Warranty\nLamps are guaranteed for 2 years against flicker and rust. "
+        "Shades torn by pets are not covered."
+    )
+    evidence = rewritten.evidence("A102", "warranty", message)
+    reply = draft(message, evidence, rewritten.shop)
+    assert evidence[0].text.startswith(opening) and has in reply and never not in reply, reply
+
+
+def test_a_refusal_hears_the_reason_and_offers_what_is_left(desk):
+    message = "My lamp is too big, and still boxed. Can I send it back?"
+    reply = draft(message, desk.evidence("A102", "can_return", message), desk.shop)
+    assert "understand that the size is not right, and that it has not been used" in reply
+    assert "Should a fault appear, the warranty still runs until 12 October 2028." in reply
+
+
+@pytest.mark.parametrize(
+    ("order", "aspects", "message", "parts"),
+    [
+        ("A102", "can_return, warranty", "the lamp died", ["was 11 November 2026", "until 12 October 2028"]),
+        ("A103", "warranty, can_return", "the lamp died", ["until 31 January", "until 5 November 2028"]),
+        ("A102", "can_return", "it died. return or warranty?", ["11 November 2026", "12 October 2028"]),
+        ("A103", "can_return, refund_due", "the lamp died", ["until 5 November 2028", "$40.00"]),
+        (
+            "A104",
+            "can_cancel, refund_due",
+            "please cancel, my last one broke",
+            ["can be cancelled", "$40.00"],
+        ),
+    ],
+)
+def test_every_ruling_that_is_asked_for_is_given(desk, order, aspects, message, parts):
+    text = desk.text(order, aspects, message)
+    assert all(part in text for part in parts), text
+
+
+def test_a_status_says_whether_an_invoice_was_paid(tmp_path):
+    orders = "order_id,order_date,status,total\nB1,2026-12-20,O/S,5\nB2,2026-10-25,Pd,5\n"
+    desk = Desk(tmp_path, {"orders.csv": orders})
+    assert desk.text("B1", "payment") == "Order B1 is still to be paid: it is marked as o/s."
+    assert desk.text("B2", "payment") == "Order B2 is marked as pd."

@@ -17,6 +17,8 @@ _TO = Vocabulary("ship shipping delivery recipient")
 _NOT_A_PLACE = Vocabulary("email mail ip id status order")
 _TRACKING = Vocabulary("tracking waybill awb consignment", "운송장 sendungs")
 _TENDER = Vocabulary("card tender")
+_OWING = re.compile(r"unpaid|not paid|^o/?s$|outstanding|owing|over ?due|past due|(pending|awaiting) payment")
+_OF_PAYMENT = re.compile(r"paid|^pd$|settled|invoiced|refund|pending|authori|void|fail|hold")
 _CARRIER = Vocabulary("carrier courier shipper")
 
 
@@ -143,13 +145,16 @@ def payment(order: Order, it: str) -> str:
     tenders: list[Column | str] = ["payment_method"]
     tenders += [column for column in _named(order, _TENDER) if words(column.name)[-1] in ("brand", "type")]
     method = spelled_out(next(filter(None, map(order.text, tenders)), ""))
-    marks = [mark for mark in order.marks if re.search("paid|refund|pending|authori|void|fail|hold", mark)]
-    if not (method or entries or marks):
+    marks = [mark for mark in order.marks if _OF_PAYMENT.search(mark)]
+    owing = [mark for mark in order.marks if _OWING.search(mark)]
+    if not (method or entries or marks or owing):
         raise Lacking(f"The data does not say how {it} was paid.")
     text = f"The payment method for {it} is {method}." if method else ""
     if entries:
         text = spaced(text, f"The payments for {'it' if text else it}: {'; '.join(entries[:6])}.")
         text += f" {len(entries) - 6} more are not shown." * (len(entries) > 6)
+    if owing and "paid" not in marks:
+        return spaced(text, f"{'It' if text else it} is still to be paid: it is marked as {listed(owing)}.")
     return spaced(text, f"{'It' if text else it} is marked as {listed(marks)}." if marks else "")
 
 

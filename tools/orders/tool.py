@@ -75,7 +75,7 @@ def _answered(order: Order, aspects: Sequence[str], it: str, enquiry: "Enquiry",
         called = "the order" if answers else it
         try:
             answers.append(
-                enquiry.verdict(aspect, called)
+                enquiry.verdict(aspect, called, aspects)
                 if aspect in VERDICTS
                 else _answer(order, aspect, called, said)
             )

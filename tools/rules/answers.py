@@ -1,8 +1,9 @@
 """Verdicts, and the rest of what a customer's message calls for, with their clauses as evidence."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
+from data.names import words
 from data.shop import Shop
 from index.library import Library
 from tools.evidence import Evidence
@@ -16,6 +17,7 @@ from tools.rules.concerns import clauses_on, concerns_in, for_customer
 from tools.rules.faults import on_a_fault
 from tools.rules.refunds import refund_due
 from tools.rules.rule import Rule
+from tools.rules.scopes import subject_of
 from tools.rules.verdicts import can_return, warranty
 from tools.rules.wording import says
 
@@ -41,14 +43,28 @@ class Enquiry:
     def _case(self, it: str) -> Case:
         return Case(self._shop, self._order, rules_of(self._shop, self._library), it, self._said)
 
-    def verdict(self, aspect: str, it: str) -> Answer:
-        decide, question = _VERDICTS[aspect]
-        if self.is_fault and aspect != "can_cancel":
-            remedies = list(clauses_on("remedy", self._library))
-            verdict = on_a_fault(self._case(it), remedies, aspect == "warranty")
-        else:
-            verdict = decide(self._case(it))
-        self._decided[aspect] = verdict
+    def _decide(self, aspect: str, case: Case, asked: Sequence[str]) -> Verdict:
+        """A fault has one verdict, unless the warranty was asked about beside a return or a refund."""
+        is_apart = "warranty" in asked and bool({"can_return", "refund_due"} & {*asked})
+        is_plain = aspect == "can_cancel" or (aspect == "warranty" and is_apart)
+        if is_plain or not self.is_fault or self._order.stage == "unshipped":
+            verdict = _VERDICTS[aspect][0](case)
+            is_refused = aspect == "can_return" and verdict.answer == "No" and "warranty" not in asked
+            return (
+                _or_warranty(verdict, case)
+                if is_refused and says("a customer speaks", case.said)
+                else verdict
+            )
+        remedies = list(clauses_on("remedy", self._library))
+        verdict = on_a_fault(case, remedies, aspect == "warranty", is_apart)
+        if aspect == "refund_due" and not case.settled() and all(item.value for item in case.items):
+            paid = self._order.money(sum(item.value or 0 for item in case.items))
+            verdict.add(f"the goods cost {paid}, should you refund them.", "")
+        return verdict
+
+    def verdict(self, aspect: str, it: str, asked: Sequence[str]) -> Answer:
+        question = _VERDICTS[aspect][1]
+        verdict = self._decided[aspect] = self._decide(aspect, self._case(it), asked)
         passages = _quoted(verdict.rules, verdict.terms)
         if not (verdict.answer or passages or self.is_fault or self._is_over) and self._library.passages():
             from tools.policy import policy_tool
@@ -124,6 +140,21 @@ class Enquiry:
             each.answer in ("", "It depends") and "?" not in spaced(*each.for_customer) for each in verdicts
         )
         return "I will check what we can do, and come back to you as soon as I can." * is_open
+
+
+def _or_warranty(refusal: Verdict, case: Case) -> Verdict:
+    """What is left to a customer whose return is refused, where a warranty surely covers the items."""
+    if case.order.returned or (cover := warranty(case)).answer != "Yes" or cover.told[1:]:
+        return refusal
+    rule = cover.rules[0]
+    if not rule.scopes and says("wares", *words(subject_of(rule.clause))):  # "hardware" may not be these
+        return refusal
+    runs = (
+        cover.for_customer[0]
+        .removeprefix("good news: ")
+        .replace(f" on {case.called(case.items)[1]}", " still")
+    )
+    return refusal.add(f"should a fault appear, {runs}", None, rule)
 
 
 def ask_for_a_photo(said: str, told: str, concern: str) -> str:

@@ -1,5 +1,6 @@
 """Whether an order can be cancelled."""
 
+import re
 from datetime import datetime, timedelta
 
 from tools.formats import day, listed
@@ -47,7 +48,10 @@ def can_cancel(case: Case) -> Verdict:
             verdict.hedge().for_customer = [f"{case.yours} has not shipped yet."]
             verdict.terms.append(rule)
     if answer != "No":
-        verdict.allowed, verdict.terms = case.items, case.of("cancel", "term", "fee")[:MOST_TERMS]
+        verdict.allowed, verdict.terms = (
+            case.items,
+            case.fitting(case.of("cancel", "term", "fee"), case.items)[:MOST_TERMS],
+        )
         for other in [rule for rule in rules if rule not in sure and _answer(case, rule)[0] != "Yes"][
             :MOST_OTHERS
         ]:
@@ -66,15 +70,37 @@ def _or_return(verdict: Verdict, case: Case) -> Verdict:
     return verdict
 
 
+def _by_its_status(case: Case, rule: Rule) -> tuple[str, str] | None:
+    """The answer of a clause whose only test is a status that the order has."""
+    if rule.length or case.order.stage not in ("unshipped", ""):
+        return None
+    clause = re.sub(r"[\"“”*‘]|(?<!\w)'|['’](?!\w)", "", rule.clause).replace("-", " ")
+    for mark in case.order.marks:
+        text = re.sub(rf"(?i)\b{re.escape(mark.replace('-', ' '))}\b", "STATUS", clause)
+        found = says("at its status", text)
+        if not (found and "STATUS" in found[0]) or says("a further condition", text.replace(found[0], "")):
+            continue
+        is_a_limit, refuses = found["word"].lower() in ("until", "before"), says("excludes cancel", text)
+        if is_a_limit != bool(refuses):
+            return None if says("soft limit", text) else ("No", f"it is already marked as {mark}")
+        if not refuses:
+            return "Yes", f"it is still marked as {mark}"
+    return None
+
+
 def _answer(case: Case, rule: Rule) -> tuple[str, str]:
     """One rule's answer, and why."""
     order = case.order
     if rule.kind == "exclusion":
         return "No", f"the policy does not allow it{f' for {case.scope(rule)}' if rule.scopes else ''}"
+    if by_status := _by_its_status(case, rule):
+        return by_status
     if rule.stage.startswith("status: "):
         wanted = rule.stage.removeprefix("status: ")
         if not order.marks:
             return "It depends", f"while it is {wanted}"
+        if wanted not in order.marks and order.stage == "unshipped" and says("early status", *order.marks):
+            return "It depends", f"while it is {wanted}, and it is still {listed(list(order.marks))}"
         return (
             ("Yes", f"it is still {wanted}")
             if wanted in order.marks

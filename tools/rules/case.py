@@ -10,6 +10,7 @@ from tools.orders.progress import money_back, progress, stage
 from tools.orders.record import Item, Order, in_a_row
 from tools.rules.fit import Fit, Matcher, head_of
 from tools.rules.rule import HOLIDAY, Rule, Topic
+from tools.rules.wording import says
 
 MOST_OTHERS, MOST_TERMS, MOST_NAMED = 3, 3, 4
 
@@ -39,6 +40,17 @@ class Verdict:
 
     def hedge(self) -> "Verdict":
         self.answer = {"Yes": "Probably", "No": "Probably not"}.get(self.answer, self.answer)
+        return self
+
+    def unless(self, scopes: Sequence[str]) -> "Verdict":
+        """Puts what would rule it out in the first sentence, before the reason."""
+        had = {scope: found[1] for scope in scopes if (found := says("things that have", scope))}
+        tests = [f"it has {what}" for what in had.values()]
+        if rest := [scope for scope in scopes if scope not in had]:
+            tests.append(f"the exception for {in_a_row(rest)} applies")
+        ruling, *reason = self.told[0].removesuffix(".").rsplit(": ", 1)
+        ruling += f", {'or' if ', unless ' in ruling else 'unless'} {' or '.join(tests)}"
+        self.told[0] = ": ".join([ruling, *reason]) + "."
         return self
 
     def extend(self, other: "Verdict") -> "Verdict":

@@ -11,6 +11,7 @@ from tools.rules.case import MOST_OTHERS, Case, Verdict
 from tools.rules.extract import limits_in
 from tools.rules.fit import Fit
 from tools.rules.rule import Rule, Topic
+from tools.rules.scopes import subject_of, telling, tidy
 from tools.rules.windows import LONGEST_WAIT
 from tools.rules.wording import pattern, says
 
@@ -38,10 +39,21 @@ def with_doubts(verdict: Verdict, case: Case, topic: Topic, items: Sequence[Item
         verdict.answer, verdict.for_customer = "It depends", []
         verdict.add("a clause quoted below may give more time.", "")
     elif doubts and verdict.answer:
-        verdict.hedge().add("the policy has more on this, quoted below, which may change the answer.", "")
+        barred = [goods for rule in doubts if verdict.allowed and (goods := _barred(rule))]
+        verdict = verdict.unless(barred) if barred else verdict
+        more = "the policy has more on this, quoted below, which may change the answer."
+        verdict.hedge().add(more * (len(barred) < len(doubts)), "")
     verdict.rules += doubts
     verdict.terms += [rule for rule in doubts if rule in (*against, *plain)]
     return verdict
+
+
+def _barred(rule: Rule) -> str:
+    """The goods that a sentence rules out, in its own words, where they are all that it goes by."""
+    subject = subject_of(rule.clause)
+    is_plain = not (limits_in(rule.clause) or says("once used", rule.clause.replace(subject, "x", 1)))
+    is_barred = is_plain and telling(subject) and says(f"excludes {rule.topic}", rule.clause)
+    return tidy(subject) if is_barred else ""
 
 
 def _bears_on(case: Case, rule: Rule, item: Item, applied: Rule | None, is_open: bool) -> bool:

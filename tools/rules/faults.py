@@ -12,14 +12,17 @@ from tools.rules.windows import closing
 from tools.rules.wording import says
 
 
-def on_a_fault(case: Case, remedies: list[Rule], asks_warranty: bool) -> Verdict:
-    """The first way that is open: the time to report it, the warranty, or an ordinary return."""
+def on_a_fault(case: Case, remedies: list[Rule], asks_warranty: bool, is_apart: bool = False) -> Verdict:
+    """The first way that is open: the time to report it, the warranty, or an ordinary return.
+
+    With `is_apart`, the warranty has a verdict of its own.
+    """
     if (settled := case.settled()) or case.order.stage == "unshipped":
         return settled or can_return(case)
     is_broken = bool(says("message on fault", case.said))
     limits = [rule for rule in case.of("return", "window") if FAULTY in rule.scopes]
     limits = [rule for rule in limits if _is_meant(case, rule, is_broken)]
-    reported, covered = _in_time(case, limits), warranty(case) if is_broken else Verdict()
+    reported, covered = _in_time(case, limits), warranty(case) if is_broken and not is_apart else Verdict()
     ways = [reported, covered] if says("on arrival", case.said) and not asks_warranty else [covered, reported]
     untimed = [rule for rule in remedies if _is_meant(case, rule, is_broken) and not _is_timed(case, rule)]
     if verdict := next((way for way in ways if way.allowed), None):
@@ -43,6 +46,9 @@ def on_a_fault(case: Case, remedies: list[Rule], asks_warranty: bool) -> Verdict
             else returned.add("I found no rule on this kind of problem.", "")
         )
     verdict.extend(covered if covered.answer else Verdict())
+    if is_apart:
+        verdict.told += [f"as an ordinary return, {returned.told[0]}", *returned.told[1:]]
+        return Verdict(told=verdict.told, rules=[*verdict.rules, *returned.rules])
     if not verdict.told:
         verdict.add(f"I found no rule on faults that fits {case.it}. {case.facts()}", "")
     verdict.for_customer = []  # a refusal is left to the shop: the law may give more than the policy

@@ -12,8 +12,8 @@ from data.shop import Shop
 from tools.formats import listed
 from tools.orders.record import Item, Order
 from tools.rules.rule import HOLIDAY, Rule
-from tools.rules.scopes import telling
-from tools.rules.wording import says
+from tools.rules.scopes import subject_of, telling
+from tools.rules.wording import pattern, says
 
 MOST_NAMES = 30_000
 _KINDS = Vocabulary("category type tag collection department group brand")
@@ -70,6 +70,8 @@ class Matcher:
         return listed(kept) if kept and kept != parts and all(map(telling, parts)) else scope
 
     def fit(self, rule: Rule, item: Item) -> Fit:
+        if any(map(self._is_for_others, rule.scopes or [subject_of(rule.clause)] * (not rule.corrected))):
+            return Fit.NO
         fits = [self._fit(scope, item) for scope in self.scopes(rule)]
         if rule.topic == "warranty" and rule.kind == "window":  # no data lists a product's parts
             fits = [
@@ -151,6 +153,16 @@ class Matcher:
         if not stated and rule.until and rule.until[0]:
             stated = rule.until[0] - (list(rule.until[1:]) < first)
         return Fit.YES if is_inside and (stated or began) == began else Fit.NO
+
+    def _is_for_others(self, phrase: str) -> bool:
+        """ "A confirmed trade order" is not that of a customer whom the data gives as retail."""
+        groups = re.findall(rf"(\w+) {pattern('of a group').pattern}\b", " ".join(words(phrase)))
+        if not (wanted := frozenset(telling(" ".join(groups)))) or says("wider than a group", phrase):
+            return False
+        own = {c: self.order.values(c) for c in self._of_customer if _STANDING.within(c.name)}
+        return not any(_among(wanted, values) for values in own.values()) and any(
+            values and wanted in map(_words, self.shop.values(column, 300)) for column, values in own.items()
+        )
 
     def _is_about_people(self, scope: str) -> bool:
         found = alternatives(scope)

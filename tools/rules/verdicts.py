@@ -9,6 +9,7 @@ from tools.orders.record import Item, in_a_row
 from tools.rules.cancelling import can_cancel
 from tools.rules.case import MOST_OTHERS, MOST_TERMS, Case, Verdict
 from tools.rules.concerns import for_customer
+from tools.rules.cover import for_the_fault
 from tools.rules.doubts import with_doubts
 from tools.rules.rule import FAULTY, Rule, Topic
 from tools.rules.windows import EVENTS, NEVER_SO_LONG, Ruling, closing, ruling
@@ -70,7 +71,7 @@ def can_return(case: Case) -> Verdict:
 
 
 def warranty(case: Case) -> Verdict:
-    return case.settled() or _by_windows(case, "warranty")
+    return case.settled() or for_the_fault(_by_windows(case, "warranty"), case)
 
 
 def _by_windows(case: Case, topic: Topic) -> Verdict:
@@ -138,9 +139,12 @@ def _ruled(case: Case, topic: Topic, found: Ruling, items: list[Item]) -> Verdic
     is_open = bool(verdict.allowed)
     exceptions = [other for other in others if other.kind == "exclusion" and other.scopes]
     if exceptions:
-        scopes = in_a_row([case.scope(other) for other in exceptions])
+        scopes = [case.scope(other) for other in exceptions]
         plain = in_a_row([case.scope(other) for other in exceptions if not other.is_conditional])
-        told = f"the policy makes an exception for {scopes}, and the data does not show whether that applies."
+        told = f"the policy makes an exception for {in_a_row(scopes)}, and the data does not show whether "
+        told += "that applies."
+        if is_open:
+            verdict, told = verdict.unless(scopes), "the data does not show whether that is so."
         verdict.add(told, plain and f"please note that this does not apply to {plain}.", *exceptions)
         verdict.terms += [other for other in exceptions if other.is_conditional]
     for other in found.others:
