@@ -43,7 +43,7 @@ def documents(shop: Path, count: int) -> list[str]:
     return ["search", "Is a late parcel refunded?"]
 
 
-SIZES: dict[Maker, int] = {rows: 200_000, columns: 50, tables: 20, documents: 10}
+SIZES: dict[Maker, int] = {rows: 100_000, columns: 50, tables: 20, documents: 3}
 
 
 def cold_and_warm(make: Maker, count: int) -> list[Cost]:
