@@ -97,7 +97,7 @@ def steady(folder, last, first="2026-01-01"):
 
 def test_why_opens_with_what_happened_and_names_the_stock_out(shop):
     first, *rest = ask(shop, "why sales")
-    assert first.text.startswith("Sales in June 2026 were $1,160.00, down $800.00 (40.82%) from $1,960.00")
+    assert first.text.startswith("Sales in June 2026 were $1,160.00, down $800.00 (40.8%) from $1,960.00")
     text = " ".join(evidence.text for evidence in rest)
     assert "Kettle (down $840.00)" in text
     assert "Kettle had no orders from 11 to 30 June 2026 and is out of stock now." in text
@@ -141,7 +141,7 @@ def test_currencies_are_never_added(tmp_path):
     ]
     shop = shop_of(tmp_path, orders=(f"{LINE},currency", lines))
     for steps in ("why sales", "overview"):
-        assert "€300.00, down €10.00 (3.23%) from €310.00 in May 2026. Only orders in EUR" in answer(
+        assert "€300.00, down €10.00 (3.2%) from €310.00 in May 2026. Only orders in EUR" in answer(
             shop, steps
         )
 
@@ -350,3 +350,35 @@ def test_a_reps_name_counts_where_the_sales_are_his(tmp_path, said, left_out):
     lines += [[f"B{n}", "2026-06-01", "Ann", "France", "sent", "Mug", 1, 5, "Tom Oakes"] for n in range(9)]
     lexicon = lexicon_of(shop_of(tmp_path, orders=(f"{LINE},rep", lines)))
     assert coverage_of(said, parse("show sales"), "", lexicon).left_out == left_out
+
+
+def test_restock_goes_by_the_notes_where_the_tables_are_silent(tmp_path, storedesk):
+    shop = shop_of(tmp_path, products=("product_name,stock", [["Tiara", 8], ["Opal Ring", 0], ["Pin", 50]]))
+    (shop.folder / "notes.txt").write_text(
+        "Reorder anything that drops below 10 units.\n\n3 June: opal rings sold out, more due in August.\n"
+    )
+    text = storedesk("ask", "/restock", "--shop", shop.folder, "--json").json["answer"]
+    assert "- Tiara: 8 left; order 2" in text and "Pin" not in text
+    assert "The reorder level is from notes.txt" in text and "more due in August" in text
+
+
+def test_advice_follows_the_customers_reason_and_leaves_out_steady_sales(shop):
+    text = answer(shop, 'advise where "tray"')
+    assert "- Improve the packing: it had" in text
+    assert "Sales of" not in text
+
+
+def test_a_comparison_of_a_few_days_says_so(flooded, storedesk):
+    steps = "/show sales during 1 jun to 3 jun vs year before"
+    assert "only 3 days" in storedesk("ask", steps, "--shop", flooded.folder, "--json").json["answer"]
+
+
+def test_a_ranking_says_what_has_no_category(tmp_path, storedesk):
+    sold = [("Mug", 10, "Cups"), ("Plate", 5, "Dishes"), ("Vase", 90, "")]
+    lines = [
+        [f"A{n}", "2026-06-01", "Ann", "France", "sent", name, 1, *rest]
+        for n, (name, *rest) in enumerate(sold)
+    ]
+    shop = shop_of(tmp_path, orders=(f"{LINE},category", lines))
+    told = storedesk("ask", "/show sales by category top 1", "--shop", shop.folder, "--json").json
+    assert "That leaves out sales of $90.00 with no category." in told["answer"]

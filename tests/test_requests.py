@@ -14,7 +14,7 @@ from workers.requests.syntax import RequestSyntaxError, parse
 
 ANSWERS = {
     "show sales during last month": "Sales in February 2026 were $200.00.",
-    "show sales during feb vs previous": "$200.00, up $140.00 (233.33%) from $60.00 in January 2026",
+    "show sales during feb vs previous": "$200.00, up $140.00 (233.3%) from $60.00 in January 2026",
     "show sales during this month vs previous": "1 to 9 March 2026 were $10.00, down $90.00 (90%)",
     'show sales where not "steel" during feb': "Spade and Steel Trowel in February 2026 were $40.00",
     'show sales where "California"': "Sales in California (CA) came to $70.00",

@@ -80,7 +80,8 @@ def change(now: float, before: float, unit: str = "") -> str:
     direction = "up" if now > before else "down"
     if unit == PERCENT:
         return f"{direction} {percent(abs(now - before)).removesuffix(PERCENT)} points"
-    return f"{direction} {percent(abs(now - before) / before)}" if before > 0 else direction
+    size = abs(now - before) / before if before > 0 else 0
+    return f"{direction} {percent(round(size, 3) or size)}" if size else direction
 
 
 def listed(words: Sequence[str], last: str = "and") -> str:

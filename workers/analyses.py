@@ -7,10 +7,11 @@ from dataclasses import replace
 from data.errors import ShopError
 from data.shop import Shop
 from index.library import Library
+from index.passages import Passage
 from models.embeddings import Embedder
 from tools.analysis.changes import explain
 from tools.analysis.contents import KINDS_OF_DATA, contents
-from tools.analysis.diary import notes_on
+from tools.analysis.diary import notes_on, stated_reorder_level, supply_notes
 from tools.analysis.figures import NoData
 from tools.analysis.findings import findings, highlights, standing
 from tools.analysis.inquiry import Inquiry
@@ -19,7 +20,7 @@ from tools.analysis.replies import MAX_WORDS
 from tools.analysis.restock import QUARTER_DAYS, restock
 from tools.analysis.themes import messages_in, sources, themes
 from tools.analysis.together import together
-from tools.evidence import Evidence
+from tools.evidence import Evidence, is_number
 from tools.formats import capitalised, count_words, fitting, listed, spaced
 from workers.link.lexicon import lexicon_of
 from workers.link.link import link
@@ -46,7 +47,16 @@ def analyse(
             return _review(inquiry, embedder, request.verb == "advise", request.format == "report")
         case "why" if inquiry.query.figures[0].measure not in ("stock", "days_of_stock"):
             return _within_room(_why(inquiry, embedder, request.said, library))
-    return restock(inquiry)
+    return _restock(inquiry, library.passages() if library else [])
+
+
+def _restock(inquiry: Inquiry, passages: list[Passage]) -> list[Evidence]:
+    """The documents may give the reorder level, and say when what has run out is due."""
+    level, rule = (0, []) if inquiry.has("reorder_level") else stated_reorder_level(passages)
+    [found] = restock(inquiry, level)
+    place = found.columns.index("Stock")
+    out = [str(row[0]) for row in found.rows if is_number(stock := row[place]) and stock <= 0]
+    return [found, *rule, *supply_notes(out, passages)]
 
 
 def _themes(shop: Shop, embedder: Embedder, request: Request) -> list[Evidence]:
@@ -118,7 +128,8 @@ def _review(inquiry: Inquiry, embedder: Embedder, advises: bool, in_full: bool) 
         parts[0].text = capitalised(
             f"{inquiry.about}, " * bool(inquiry.about) + f"I recommend:\n{parts[0].text}"
         )
-        return [*parts, *opening]
+        is_aside = inquiry.is_about("product") and not inquiry.one_currency  # a fall would be a finding
+        return parts if is_aside else [*parts, *opening]
     lead = "These need attention:" if found[1:] else "This needs attention:"
     opening[-1].text += f" {'I recommend:' if advises else lead}"
     return [*opening, *parts]

@@ -1,4 +1,4 @@
-"""Dated notes in the shop's documents, such as a staff diary, which may say what happened."""
+"""Staff notes in the shop's documents that bear on an analysis: diary entries, and when to reorder."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -20,6 +20,13 @@ _DATE = (
     rf"(?:{_TO}(?:{_DAY} )?{_MONTH})?|In {_MONTH}|\d{{4}}-\d\d-\d\d"
 )
 _ENTRY = re.compile(rf"(?i)(?:^|(?<=[.!?:] ))(?:[-•*] )?({_DATE})")
+_SUPPLY = re.compile(r"(?i)\b(sold out|out of stock|due|batch|coming|back in|restock\w*|no (more|new))\b")
+_REORDER_RULE = re.compile(
+    r"(?i)\bre-?(?:order|stock) (?:anything|everything|any (?:item|product|line)|(?:when|once|if) stock)"
+    r"(?: (?:that|which|when|once|it|is|has|with|drops|falls|gets|goes))*"
+    r" (?:below|under|(?:fewer|less) than) "
+    r"(\d{1,4})(?: (?:units|items|left|in stock))?[.,;]"
+)
 _YEAR = re.compile(r"\b20\d\d\b")
 
 
@@ -35,11 +42,36 @@ def notes_on(period: Period, passages: Iterable[Passage], latest: date) -> list[
             if 1 <= month <= 12
         )
         if any(Period.around(start, "month").within(period) for start in starts):
-            words = " ".join(SENTENCE_END.split(entry)[:2]).split()
-            quote = " ".join(words[:MOST_WORDS]) + "…" * (len(words) > MOST_WORDS)
-            text = f"A note in {passage.file} may bear on it: “{quote}”"
-            found.append(Evidence(kind="passage", source=passage.source, text=text, context=passage.text))
+            found.append(_quoted(f"A note in {passage.file} may bear on it", entry, passage))
     return found[:MOST_NOTES]
+
+
+def supply_notes(products: Iterable[str], passages: Iterable[Passage]) -> list[Evidence]:
+    """The last entry about each product's supply. Staff call a product by its first word."""
+    entries = [(passage, entry) for passage, _, _, entry in _entries(passages) if _SUPPLY.search(entry)]
+    found = {}
+    for name in (name for product in products for name in re.findall(r"[^\W\d]{4,}", product)[:1]):
+        for passage, entry in entries:
+            if re.search(rf"(?i)\b{name}\b", entry):
+                found[name] = _quoted(f"A note in {passage.file} says", entry, passage)
+    return list(found.values())[:MOST_NOTES]
+
+
+def stated_reorder_level(passages: Iterable[Passage]) -> tuple[int, list[Evidence]]:
+    """Only a rule for everything counts, and only if there is just one."""
+    rules = [(m, s.text, p) for p in passages for s in p.sentences if (m := _REORDER_RULE.search(s.text))]
+    if len({match[1] for match, _, _ in rules}) != 1:
+        return 0, []
+    match, text, passage = rules[0]
+    return int(match[1]), [
+        _quoted(f"The reorder level is from {passage.file}", text[match.start() :], passage)
+    ]
+
+
+def _quoted(lead: str, entry: str, passage: Passage) -> Evidence:
+    words = " ".join(SENTENCE_END.split(entry)[:2]).split()
+    quote = " ".join(words[:MOST_WORDS]) + "…" * (len(words) > MOST_WORDS)
+    return Evidence(kind="passage", source=passage.source, text=f"{lead}: “{quote}”", context=passage.text)
 
 
 def _entries(passages: Iterable[Passage]) -> Iterator[tuple[Passage, str, int, str]]:

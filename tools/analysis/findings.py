@@ -52,6 +52,16 @@ KINDS = {
     "overdue_orders": ("Ship or cancel {}", ""),
     "lapsed_customers": ("Get in touch with {}", "Other big customers who have gone quiet"),
 }
+# What to do, where customers' own reasons say more than the figure does.
+_REMEDIES = {
+    "(too|runs?) (small|tight|short)": "Correct the size guide, and tell buyers to size up, for {}",
+    "(too|runs?) (big|large|loose|long)": "Correct the size guide, and tell buyers to size down, for {}",
+    "size|fit": "Correct the size guide for {}",
+    "damaged|in transit|on arrival|arrived (broken|bent)": "Improve the packing of {}",
+    "defect(ive)?|faulty?|leaks?|durability": "Check the stock, and ask the supplier about the fault, for {}",
+    "as (described|pictured|expected)": "Correct the description and photos of {}",
+    "wrong (item|product)": "Check the picking and labels of {}",
+}
 _TOPICS = {
     "out_of_stock": "items out of stock",
     "returns": "a high return rate",
@@ -185,10 +195,15 @@ class _Checks(Inquiry):
         others = [names[1], f"{len(found) - 2:,} more"] if found[3:] else names[1:]
         also = f" {KINDS[kind][1]}: {listed(others)}." if others else ""
         pattern = "Chase the delivery of {}" if found[0].get("On order") else KINDS[kind][0]
+        said = fact(found[0])
+        reason = said.partition("; ")[2].partition(":")[0]  # as `complaint` words it
+        remedies = (remedy for words, remedy in _REMEDIES.items() if re.search(rf"\b({words})\b", reason))
+        pattern = next(remedies, pattern)
         # The one product that was asked about is not named again in each action.
         is_known = [s.value for c in self.query.conditions for s in c.subjects] == names and role == "product"
-        action = (re.sub(r" (of|about|with|for) {}$", "", pattern) if is_known else pattern).format(names[0])
-        said = fact(found[0])
+        action = (re.sub(r",? (of|about|with|for) {}$", "", pattern) if is_known else pattern).format(
+            names[0]
+        )
         text, title = sentence(names[0], said) + also, spaced(capitalised(kind.replace("_", " ")), self.about)
         evidence = self.evidence(result, text, title, **{role: [row[result.columns[0]] for row in found[:2]]})
         advice = sentence(f"{action}:", "this customer" if role == "customer" else "it", said) + also

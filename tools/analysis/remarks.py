@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, timedelta
 
-from data.catalogue.measures import measures
+from data.catalogue.measures import PRODUCT_GROUPS, measures
 from data.catalogue.refunds import OF_GOODS
 from data.errors import ShopError
 from data.money import mixed_currency
@@ -13,14 +13,15 @@ from data.schema import Schema
 from data.shop import Shop
 from tools.analysis.builder import sql_of
 from tools.analysis.period import Period
-from tools.analysis.query import NOT_CANCELLED, Figure, Query
-from tools.analysis.totals import against, shown, stated
+from tools.analysis.query import NOT_CANCELLED, Condition, Figure, Query
+from tools.analysis.totals import against, amount, shown, stated
 from tools.evidence import is_number
 from tools.formats import day, listed, money, percent, spaced
 from tools.result import Result
 from tools.sql.run import run_query
 
 ALL_THE_DATA = "This covers all the data,"
+FEW_DAYS = 7
 _OF_SALES = ("sales", "gross_sales", "net_sales", "orders", "units", "average_order_value", "profit", "tax")
 # Those that shops work out in more than one way.
 _MEANINGS = {
@@ -34,7 +35,7 @@ _MEANINGS = {
 
 def remarks(shop: Shop, query: Query, result: Result) -> list[str]:
     schema, names = shop.schema, [figure.measure for figure in query.figures]
-    said = [*query.notes, *_basis(shop, query), *_days(shop, query, result)]
+    said = [*query.notes, *_basis(shop, query), *_days(shop, query, result), *_unranked(shop, query)]
     if set(names) & set(_OF_SALES):
         is_gross = bool({"sales", "profit"} & set(names)) and bool(
             query.fields or query.versus or query.sides
@@ -99,6 +100,19 @@ def _beside(shop: Shop, query: Query, *names: str) -> list[float] | None:
         return None
     numbers = [float(cell) for cell in row if is_number(cell)]
     return numbers if len(numbers) == len(names) else None
+
+
+def _unranked(shop: Shop, query: Query) -> Iterator[str]:
+    """Sales with no product or category have no place in a ranking, which they might have changed."""
+    if not (query.ranking and query.figures and len(query.fields) == 1) or query.versus or query.sides:
+        return
+    field, figure = query.fields[0], query.figures[0]
+    if field.name in PRODUCT_GROUPS and figure.measure in ("sales", "net_sales", "gross_sales", "units"):
+        tests = (*query.conditions, Condition(f"{field.sql} IS NULL", ""))
+        rest = Query(conditions=tests, period=query.period, date=query.date, span=query.span)
+        if (found := _beside(shop, rest, figure.measure)) and found[0] > 0:
+            size = shown(figure, found[0], currency_of(shop.schema, query))
+            yield f"That leaves out {amount(figure, size)} with no {field.label}."
 
 
 def _charges_and_refunds(shop: Shop, query: Query) -> Iterator[str]:
@@ -179,6 +193,8 @@ def _days(shop: Shop, query: Query, result: Result) -> Iterator[str]:
     if query.date != "by.date" and "order_date" in shop.schema.catalogue.roles and periods:
         span = _widened(shop, span)
     yield from (_incomplete(period, span, shop.schema.today) for period in periods)
+    if query.versus and query.period and 1 < query.period.days < FEW_DAYS:
+        yield f"That is only {query.period.days} days, so a few orders can swing it."
     if query.versus and len(query.figures) == 1 and not query.fields:
         yield from _like_for_like(shop, query, span)
     elif query.versus and not all(period.is_covered_by(span) for period in periods):

@@ -20,13 +20,13 @@ OUT = '"Stock" <= 0'
 LOW = '"Stock" > 0 AND "To order" > 0'
 
 
-def stock_sql(inquiry: Inquiry) -> str:
+def stock_sql(inquiry: Inquiry, stated_level: int = 0) -> str:
     """It is a size or a colour that runs out, so the rows are variants where there are any."""
     stocked = reachable(inquiry.schema.joins, inquiry.roles["stock"].table)
     has_variants = inquiry.has("variant") and inquiry.roles["variant"].table in stocked
     columns = {"Product": "by.product"} | ({"Variant": "by.variant"} if has_variants else {})
     columns |= {"Stock": "measure.stock", **dict.fromkeys(("Days left", "To order"), "CAST(NULL AS INT)")}
-    demand, level, is_due = "0", "0", "measure.stock <= 0"
+    demand, level, is_due = "0", str(stated_level), "measure.stock <= 0"
     if inquiry.has("units", "order_date") and inquiry.span:
         recent, quarter = inquiry.last(PACE_DAYS), inquiry.last(QUARTER_DAYS)
         sold = during("measure.units", recent)
@@ -43,6 +43,8 @@ def stock_sql(inquiry: Inquiry) -> str:
     if inquiry.has("reorder_level"):
         columns["Reorder level"] = "sum(by.reorder_level)"
         level = "coalesce(sum(by.reorder_level), 0)"
+    elif stated_level:
+        columns["Reorder level"] = f"CASE WHEN measure.stock IS NOT NULL THEN {level} END"
     wanted = f"ceil(round({demand} + {level} - measure.stock, 6))"
     columns["To order"] = f"CASE WHEN {is_due} OR measure.stock < {level} THEN CAST({wanted} AS BIGINT) END"
     if coming := inquiry.column_named("stock", "on order", "incoming", "inbound shipped"):
@@ -75,9 +77,10 @@ def stock_words(inquiry: Inquiry, row: Row, in_full: bool = True) -> str:
     return ", ".join(said) + (f"; order {figure(short)}{aim * in_full}" if has_an_aim else "")
 
 
-def restock(inquiry: Inquiry) -> list[Evidence]:
+def restock(inquiry: Inquiry, stated_level: int = 0) -> list[Evidence]:
+    """`stated_level` is one reorder level for everything, where the tables have none."""
     inquiry.need("The shop's files have no stock levels", "stock", "product")
-    sql = stock_sql(inquiry)
+    sql = stock_sql(inquiry, stated_level)
     worth = '"Sales a month" DESC, ' * ('"Sales a month"' in sql)
     order = f'ORDER BY {OUT} DESC, CASE WHEN "Stock" > 0 THEN "Days left" END NULLS LAST, {worth}"Stock", 1'
     result, rows = inquiry.run(
@@ -86,6 +89,7 @@ def restock(inquiry: Inquiry) -> list[Evidence]:
     few = [row for row in rows if row["Stock"] > 0 and not row["To order"]]
     rows = [row for row in rows if row["Stock"] <= 0 or row["To order"]]
     is_paced = any(column.startswith("Sold in") for column in result.columns)
+    has_level = "Reorder level" in result.columns
     states = {
         "out of stock": sum(row["Stock"] <= 0 for row in rows),
         f"likely to run out within {SOON_DAYS} days": sum(
@@ -104,7 +108,7 @@ def restock(inquiry: Inquiry) -> list[Evidence]:
         result, rows = inquiry.run(f'SELECT * FROM ({sql}) WHERE "Stock" IS NOT NULL {order} LIMIT 3')
         if not rows:
             raise NoData(sentence("The shop's files have no stock level", inquiry.about))
-        checked = compress(states, (True, is_paced, inquiry.has("reorder_level")))
+        checked = compress(states, (True, is_paced, has_level))
         opening = spaced(
             sentence("Nothing", inquiry.about, "is", listed([*checked], "or")), "The lowest are:"
         )
@@ -112,7 +116,7 @@ def restock(inquiry: Inquiry) -> list[Evidence]:
     if is_paced and any(row["Stock"] > 0 for row in rows):
         notes = f"Days of supply go by sales {inquiry.last(PACE_DAYS).phrase}."
     if is_paced and rows[1:] and any(row["To order"] for row in rows):
-        spare = ", with the reorder level to spare" * inquiry.has("reorder_level")
+        spare = ", with the reorder level to spare" * has_level
         notes = spaced(f"The amounts cover {SOON_DAYS} days{spare}.", notes)
     if few:
         few.sort(key=lambda row: row["Stock"])
