@@ -40,10 +40,13 @@ class Facts:
     def has_date(self, day: Day) -> bool:
         """ "March 1998" is held by any day of that month, and by days on both sides of it.
 
-        Where a model reads on, so is the month before, which a change is from.
+        Where a model reads on, so is the month before, which a change is from, and a day with a year that
+        stands apart from it, as in a heading.
         """
         year, month, of_month = day
         dates = self._all.dates
+        if year and self.is_read_after and self.has_year(year):
+            dates = [(y or year, m, d) for y, m, d in dates]
         if of_month is None:
             months = [(y or 0, m) for y, m, _ in dates if y] or [(0, m) for _, m, _ in dates]
             months += [(y, m - 1) if m > 1 else (y and y - 1, 12) for y, m in months if self.is_read_after]
@@ -51,6 +54,9 @@ class Facts:
             if months and any(min(months) <= (y, month) <= max(months) for y in years):
                 return True
         return any(all(part in (None, held) for part, held in zip(day, d, strict=True)) for d in dates)
+
+    def has_year(self, year: int | Decimal) -> bool:
+        return 1900 <= year < 2100 and mentions(self.words, str(year))
 
     def has_number(self, readings: tuple[Number, ...]) -> bool:
         """Month names are known in English alone, so elsewhere a date's day stands as a number."""

@@ -25,17 +25,23 @@ spells them, and give docs its own question for each rule, in the documents' lan
 `that` share one string.
 - Steps must say exactly what is asked, with every condition. `contains` also matches inside words, `that` \
 is never a period, and `themes` knows only common topics.
+- with() and without() test the thing listed, counted or grouped by, else the order; `customer with(..)` \
+names it. Not bought since: without(order during since mar 2026). First bought in: cohort during 2025. A \
+period always follows `during`. `having` tests each thing listed or counted, else the last `by` field; \
+`each` ranks within the first. change() needs `by` a time field and takes no `vs`, which gives the change \
+itself.
 - Write a task in words only for what steps cannot say (the analyst then writes SQL or pandas, or reads \
 many texts), for the web and for other workers. A worker sees only its task: write one self-contained \
 sentence, with exact ids and names. One that applies a rule of the documents needs a docs task. Never put \
 customer data in a web task.
 - advice: true if the user asks what to do. language: the question's ISO 639-1 code.
 - explain: false if the results of steps, quoted one after another as found, are the answer. True if they \
-must be compared, combined, applied to a case or summed up, if the analyst has a task in words, or if the \
-question assumes what may be false. The writer can do sums with figures and dates, and ask once more after \
-seeing the results.
-- Facts, even ones given earlier or listed below, come only from tasks. For small talk or a question back, \
-give no task and a short "reply" with no fact; add "declined":true unless it is small talk.
+must be compared, combined, applied to a case or summed up, if the analyst has a task in words, if a \
+verdict is not the very thing asked, or if the question assumes what may be false. The writer can do sums \
+with figures and dates, and ask once more after seeing the results.
+- Facts, even ones given earlier or listed below, come only from tasks. For small talk, a question back, or \
+what no table or document could hold, give no task and a short "reply" with no fact: it may, and should, \
+name the data that the shop lacks. Add "declined":true unless it is small talk.
 - A request to change data that no worker can do is the step `write`.
 - "remember": the user's exact words, only if asked to keep something in mind for later.
 
@@ -51,7 +57,7 @@ other keys only where a rule calls for them.
 - Tasks count as t1, t2, ... and run at once. One that must see another's result adds, say, "needs":["t1"].
 {rules}"""
 # Only for a first turn: a later question may lean on the conversation, which no worker sees.
-AS_ASKED = 'If a lone task in words would only repeat the question, write it as "".'
+AS_ASKED = 'If your only task is in words and would repeat the question, give its worker and "task":"".'
 
 
 # A Plan in as few tokens as will do. What a model could overlook, it must always write.

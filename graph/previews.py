@@ -50,6 +50,13 @@ def verdict_of(item: Evidence) -> str:
     return found[1].lower() if found else ""
 
 
+def without_verdict(item: Evidence) -> str:
+    """Its text with no opening yes or no, which answers code's question and maybe not the user's."""
+    text = item.text.strip()
+    rest = text[len(verdict_of(item)) + 1 :].lstrip()
+    return rest[:1].upper() + rest[1:] if verdict_of(item) and rest else text
+
+
 def _first_rows(item: Evidence, room: int) -> list[list[Any]]:
     rows = item.rows[:PREVIEW_ROWS]
     while rows and len(as_data(rows)) > room:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from graph.facts import Facts, mentions
 from graph.figures import MARK, figures_in, marks_in
-from graph.previews import verdict_of
+from graph.previews import verdict_of, without_verdict
 from graph.references import REFERENCE, BadReference, filled, yes_or_no
 from tools.evidence import Evidence
 
@@ -45,6 +45,11 @@ def quoted(item: Evidence) -> str:
     return f"{_inert(item.text.strip())} [{item.id}]"
 
 
+def as_fact(item: Evidence) -> str:
+    """As it is quoted among a model's words, or in their place."""
+    return f"{_inert(without_verdict(item))} [{item.id}]"
+
+
 def _inert(text: str) -> str:
     """Nothing in it can pose as a mark, a link or an image."""
     return MARK.sub(r"(\1)", text).replace("![", "! [").replace("](", "] (")
@@ -62,7 +67,8 @@ def statements_in(
 ) -> list[Statement]:
     """Where a model then reads them, a figure that follows directly from the cells may pass too.
 
-    So may the question's own, in braces, where that model sees that it is only supposed.
+    So may the question's own, in braces, where that model sees that it is only supposed, and a verdict in
+    other words.
     """
     asked = Facts(Evidence(kind="passage", source="", text=question), language)
     facts = {item.id: Facts(item, language, is_read_after) for item in evidence}
@@ -74,7 +80,7 @@ def statements_in(
             agrees, denies = (
                 re.match(rf"\W*{yes_or_no(x, language)}(?![a-z])", text) for x in (is_yes, not is_yes)
             )
-            unsaid |= set() if agrees else {item.id}
+            unsaid |= set() if agrees or is_read_after else {item.id}
             denied |= {item.id} if denies else set()
     statements = []
     for number, line in enumerate(text.strip().splitlines()):
@@ -110,7 +116,7 @@ def assembled(
         for id_ in (id_ for statement in failed for id_ in statement.cites or unstated or items):
             if id_ not in given:
                 given.add(id_)
-                (above if line[0].is_listed else kept).append(quoted(items[id_]))
+                (above if line[0].is_listed else kept).append(as_fact(items[id_]))
     text = "\n".join([*above, "\n".join(kept).strip()]).strip()
     return Checked(text, frozenset(stated | given), sum(bool(statement.fault) for statement in statements))
 
@@ -131,13 +137,13 @@ def _judge(
     try:
         text = REFERENCE.sub(lambda found: _inert(filled(found[1], usable, language)), written)
         text = _DOUBLED_SIGN.sub(r"\1", text)
-        sources = _sources(own, [facts[id_] for id_ in cites], list(facts.values()), language)
+        sources = _sources(own, [facts[id_] for id_ in cites], list(facts.values()), asked, language)
     except BadReference as error:
         return str(error)
-    statement.is_quoted = _letters(text) in {_letters(facts[id_].item.text) for id_ in cites}
+    statement.is_quoted = _letters(text) in {_letters(without_verdict(facts[id_].item)) for id_ in cites}
     if not statement.is_quoted:
         if decided := denied & set(cites or facts):
-            return f"the verdict must be given as {{{min(decided)}.verdict}}"
+            return f"the opening is against {min(decided)}'s verdict: answer with no bare yes or no"
         if any(facts[id_].misplaces(text) for id_ in cites or facts):
             return "a figure stands beside the name of another row or column"
     told = (id_ for id_ in cites if id_ in referred or statement.is_quoted or _tells_of(text, facts[id_]))
@@ -152,10 +158,13 @@ def _letters(text: str) -> str:
     return " ".join(MARK.sub("", text).split()).strip(" .")
 
 
-def _sources(text: str, cited: list[Facts], everything: list[Facts], language: str) -> list[str]:
+def _sources(
+    text: str, cited: list[Facts], everything: list[Facts], asked: Facts, language: str
+) -> list[str]:
     """The evidence behind each number and date.
 
     They must be in what it cites. An id, a link or a name says what it is about, and may be in any.
+    One that cites nothing, such as a decline, may name the question's period.
     """
 
     def known(name: re.Match[str]) -> str:
@@ -167,6 +176,9 @@ def _sources(text: str, cited: list[Facts], everything: list[Facts], language: s
     for name in figures.names:
         if not any(facts.has_name(name) for facts in everything):
             raise BadReference(f"{name} is not in the evidence")
+    if not cited:
+        figures.dates = [day for day in figures.dates if not asked.has_date(day)]
+        figures.numbers = [each for each in figures.numbers if not asked.has_year(each[0].value)]
     found = [("a date", [facts for facts in pool if facts.has_date(day)]) for day in figures.dates]
     for readings in figures.numbers:
         found.append((f"{readings[0].value:f}", [facts for facts in pool if facts.has_number(readings)]))

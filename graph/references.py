@@ -10,7 +10,7 @@ from decimal import Decimal
 
 from graph.facts import Facts, mentions
 from graph.figures import Number
-from graph.previews import PREVIEW_ROWS, verdict_of
+from graph.previews import PREVIEW_ROWS, verdict_of, without_verdict
 from tools.evidence import Cell, is_number
 from tools.formats import DAYS, PERCENT, day, figure, money, percent
 from workers.invented_numbers import UNITS
@@ -40,7 +40,7 @@ def yes_or_no(is_yes: bool, language: str) -> str:
 def filled(reference: str, facts: Mapping[str, Facts], language: str) -> str:
     text = reference.strip()
     if text in facts:
-        return facts[text].item.text.strip()
+        return without_verdict(facts[text].item)
     mark, _, part = text.partition(".")
     if part == "verdict" and mark in facts and (verdict := verdict_of(facts[mark].item)):
         return yes_or_no(verdict == "yes", language)

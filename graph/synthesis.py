@@ -125,15 +125,20 @@ def _answer(plan: Plan, tasks: list[TaskResult], draft: Draft, cut_short: str) -
         return Answer(
             status="declined" if plan.declined or not text else "answered", answer=text or NO_SOURCE
         )
+    undone = (task for task in tasks if task.status != "done" and not task.optional)
     gaps = "\n".join(
-        dict.fromkeys(_gap(task) for task in tasks if task.status != "done" and not task.optional)
+        dict.fromkeys(
+            _gap(task)
+            for task in undone
+            if not (draft.lack and task.id in draft.unanswered and task.status == "empty")
+        )
     )
     gaps += f"\nThe supervisor stopped early. {cut_short}" if cut_short else ""
     return Answer(
         status="declined"
         if not draft.evidence
         else "partial"
-        if gaps or (noted and plan.declined)
+        if gaps or draft.lack or (noted and plan.declined)
         else "answered",
         answer="\n\n".join(part for part in (draft.text, draft.trouble, gaps.strip(), noted) if part),
         tasks=tasks,
@@ -148,7 +153,7 @@ def _as_it_served(task: TaskResult, draft: Draft) -> TaskResult:
         return task.model_copy(update={"status": "done", "note": ""})
     if task.id not in draft.unanswered or task.status != "done":
         return task
-    own = (
+    own = draft.lack or (
         "That is not in the documents." if task.worker == "policy" else "What was found does not answer this."
     )
     return task.model_copy(update={"status": "empty", "note": (task.handed_from and task.note) or own})

@@ -10,7 +10,7 @@ from graph.events import TaskResult
 from graph.figures import marks_in
 from graph.plan import Plan
 from graph.previews import DATA_RULE, as_data, verdict_of, with_cells
-from graph.receipts import Statement, assembled, checked, quoted
+from graph.receipts import Statement, as_fact, assembled, checked, quoted
 from models.chat import Chat
 from models.errors import ModelError
 from models.prompt import Prompt
@@ -18,30 +18,32 @@ from tools.evidence import Evidence
 
 WRITER = f"""\
 Answer a shop team's question from the evidence alone: in plain text, in the question's language, in under \
-100 words, with only the figures that answer it.
+100 words, with only the figures that answer it. The first sentence answers the question as put.
 - End each sentence that states a fact with its evidence's mark, like [e1]. Say in a few words what a \
 figure measures, and keep any remark on what it leaves out. Give no cause or rule that the evidence does \
 not give. If the question assumes what the evidence contradicts, say so first.
-- Code fills in braces. {{e1.B2}} is the cell in column B, row 2 of e1, with its column's unit; add any \
-other unit yourself. Never calculate: write {{e1.B2 - e1.B1}}, {{(e1.B2 - e1.B1) / e1.B1 %}} (a fraction, \
-shown as a percentage), abs(), ceil(), floor(), {{2026-03-05 + 30}} (a date) or {{2026-04-04 - 2026-03-05}} \
-(days). Braces may use the numbers and dates of the evidence and of the question. {{e1}} is the whole of \
-e1's text.
-- Where evidence has a verdict, give it as {{e1.verdict}}, which becomes yes or no in your language. Open \
-with it if it answers the question as put.
+- Code fills in braces. {{e1.B2}} is the cell in column B, row 2 of e1, with its column's unit, which sums \
+keep; add any other unit yourself. Never calculate: write {{e1.B2 - e1.B1}}, \
+{{(e1.B2 - e1.B1) / e1.B1 %}} (a fraction, shown as a percentage), abs(), ceil(), floor(), \
+{{2026-03-05 + 30}} (a date) or {{2026-04-04 - 2026-03-05}} (days). Braces may use the numbers and dates of \
+the evidence and of the question. {{e1}} is the whole of e1's text: use it for a long list. If you see fewer \
+rows than total_rows, say so.
+- {{e1.verdict}} becomes e1's yes or no in your language. Open with it only if that very thing is asked. \
+Otherwise give its fact in words, with no bare yes or no.
 - Copy other numbers, in digits, and ids and names from the evidence. Give a name as it is spelled there, \
 even beside its translation. A number or date that only the question has goes in braces too, like {{80}}.
 - If asked for advice, follow the facts with two or three recommendations, as "- " lines.
 - If the results show that one more look at the shop's orders, tables or documents is needed, reply with \
 only a line like: ASK: a self-contained question, with exact names and dates
-- If what a task was for cannot be known, do not answer something else. Write only a line like: NOT_FOUND t1
+- If what a task was for cannot be known, do not answer something else. Write a line like: NOT_FOUND t1: a \
+sentence that names the data that is lacking. One closely related fact may follow on the next line.
 - {DATA_RULE}"""
 TRANSLATOR = f"""\
 Translate the text into the language of the question, and reply with nothing else. Add and drop nothing. \
 Keep its lines, and copy its numbers, names and commands. {DATA_RULE}"""
 BRIEF_WORDS = 150
 
-_NOT_FOUND = re.compile(r"^.*?NOT_FOUND(.*)\n?", re.MULTILINE)
+_NOT_FOUND = re.compile(r"^.*?NOT_FOUND(.*?)(?:: (.{8,}))?$\n?", re.MULTILINE)
 _ASK = re.compile(r"^\W*ASK:(.*)\n?", re.MULTILINE)
 _INTRICATE = re.compile(r"(?is)\bselect\b.*(\b(select|join|over|case)\b|\|\||/|[\d)] ?\*)")
 _JSON = re.compile(r'^[^\n]*\{\s*".*\}[^\n]*$|^\s*[][]\s*$', re.MULTILINE | re.DOTALL)  # such as a tool call
@@ -55,6 +57,7 @@ class Draft:
     replaced: int = 0
     trouble: str = ""  # why the model's words are missing
     wanted: str = ""  # in place of an answer: what the model would look up first
+    lack: str = ""  # the part of the text that says what the data lacks
 
 
 @dataclass(frozen=True)
@@ -75,14 +78,14 @@ async def word(findings: Findings, chat: Chat) -> Draft:
         first = await _attempt(prompt, findings, chat)
     except ModelError as error:
         trouble = f"{'The facts are shown as they were found. ' * bool(evidence)}{error}"
-        return Draft(facts_of(evidence), evidence, trouble=trouble)
+        return Draft("\n".join(map(as_fact, evidence)), evidence, trouble=trouble)
     draft, statements = first
     if faults := [{"wrote": each.written.strip(), "fault": each.fault} for each in statements if each.fault]:
         wrote = as_data([{"your answer": "\n".join(each.written for each in statements)}, *faults])
         again = f"{prompt.user}\n\n{wrote}\nWrite the whole answer again. Mend or leave out what has a fault."
         with suppress(ModelError):
             second, _ = await _attempt(replace(prompt, user=again), findings, chat)
-            return second if second.replaced <= draft.replaced and second.evidence else draft
+            return second if second.replaced <= draft.replaced and (second.evidence or second.lack) else draft
     return draft
 
 
@@ -90,23 +93,28 @@ async def _attempt(prompt: Prompt, findings: Findings, chat: Chat) -> tuple[Draf
     reply, plan = _JSON.sub("", await chat.reply(prompt)), findings.plan
     if findings.may_ask and (asked := _ASK.search(reply)) and asked[1].strip():
         return Draft(wanted=asked[1].strip()), []
-    reply, offered = _ASK.sub("", reply), [*findings.evidence, *findings.spare]
-    unanswered = _unanswered(reply, offered)
-    found = [item for item in findings.evidence if item.task not in unanswered]
+    reply = _ASK.sub("", reply)
     named = set(re.findall(r"\be\d+", reply))
-    evidence = found + [item for item in findings.spare if item.id in named]
-    if not evidence:
+    evidence = findings.evidence + [item for item in findings.spare if item.id in named]
+    unanswered = _unanswered(reply, [*findings.evidence, *findings.spare])
+    lacks = " ".join(lack for _, lack in _NOT_FOUND.findall(reply)).strip()
+    words = _NOT_FOUND.sub(lambda line: f"{line[2]}\n" if line[2] else "", reply)
+    found = [item for item in evidence if item.task not in unanswered]
+    if not (found or lacks):
         return Draft(unanswered=unanswered), []
-    statements = await examined(_NOT_FOUND.sub("", reply), findings.question, evidence, plan.language, chat)
-    written = assembled(statements, evidence)
-    if not written.stated:
-        advice = [line for line in written.text.splitlines() if plan.advice and line.startswith("- ")]
-        text = "\n\n".join(filter(None, [facts_of(evidence), "\n".join(advice)]))
+    statements = await examined(words, findings.question, evidence, plan.language, chat, _asked(findings))
+    reasons = [each for each in statements if lacks and each.written.strip() in lacks]
+    lack = "".join(each.text for each in reasons if not each.fault).strip()
+    # No evidence can stand in for what is lacking.
+    written = assembled([each for each in statements if not (each.fault and each in reasons)], found)
+    if written.stated:
+        left_out = _left_out(found, written.stated, findings.tasks) if "NOT_FOUND" not in reply else []
+        text = "\n".join([written.text, *map(as_fact, left_out)])
     else:
-        left_out = _left_out(evidence, written.stated, findings.tasks)
-        text = "\n".join(filter(None, [facts_of(left_out), written.text]))
-    cited = marks_in(text)
-    return Draft(text, [e for e in evidence if e.id in cited], unanswered, written.replaced), statements
+        advice = [line for line in written.text.splitlines() if plan.advice and line.startswith("- ")]
+        text = "\n\n".join(filter(None, [lack, "\n".join(map(as_fact, found)), "\n".join(advice)]))
+    cited = [item for item in evidence if item.id in marks_in(text)]
+    return Draft(text, cited, unanswered, written.replaced, lack=lack), statements
 
 
 async def translated(text: str, question: str, language: str, chat: Chat) -> str:
@@ -166,40 +174,45 @@ def _is_result(item: Evidence) -> bool:
 
 def _prompt(findings: Findings, room: int) -> Prompt:
     """`room` is the context's size in tokens, taken as characters: a third of it, or all at the worst."""
-    asked = [
+    found = [with_cells(item, room // len(findings.evidence)) for item in findings.evidence]
+    found += [with_cells(item) for item in findings.spare]
+    notes = "\nAdvice is asked for." * findings.plan.advice + "\nYou cannot ASK now." * (not findings.may_ask)
+    user = f"Evidence:\n{as_data([*_asked(findings), *found])}\n\nQuestion: {findings.question}{notes}"
+    return Prompt("synthesis", WRITER, user, max_tokens=900)
+
+
+def _asked(findings: Findings) -> list[dict[str, str]]:
+    return [
         {"task": task.id, "asked": task.task}
         | ({} if task.status == "done" else {"found nothing": task.note})
         for task in findings.tasks
     ]
-    found = [with_cells(item, room // len(findings.evidence)) for item in findings.evidence]
-    found += [with_cells(item) for item in findings.spare]
-    notes = "\nAdvice is asked for." * findings.plan.advice + "\nYou cannot ASK now." * (not findings.may_ask)
-    user = f"Evidence:\n{as_data(asked + found)}\n\nQuestion: {findings.question}{notes}"
-    return Prompt("synthesis", WRITER, user, max_tokens=900)
 
 
 def _unanswered(reply: str, evidence: Sequence[Evidence]) -> frozenset[str]:
-    """The tasks that NOT_FOUND lines name or, if they name none, those that the reply does not cite."""
-    lines = _NOT_FOUND.findall(reply)
-    named = {item.task for item in evidence} & set(re.findall(r"[\w-]+", " ".join(lines)))
-    marks = marks_in(_NOT_FOUND.sub("", reply))
+    """The uncited tasks that NOT_FOUND names. All uncited ones, if it names none or nothing is cited."""
+    lines, tasks = [ids for ids, _ in _NOT_FOUND.findall(reply)], {item.task for item in evidence}
+    named = tasks & set(re.findall(r"[\w-]+", " ".join(lines)))
+    marks = re.findall(r"\be\d+", _NOT_FOUND.sub(r"\2 ", reply).lower())
     used = {item.task for item in evidence if item.id in marks}
-    return frozenset((named or {item.task for item in evidence}) - used if lines else ())
+    return frozenset((named if named and used else tasks) - used if lines else ())
 
 
 def _left_out(
     evidence: Sequence[Evidence], stated: frozenset[str], tasks: Sequence[TaskResult]
 ) -> list[Evidence]:
-    """Each verdict that the text does not give, and the first find of each task that it passes over.
+    """Each verdict that the text does not give, and a one-line result of each task that it passes over.
 
-    A task that another built on, or that a second look went beyond, was only a step on the way.
+    A task that another built on, or that a second look went beyond, was only a step on the way. Passages and
+    tables that the writer had no use for would bury its answer.
     """
     covered = {item.task for item in evidence if item.id in stated}
     covered |= {need for task in tasks if task.id in covered for need in task.needs}
     covered |= {task.id for task in tasks if task.optional}
     missing = []
     for item in evidence:
-        if item.id not in stated and (verdict_of(item) or item.task not in covered):
+        is_brief = _is_result(item) and "\n" not in item.text.strip()
+        if item.id not in stated and (verdict_of(item) or (is_brief and item.task not in covered)):
             covered.add(item.task)
             missing.append(item)
     return missing

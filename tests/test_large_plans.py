@@ -210,6 +210,15 @@ def test_the_analyst_looks_at_a_result_without_personal_values_and_asks_again(sh
     assert len(shop.requests) == 2 + 4
 
 
+@pytest.mark.parametrize(("task", "is_hinted"), [("Mugs or pots?", False), ("Sales in OR?", True)])
+def test_a_word_is_not_taken_for_a_two_letter_code(shop, task, is_hinted):
+    shop.write(
+        "stores.csv", "store_id,state\n" + "".join(f"{n},{'OR' if n % 2 else 'CA'}\n" for n in range(20))
+    )
+    shop.script(sql("SELECT count(stores.*) FROM shop")).ask(task, "--worker", "analyst")
+    assert ("the value 'OR'" in shop.requests[0].user) == is_hinted
+
+
 def test_hundreds_of_texts_are_read_in_batches_and_counted_by_code(shop):
     texts = [f"The {'lid leaks' if n % 3 else 'tea is stale'} in tin {n}" for n in range(240)]
     shop.write("reviews.csv", "review_id,text\n" + "".join(f"{n},{text}\n" for n, text in enumerate(texts)))

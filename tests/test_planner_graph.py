@@ -229,7 +229,7 @@ def test_the_clock_stops_while_an_embedded_model_loads(desk, monkeypatch):
     ("claim", "more", "quoted"),
     [
         (0.99, {}, True),
-        (0.9, {}, False),
+        (0.8, {}, False),
         (0.99, {"explain": True}, False),
         (0.99, {"advice": True}, False),
         (0.99, {"language": "de"}, False),

@@ -183,7 +183,7 @@ def test_a_factless_or_failed_reply_still_shows_the_facts(desk, reply):
 
 def test_a_result_that_the_model_leaves_out_is_added_and_advice_is_kept(desk):
     answer = two_results(desk, "You have 30 days [e2].\n- Say so at checkout.", advice=True).ask()
-    assert answer.answer == "Revenue was 1,234.50. [e1]\nYou have 30 days [e2].\n- Say so at checkout."
+    assert answer.answer == "You have 30 days [e2].\n- Say so at checkout.\nRevenue was 1,234.50. [e1]"
 
 
 @pytest.mark.parametrize("reply", ["NOT_FOUND t1", "NOT_FOUND", "Nothing on that. NOT_FOUND [e1]"])
@@ -262,10 +262,86 @@ def test_figures_may_not_swap_columns():
 
 def test_a_verdict_is_given_by_code():
     verdict = [fact("No, order O001500 could be returned until 28 September 2026.", "order", id="e1")]
-    assert checked("Ja, das geht noch [e1].", verdict, "de").text == quoted(verdict[0])
+    assert checked("Ja, das geht noch [e1].", verdict, "de").text.startswith("Order O001500 could be")
     assert not checked("Die Frist läuft noch lange [e1].", verdict, "de").stated
     true = "{e1.verdict}, die Frist für O001500 endete am 28. September 2026 [e1]."
     assert checked(true, verdict, "de").text == true.replace("{e1.verdict}", "Nein")
+
+
+def under_warranty(desk, *replies):
+    verdict = fact("Yes, the warranty on order 77 runs until 5 May 2028.", "order")
+    workers = {"orders": Stub([verdict]), "policy": Stub([passage("Drops are not covered: we charge $14.")])}
+    return desk(plan(("orders", "a"), ("policy", "b"), explain=True), *replies, workers=workers)
+
+
+@pytest.mark.parametrize(
+    ("reply", "shown"),
+    [
+        (
+            "No, it costs $14 [e2].",
+            "No, it costs $14 [e2].\nThe warranty on order 77 runs until 5 May 2028. [e1]",
+        ),
+        ("It is covered until 5 May 2028 [e1].", "It is covered until 5 May 2028 [e1]."),
+        ("{e1}", "The warranty on order 77 runs until 5 May 2028. [e1]"),
+        ("It is covered until 6 May 2028 [e1].", "The warranty on order 77 runs until 5 May 2028. [e1]"),
+        ("{e1.verdict}, until 5 May 2028 [e1].", "Yes, until 5 May 2028 [e1]."),
+    ],
+)
+def test_only_the_writer_opens_with_a_verdict_and_its_fact_is_given_once(desk, reply, shown):
+    assert under_warranty(desk, reply, reply).ask().answer == shown
+
+
+def test_passages_and_tables_that_the_writer_passes_over_are_not_pasted(desk):
+    workers = {"analyst": Stub("By month:\n- May: 4\n- June: 5"), "policy": Stub([passage("It sold out.")])}
+    workers["orders"] = Stub("The stock is 0.")
+    tasks = plan(("analyst", "a"), ("policy", "b"), ("orders", "c"), explain=True)
+    assert desk(tasks, "We have 0 left [e3].", workers=workers).ask().answer == "We have 0 left [e3]."
+
+
+LACK = "The shop's files hold no advertising spend for November 2026."
+
+
+@pytest.mark.parametrize(
+    ("reply", "status", "shown"),
+    [
+        (f"NOT_FOUND t2: {LACK}", "declined", LACK),
+        (
+            f"NOT_FOUND t2: {LACK}\nRevenue was 1,234.50 [e1].",
+            "partial",
+            f"{LACK}\nRevenue was 1,234.50 [e1].",
+        ),
+        (
+            f"NOT_FOUND t1: {LACK}\nRevenue was 1,234.50 [e1].",
+            "partial",
+            f"{LACK}\nRevenue was 1,234.50 [e1].",
+        ),
+        ("NOT_FOUND t2", "declined", "What was found does not answer this.\nThat is not in the documents."),
+        (
+            "NOT_FOUND t2: Only 950 was spent.",
+            "declined",
+            "What was found does not answer this.\nThat is not in the documents.",
+        ),
+    ],
+)
+def test_a_decline_comes_first_and_says_what_is_lacking(desk, reply, status, shown):
+    shop = two_results(desk, reply)
+    shop.endpoint.script.append(reply)
+    answer = shop.ask("What did ads return in November 2026?")
+    assert (answer.status, answer.answer) == (status, shown)
+
+
+def test_the_planners_decline_may_name_the_period_asked_about(desk):
+    answer = desk(plan(reply=LACK, declined=True)).ask("What did ads return in November 2026?")
+    assert (answer.status, answer.answer) == ("declined", LACK)
+
+
+@pytest.mark.parametrize(("year", "replaced"), [(2026, 0), (2025, 1)])
+def test_a_day_takes_its_passages_year_and_the_checker_sees_what_was_asked(desk, year, replaced):
+    workers = {"policy": Stub([passage("Diary 2026. Stock notes; 30 October: the last pot went.")])}
+    reply = f"It sold out on 30 October {year} [e1]."
+    shop = desk(plan(("policy", "pots in Leeds"), explain=True), reply, reply, workers=workers)
+    assert shop.ask().replaced == replaced
+    assert replaced or '"asked":"pots in Leeds"' in shop.endpoint.checks[0].user
 
 
 INVENTED = "Revenue was 1,234.50 [e1]. Returns rose after a supplier recall [e2]."

@@ -47,6 +47,10 @@ ANSWERS = {
     'list customer where with("soil") and without("steel")': "- Bo Kim\n- Cy Roe",
     'list product where "cy@example.com"': "The only product for Cy Roe is Top Soil 5 Litre.",
     "list customer where without(order)": "Di Fox",
+    "show customers where without(orders > 0 during since mar) during jan": "2026 without orders since",
+    "show customers where with(new during jan) during 2026": "in 2026 whose first order was in January 2026",
+    "show sales where cohort during jan during 2026": "in 2026 from customers whose first order was in Jan",
+    'show sales, units where product contains "Steel"': "For products whose name contains “Steel”, ",
     'list email of customer top 1 by "age"': "the highest age is di@example.com: 60.",
     "show sales by product top 1 ; show stock where that": "We have 3 units of Steel Spade in stock.",
 }

@@ -1,5 +1,6 @@
 """The analyst's way with a capable model: it writes the query, and code checks and runs it."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from data.catalogue.measures import groups, measures
@@ -19,7 +20,7 @@ INPUT_PREVIEW = 1500
 RULES = """\
 Write one DuckDB SELECT that answers the task. Reply {"sql":"..."}, with other keys only as told.
 `shop` is all tables joined: each aggregate is taken over its own table's rows, so never join by hand to \
-sum. Real tables, joins, subqueries, CTEs and windows work too. Count with count(table.id).
+sum. Real tables, joins, subqueries, CTEs and windows work too. Count a table's rows with count(table.*).
 Where they fit, use the measures and groups below, which know what counts as a sale: SELECT by.product, \
 measure.sales FROM shop WHERE by.date >= '2026-01-01'. They need FROM shop alone, imply GROUP BY, and take \
 FILTER (WHERE ..) and windows.
@@ -27,8 +28,9 @@ For cohorts, baskets and sequences, start from a CTE like SELECT by.order, by.da
 shop, adding the groups or columns that you need: with a measure, it has one row a group, and only real sales.
 Fields (marked =) are used like columns and apply their own filters: prefer them.
 Do all arithmetic in the query. Give names beside ids, and name computed columns in plain words. Return all \
-that the task asks, in at most 20 rows. No row is no answer: where "none" may be one, count. Take literals \
-only from the task, its hints and earlier results.
+that the task asks, the most telling rows first: only 20 are read out, so never cut a list to fit. No row \
+is no answer: where "none" may be one, count. Take literals only from the task, its hints and earlier \
+results.
 To see a result before you write the final query, add "look":true.
 To learn what texts say, select them first, all of them, then any column that tells what each is about, and \
 add "read":true: they are then read for the task.
@@ -104,5 +106,9 @@ def _earlier(inputs: Sequence[Evidence]) -> Iterator[str]:
 
 def _hints(lexicon: Lexicon, task: str) -> Iterator[str]:
     found = [(column, value) for column, value in lexicon.values_in(stems(task)) if not column.derived]
+    # A two-letter code may spell a word, as OR and IN do, so it counts only in its own case.
+    found = [
+        (column, value) for column, value in found if len(value) > 2 or value in re.findall(r"\w+", task)
+    ]
     for column, value in sorted(found, key=lambda pair: (-len(pair[1]), pair[0].table, pair[0].name))[:8]:
         yield f"Hint: {spelled(column.table, column.name)} has the value {literal(value)}."

@@ -80,6 +80,7 @@ class Condition:
     subjects: tuple[Subject, ...] = ()  # the values that it keeps
     column: Column | None = None
     shown: tuple[Field | Figure, ...] = ()  # what it tests, where a list should give that too
+    is_dated: bool = False  # its label ends in a period of its own, which the query's must not follow
 
 
 NOT_CANCELLED = Condition("NOT by.is_cancelled", "")
@@ -132,8 +133,9 @@ class Query:
     def scope(self) -> str:
         """The same in words, to follow a noun: "for Kettle in Japan in May 2026"."""
         when = [self.date_label, self.period.phrase] if self.period else []
-        labels = [condition.label for condition in self.conditions if condition.label]
+        labels = [test.label for test in self.conditions if not test.is_dated] + when
+        labels = list(filter(None, labels + [test.label for test in self.conditions if test.is_dated]))
         for place in range(len(labels) - 1, 0, -1):
             if labels[place].startswith("with ") and labels[place - 1].startswith("with "):
                 labels[place] = f"and {labels[place].removeprefix('with ')}"
-        return plainer(" ".join(filter(None, [*labels, *when])))
+        return plainer(" ".join(labels))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from data.names import literal, quote
+from tools.analysis.period import Period
 from tools.analysis.query import Condition, Field, Figure, reference
 from tools.formats import PERCENT, figure, listed, plural
 from tools.result import is_verbatim
@@ -29,6 +30,7 @@ _STATES = {
     "lapsed": "from lapsed customers",
 }
 _OF_CUSTOMERS = ("orders", "lifetime_value")
+_NAMED = ("product", "variant", "category", "vendor", "customer")
 _KINDS_OF_ROW = {"order": "orders", "review": "reviews", "customer": "customers", "product": "units"}
 
 
@@ -95,13 +97,17 @@ class Filters:
     def _dated(self, term: Term, text: str) -> Condition:
         period = self.calendar.period(text)
         if term.name == "cohort":
-            return Condition(period.sql("by.cohort"), f"whose first order was {period.phrase}", period.name)
+            return Condition(period.sql("by.cohort"), self._of_cohort(period), period.name, is_dated=True)
         if term.name in TIME_FIELDS:
             return Condition(period.sql(self.terms.date_sql), period.phrase, period.name)
         column = self.terms.column(term, DATES)
         return Condition(
             period.sql(reference(column)), f"with {self.terms.label(column)} {period.phrase}", period.name
         )
+
+    def _of_cohort(self, period: Period) -> str:
+        is_of_customers = self.subject and self.subject.name == "customer"
+        return "from customers " * (not is_of_customers) + f"whose first order was {period.phrase}"
 
     def _text(self, test: Filter, term: Term) -> Condition:
         field, words = self.terms.field(term), test.value.words if test.value else test.number
@@ -116,8 +122,15 @@ class Filters:
             sql = (
                 word if self.terms.lexicon.rows(f"SELECT {field.sql} FROM shop WHERE {word} LIMIT 1") else sql
             )
-        whose = "that mention" if field.name == "review" else f"whose {field.label} {verb}"
-        return Condition(sql, f"{whose} “{words}”", words)
+        if field.name == "review":
+            lead = "that mention"
+        elif field.name in _NAMED:
+            lead = f"for {plural(field.label)} " * (field != self.subject) + f"whose name {verb}"
+        else:
+            lead = (
+                f"{'whose' if self.subject and not self.subject.grain else 'where the'} {field.label} {verb}"
+            )
+        return Condition(sql, f"{lead} “{words}”", words)
 
     def _compared(self, test: Filter, term: Term) -> Condition:
         terms, value = self.terms, test.value or Term()
@@ -225,7 +238,8 @@ class Filters:
         )
         label = f"with no {total.label}" if is_none else f"with {total.label} {_SAID[test.op]} {said}"
         if total.counts and test.number and not is_none:
-            label = f"with {_COUNTED[test.op]} {said} {total.label}"
+            is_any = (test.op, test.number) in ((">", "0"), (">=", "1"))
+            label = f"with {total.label}" if is_any else f"with {_COUNTED[test.op]} {said} {total.label}"
         return Condition(f"{total.sql()} {test.op} {other}", label, shown=() if is_none else (total,))
 
     def _number(self, number: str, unit: str, field: Field | None = None) -> tuple[str, str]:
@@ -290,10 +304,11 @@ class Filters:
         ]
         label = " ".join(filter(None, words)).removeprefix("with ").removeprefix("for ")
         label = f"{'with' if test.op == 'with' else 'with no' if kind else 'without'} {label}"
+        if period and subject.name == "customer" and [str(each) for each in test.filters] == ["new"]:
+            label = f"whose first order was {'not ' * (test.op == 'without')}{period.phrase}"
         label = label if subject == self.subject else f"for {plural(subject.label)} {label}"
-        return Condition(
-            f"{subject.identity} {'IN' if test.op == 'with' else 'NOT IN'} ({keys})", label, label
-        )
+        sql = f"{subject.identity} {'IN' if test.op == 'with' else 'NOT IN'} ({keys})"
+        return Condition(sql, label, label, is_dated=bool(period))
 
     def _kind_of_row(self, term: Term) -> Figure | None:
         if not term.words:
