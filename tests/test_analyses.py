@@ -157,6 +157,7 @@ def test_complaints_leave_out_praise_and_what_is_denied(shop):
 def test_return_reasons_are_counted_with_a_note(shop):
     assert answer(shop, "themes returns") == (
         "The most common reason is “arrived bent”, in 5 of the 7 returns (71.4%). "
+        "Those are all for Baker's Tray. "
         "For example: “One corner was bent”. Others:\n- Unwanted (2)"
     )
 
@@ -165,10 +166,49 @@ def test_a_table_of_tickets_is_read_by_period(tmp_path):
     said = ["My parcel is two weeks late and still has not come.", "You charged my card twice for one order."]
     rows = [[n, f"2026-0{5 + n // 6}-02", f"{said[n >= 6 or n == 0]} Please help {n}."] for n in range(9)]
     shop = shop_of(tmp_path, tickets=("ticket_id,opened,message", rows))
-    assert "about delivery, in 5 of the 9 tickets" in answer(shop, "themes bad")
-    assert "about refunds and billing, in 3 of the 3 tickets in June 2026" in answer(
+    assert "about delivery, in about 5 of the 9 tickets" in answer(shop, "themes bad")
+    assert "about refunds and billing, in about 3 of the 3 tickets in June 2026" in answer(
         shop, 'themes bad where "tickets" during jun 2026'
     )
+
+
+def reviewed(folder, first_month):
+    """Two lamps are praised all year. The shade of one frays, in reviews from `first_month` on."""
+    said = [
+        "The shade started fraying within days.",
+        "Nice light but the shade has frayed already.",
+        "Loose threads all round the shade. The fraying gets worse every week.",
+    ]
+    rows = [
+        [product, 5, "It looks beautiful." if n else "Great value for money.", f"2025-{month:02}-1{n}"]
+        for month in range(1, 13)
+        for product, n in (("Arc Lamp", 0), ("Desk Lamp", 1), ("Desk Lamp", 2))
+    ]
+    rows += [["Arc Lamp", 5, "Quick delivery.", f"2025-{month:02}-20"] for month in range(1, 13)]
+    rows += [["Arc Lamp", 2, said[n % 3], f"2025-{max(12 - n % 12, first_month):02}-05"] for n in range(15)]
+    lines = [
+        ["A1", "2025-06-01", "Ann", "France", "delivered", name, 1, 5] for name in ("Arc Lamp", "Desk Lamp")
+    ]
+    return shop_of(
+        folder, orders=(LINE, lines), reviews=("product_name,rating,review_text,review_date", rows)
+    )
+
+
+def test_one_complaint_in_many_words_is_one_theme_with_its_product_and_start(tmp_path):
+    shop = reviewed(tmp_path, first_month=9)
+    [bad] = ask(shop, "themes bad")
+    assert [row[2] for row in bad.rows] == [15]
+    assert "shade" in bad.rows[0][0] and "fray" in bad.rows[0][0]
+    assert (
+        "in about 15 of the 63 reviews. Those are all for Arc Lamp and all since September 2025." in bad.text
+    )
+    lines = answer(shop, 'themes where "Arc Lamp"').splitlines()
+    assert lines[1].startswith("- Complaints") and "(about 15, all since September 2025)" in lines[1]
+    assert lines[2].startswith("- Praise")
+
+
+def test_a_complaint_that_was_always_there_is_given_no_start(tmp_path):
+    assert "since" not in answer(reviewed(tmp_path, first_month=1), "themes bad")
 
 
 def test_a_sample_stands_for_too_many_texts():
@@ -224,7 +264,7 @@ def test_findings_are_ranked_by_the_money_at_stake(shop):
         "lapsed_customers": "Ines Roca",
     }
     assert [f.stake for f in found] == sorted((f.stake for f in found), reverse=True)
-    assert "7 complain about leaks" in next(f.text for f in found if f.kind == "poor_rating")
+    assert "about 7 mention leaks" in next(f.text for f in found if f.kind == "poor_rating")
 
 
 def test_advice_keeps_to_what_was_asked_about(shop):

@@ -218,10 +218,11 @@ class _Checks(Inquiry):
             with suppress(ModelError, NoData):  # the finding stands without it
                 reading = read(inquiry, self.embedder, source, f"by.product = {literal(row['Product'])}", 800)
                 if theme := next((t for t in reading.themes if not t.is_praise and t.count > 1), None):
-                    count = f"{'about ' * bool(reading.sampled)}{theme.count:,}"
+                    count = f"{'about ' * (not reading.is_exact)}{theme.count:,}"
                     if source.reason:
                         return f"; the commonest reason is “{theme.label.lower()}” ({count})"
-                    said = f"complain about {theme.label.lower()}" if theme.label else "say much the same"
+                    is_topic = theme.label and not theme.is_own_words  # else the quotation names it
+                    said = f"mention {theme.label.lower()}" if is_topic else "say much the same"
                     return f"; {count} {said}" + f": {quoted(theme)}" * bool(theme.quote)
         return ""
 

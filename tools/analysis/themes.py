@@ -1,12 +1,18 @@
 """What people say: in reviews, in return reasons and notes, or in a table of complaints."""
 
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 
+from data.errors import ShopError
 from data.names import singular, words
 from data.schema import Column, Table
 from tools.analysis.figures import NoData
-from tools.analysis.inquiry import Inquiry, bulleted, counted, sentence, share
+from tools.analysis.inquiry import Inquiry, Row, bulleted, counted, named, sentence, share
+from tools.analysis.period import bucket_name
 from tools.analysis.query import reference
 from tools.analysis.replies import MAX_WORDS
 from tools.analysis.topics import MOST_EMBEDDED, Text, Theme, themes_in
@@ -18,8 +24,11 @@ if TYPE_CHECKING:
     from models.embeddings import Embedder
 
 MOST_TEXTS = 300_000  # different ones
+MOST_NAMES = 5000
 SHOWN = 5
 QUOTE_WORDS = 20
+MOSTLY, NEARLY_ALL = 0.7, 0.9
+UNLIKELY = 4.6  # where this many were to be expected, chance gives none once in a hundred
 MOST_REASONS = 40  # a column with more is free text
 _MESSAGES = {"complaint", "ticket", "feedback", "support", "issue", "survey", "enquiry", "inquiry", "case"}
 _WORDS = {"message", "body", "text", "comment", "description", "subject"}
@@ -41,6 +50,7 @@ class ThemesFound:
     total: int
     sampled: int = 0  # how many were read, if not all
     average: float | None = None
+    is_exact: bool = False  # a count by meaning never is
 
 
 def messages_in(table: Table) -> Source | None:
@@ -89,19 +99,8 @@ def sources(inquiry: Inquiry) -> dict[str, Source]:
 def read(
     inquiry: Inquiry, embedder: "Embedder", source: Source, test: str = "", most: int = MOST_EMBEDDED
 ) -> ThemesFound:
-    period = inquiry.query.period
-    if period and not source.date:
-        raise NoData(f"The {source.noun}s have no dates, so I can't pick those {period.phrase}.")
-    tests = test, period.sql(reference(source.date)) if period and source.date else ""
-    named = {"Reason": source.reason, "Text": source.text, "Rating": source.rating}
-    columns = {title: reference(column) for title, column in named.items() if column}
-    given = " OR ".join(
-        f"{reference(c)} IS NOT NULL" for c in (source.reason, source.text) if c and source.reason
-    )
-    table = (source.reason or source.text or next(iter(inquiry.roles.values()))).table
-    rows_sql = inquiry.sql(columns | {"Count": f'count("{table}".*)'}, *tests, given)
-    result, rows = inquiry.run(
-        f'SELECT * FROM ({rows_sql}) WHERE "Count" > 0 ORDER BY "Count" DESC', MOST_TEXTS
+    result, rows = _tally(
+        inquiry, source, {"Reason": source.reason, "Text": source.text, "Rating": source.rating}, test
     )
     if result.total_rows > MOST_TEXTS:
         raise NoData(f"That is over {MOST_TEXTS:,} {source.noun}s. Name a product or a period.")
@@ -122,7 +121,7 @@ def read(
                     frozenset([str(reason)]),
                 )
             )
-        return ThemesFound(result, sorted(themes, key=lambda theme: -theme.count), total)
+        return ThemesFound(result, sorted(themes, key=lambda theme: -theme.count), total, is_exact=True)
     rated = [row for row in rows if row.get("Rating") is not None]
     average = sum(r["Rating"] * r["Count"] for r in rated) / sum(r["Count"] for r in rated) if rated else None
     top, unrated = best_rating(inquiry) if rated else 5, 0 if source.noun in ("review", "comment") else -1
@@ -135,8 +134,75 @@ def read(
         for row in rows
         if row["Text"]
     ]
-    themes, sampled = themes_in(texts, embedder, most)
+    products = inquiry.shop.values(inquiry.roles["product"], MOST_NAMES) if "product" in inquiry.roles else []
+    themes, sampled = themes_in(texts, embedder, most, products)
     return ThemesFound(result, themes, total, sampled, average)
+
+
+def _tally(
+    inquiry: Inquiry, source: Source, by: dict[str, Column | str | None], test: str = ""
+) -> tuple[Result, list[Row]]:
+    period = inquiry.query.period
+    if period and not source.date:
+        raise NoData(f"The {source.noun}s have no dates, so I can't pick those {period.phrase}.")
+    dated = period.sql(reference(source.date)) if period and source.date else ""
+    columns = {title: reference(c) if isinstance(c, Column) else c for title, c in by.items() if c}
+    given = " OR ".join(
+        f"{reference(c)} IS NOT NULL" for c in (source.reason, source.text) if c and source.reason
+    )
+    table = (source.reason or source.text or next(iter(inquiry.roles.values()))).table
+    rows_sql = inquiry.sql(columns | {"Count": f'count("{table}".*)'}, test, dated, given)
+    return inquiry.run(f'SELECT * FROM ({rows_sql}) WHERE "Count" > 0 ORDER BY "Count" DESC', MOST_TEXTS)
+
+
+def _spread(inquiry: Inquiry, source: Source, total: int) -> list[Row]:
+    """The texts by month, and by product where each is of just one."""
+    column = source.reason or source.text
+    is_dated = source.date and column and source.date.table == column.table
+    month = f"strftime({reference(source.date)}, '%Y-%m-01')" if source.date and is_dated else None
+    for product in [*["by.product"] * ("product" in inquiry.roles), None]:
+        with suppress(ShopError):  # nothing may tie the texts to products
+            _, rows = _tally(inquiry, source, {"Text": column, "Product": product, "Month": month})
+            if sum(row["Count"] for row in rows) == total:
+                return rows
+    return []
+
+
+def _where_and_when(theme: Theme, rows: list[Row], is_whole: bool) -> str:
+    """Such as "all for Kettle and all since June 2026", as far as either is so."""
+    own = [row for row in rows if str(row["Text"]) in theme.texts]
+    products, said = _totals(own, "Product"), []
+    if (size := sum(row["Count"] for row in own)) < 3:
+        return ""
+    for product, count in products.most_common(1):
+        if count >= MOSTLY * size and any(str(row["Product"]) != product for row in rows):
+            part = "all" if count == size and is_whole else "nearly all"
+            said.append(f"{part if count >= NEARLY_ALL * size else 'mostly'} for {named('product', product)}")
+            rows = [row for row in rows if str(row["Product"]) == product]  # it may itself be new
+    if month := _onset(_totals(own, "Month"), _totals(rows, "Month")):
+        is_all = is_whole and all((row["Month"] or "") >= month for row in own)
+        said.append(f"{'all' if is_all else 'nearly all'} since {bucket_name(month, 'month')}")
+    return " and ".join(said)
+
+
+def _onset(theme: Counter[str], every: Counter[str]) -> str:
+    """The month before which a theme is all but absent, though its later rate would have given plenty."""
+    gaps = {}
+    for month in theme:
+        early, before = (sum(n for m, n in counts.items() if m < month) for counts in (theme, every))
+        late = theme.total() - early
+        expected = late * before / max(every.total() - before, late)
+        if late >= max(5, NEARLY_ALL * theme.total()) and before >= 10:
+            gaps[month] = expected - 10 * early
+    return max((month for month in gaps if gaps[month] >= UNLIKELY), key=gaps.__getitem__, default="")
+
+
+def _totals(rows: list[Row], title: str) -> Counter[str]:
+    totals: Counter[str] = Counter()
+    for row in rows:
+        if row.get(title):
+            totals[str(row[title])] += row["Count"]
+    return totals
 
 
 def best_rating(inquiry: Inquiry) -> int:
@@ -151,6 +217,13 @@ def quoted(theme: Theme) -> str:
         if said
         else ""
     )
+
+
+def _subject(theme: Theme) -> str:
+    """To follow "complaints"."""
+    if theme.is_own_words:
+        return f"{'saying' if ' ' in theme.label else 'about'} “{theme.label}”"
+    return theme.label and f"about {theme.label.lower()}"
 
 
 def themes(
@@ -173,20 +246,23 @@ def themes(
     found = [t for t in reading.themes if t.count >= least and (not kind or t.is_praise == (kind == "good"))]
     among = spaced(counted(reading.total, noun), scope)
     side = "praise" if kind == "good" else "reason" if noun in ("return", "refund") else "complaint"
-    text = _worded(reading, found, among, side if kind or noun != "review" else "", note, room)
+    rows = _spread(inquiry, source, reading.total) if found else []
+    spread = cache(lambda theme: _where_and_when(theme, rows, not reading.sampled))
+    text = _worded(reading, found, spread, among, side if kind or noun != "review" else "", note, room)
     evidence = inquiry.evidence(reading.result, text, f"Themes in {among}")
     assert evidence.receipt
     evidence.receipt.rows_counted = reading.total
     if not source.reason:
         evidence.receipt.notes.append(
-            f"A model sorted the query's texts by meaning. A {noun} may have several themes."
+            f"A model sorted the query's texts by meaning. A {noun} may have several unlike themes."
         )
     evidence.columns, evidence.total_rows = ["Theme", "Kind", capitalised(f"{noun}s"), "Quote"], len(found)
     found, evidence.units = found[:MAX_EVIDENCE_ROWS], []
     evidence.rows = [
         [t.label or "Other", "praise" if t.is_praise else "complaint", t.count, t.quote] for t in found
     ]
-    evidence.personal += [theme.quote for theme in found if theme.quote and noun != "review"]
+    if noun != "review":
+        evidence.personal += [t.quote for t in found if t.quote] + [t.label for t in found if t.is_own_words]
     return [evidence]
 
 
@@ -202,28 +278,33 @@ def _nearest(inquiry: Inquiry, kind: str) -> tuple[Source, str]:
     return held[name], f"The files {lack}, so this goes by the {held[name].noun}s." * (not is_asked)
 
 
-def _worded(reading: ThemesFound, found: list[Theme], among: str, side: str, note: str, room: int) -> str:
-    about = "about " * bool(reading.sampled)
+def _worded(
+    reading: ThemesFound,
+    found: list[Theme],
+    spread: Callable[[Theme], str],
+    among: str,
+    side: str,
+    note: str,
+    room: int,
+) -> str:
+    about = "" if reading.is_exact else "about "
 
     def line(theme: Theme) -> str:
-        name, count = theme.label or quoted(theme), f"({about}{theme.count:,})"
-        name = (
-            name
-            if side
-            else spaced(
-                "Praise" if theme.is_praise else "Complaints",
-                "about" if theme.label else "such as",
-                name[0].lower() + name[1:],
-            )
-        )
-        return f"{name} {count}" + f": {quoted(theme)}" * bool(theme.label and theme.quote)
+        kind = "Praise" if theme.is_praise else "Complaints"
+        name = f"“{capitalised(theme.label)}”" if theme.is_own_words else theme.label or quoted(theme)
+        name = name if side else spaced(kind, _subject(theme) or f"such as {name}")
+        figure = ", ".join(filter(None, [f"{about}{theme.count:,}", spread(theme)]))
+        return f"{name} ({figure})" + f": {quoted(theme)}" * bool(theme.label and theme.quote)
 
     praise, complaints = ([theme for theme in found if theme.is_praise == is_so] for is_so in (True, False))
     if not side and (praise or reading.average):
         stars = f"average {reading.average:.1f} stars" if reading.average else "say this"
         opening = f"The {among} {stars}." + " I found no common complaint." * (not complaints)
-        each = 2 if count_words(*map(line, praise[:3] + complaints[:3])) > room - 35 else 3
-        return bulleted(opening, [*map(line, praise[:each] + complaints[:each])], len(found), note, room)
+        for each in (3, 2, 1):  # the biggest first, with room for both sides
+            lines = [*map(line, sorted(complaints[:each] + praise[:each], key=lambda theme: -theme.count))]
+            if count_words(opening, note, *lines) <= room - 12:
+                break
+        return bulleted(opening, lines, len(found), note, room)
     side = side or "complaint"
     if not found:
         return spaced(f"I found no common {side} in the {among}.", note)
@@ -231,10 +312,10 @@ def _worded(reading: ThemesFound, found: list[Theme], among: str, side: str, not
     if found[1:] and found[1].count == first.count:
         opening = f"No one {side} leads in the {among}. They are:"
         return bulleted(opening, [*map(line, found[: SHOWN + 1])], len(found), note, room)
-    what = f"about {first.label.lower()}" if first.label else quoted(first)
-    what = f"“{first.label.lower()}”" if side == "reason" and first.label else what
-    opening = f"The most common {side} is {what}, "
-    opening += f"in {about}{first.count:,} of the {among} ({share(first.count / reading.total)})."
+    what = f"“{first.label.lower()}”" if reading.is_exact else _subject(first).removeprefix("saying ")
+    opening = f"The most common {side} is {what or quoted(first)}, in {about}{first.count:,} of the {among}"
+    opening += f" ({share(first.count / reading.total)})." if reading.is_exact else "."
+    opening += f" Those are {spread(first)}." * bool(spread(first))
     opening += f" {sentence('For example:', quoted(first))}" * bool(first.label and first.quote)
     rest = [*map(line, found[1 : SHOWN + 1])]
     return bulleted(opening + " Others:" * bool(rest), rest, len(found) - 1, note, room)
