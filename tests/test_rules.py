@@ -187,7 +187,7 @@ def test_a_missing_delivery_date_gives_no_exact_day(tmp_path):
     orders += "B3,2026-05-01,shipped,5\n"
     policy = "Return anything within 30 days of delivery."
     desk = Desk(tmp_path, {"orders.csv": orders, "shop.toml": FILES["shop.toml"], "returns.md": policy})
-    assert "until at least 19 January 2027" in desk.text("B1", "can_return")
+    assert "until 19 January 2027 or later" in desk.text("B1", "can_return")
     late = desk.text("B2", "can_return")
     assert late.startswith("Probably not.") and "delivered on or after 3 December 2026" in late
     assert desk.text("B3", "can_return").startswith("No, ")
@@ -439,3 +439,24 @@ def test_a_status_says_whether_an_invoice_was_paid(tmp_path):
     desk = Desk(tmp_path, {"orders.csv": orders})
     assert desk.text("B1", "payment") == "Order B1 is still to be paid: it is marked as o/s."
     assert desk.text("B2", "payment") == "Order B2 is marked as pd."
+
+
+@pytest.mark.parametrize(
+    ("clause", "reason"),
+    [
+        ("Lamps are guaranteed for 2 years from the order date.", "."),
+        (
+            "Lamps carry a two-year guarantee against loose wiring and manufacturing faults, from purchase.",
+            ", and the warranty for lamps is 2 years from the order date.",
+        ),
+        (
+            "All warranty periods run from the order date. Lamps are covered for 2 years.",
+            ", and the warranty for lamps is 2 years from the order date.",
+        ),
+    ],
+)
+def test_a_window_is_restated_only_where_its_clause_does_not_spell_it_out(rewritten, clause, reason):
+    rewritten.write(f"# Warranty\n{clause}")
+    assert rewritten.text("A102", "warranty").endswith(
+        f"8 October 2028: it was placed on 8 October 2026{reason}"
+    )

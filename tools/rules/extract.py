@@ -119,7 +119,8 @@ def _left_over(text: str, topic: Topic, read: list[Rule]) -> list[Rule]:
     has_number |= bool(money_in(text) or percent_in(text)) and "fee" not in kinds
     excludes = says(f"excludes {topic}", text) and not kinds & {"exclusion", "payout"}
     if not read:
-        return [Rule(topic, "unread" if has_number or says("refusal", text) else "aside")]
+        start = _start(text) if says("start of all", text) else ""
+        return [Rule(topic, "unread" if has_number or says("refusal", text) else "aside", start=start)]
     is_whole = any(rule.topic == topic and (rule.stage or rule.is_conditional) for rule in read)
     is_partial = (has_number and kinds) or (excludes and not says("late", marked(text)))
     return [Rule(topic, "unread")] if is_partial and not is_whole else []

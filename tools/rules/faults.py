@@ -82,7 +82,7 @@ def _in_time(case: Case, limits: list[Rule]) -> Verdict:
     ends, (what, _) = closing(rule, case.order), case.called(case.items)
     in_time = f"I have found {case.yours}, and you are in good time to report this."
     if ends.is_open(case.today) and ends.earliest:
-        last = f"{'' if ends.is_exact else 'at least '}{day(ends.earliest)}"
+        last = day(ends.earliest) + " or later" * (not ends.is_exact)
         is_sure = len(limits) == 1 and (
             rule.scopes == (FAULTY,) or case.matcher.names(rule, case.items[0]) == Fit.YES
         )

@@ -11,6 +11,7 @@ from tools.rules.case import MOST_OTHERS, MOST_TERMS, Case, Verdict
 from tools.rules.concerns import for_customer
 from tools.rules.cover import for_the_fault
 from tools.rules.doubts import with_doubts
+from tools.rules.quantities import LENGTH
 from tools.rules.rule import FAULTY, Rule, Topic
 from tools.rules.windows import EVENTS, NEVER_SO_LONG, Ruling, closing, ruling
 from tools.rules.wording import says
@@ -173,7 +174,7 @@ def _in_window(case: Case, found: Ruling, rule: Rule, items: list[Item]) -> Verd
             reason = f"it is marked as {listed(list(case.order.marks))}"
         elif is_open:
             form = always if last == date.max else until
-            when = day(last) if ends.is_exact and not found.may_be_longer else f"at least {day(last)}"
+            when = day(last) if ends.is_exact and not found.may_be_longer else f"{day(last)} or later"
         else:
             form, when = ended, day(ends.latest or last) + " at the latest" * (not ends.is_exact)
         span = f" ({rule.span})" if rule.length and not is_open else ""
@@ -228,10 +229,18 @@ def _reason(case: Case, rule: Rule) -> str:
         name = order.text("customer") if "@" not in order.text("customer") else ""
         given = rule.length if rule.length and rule.length.count else rule.span
         allowed = f"{name or 'the customer'} is a {tier} member, who has {given}"
+    elif when and ends.is_exact and _is_plain(rule):
+        return f"it was {_DONE[event]} on {day(when)}"
     text = f"it was {_DONE[event]} on {day(when)}, and {allowed}" if when else allowed
     if rule.length and rule.start and not ends.is_exact:
         text += f" (the data has no {rule.start} date)"
     return text + " (as you corrected it)" * rule.corrected
+
+
+def _is_plain(rule: Rule) -> bool:
+    """Whether the quoted clause gives the window in so many words, and no other."""
+    is_stated = f" {rule.length} " in rule.clause and rule.start and says(rule.start, rule.clause)
+    return bool(is_stated) and len(LENGTH.findall(rule.clause)) == 1 and not rule.corrected
 
 
 def _if_it_applies(case: Case, rule: Rule) -> tuple[str, str | None]:
