@@ -47,6 +47,8 @@ def _collect_garbage_rarely() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # The README's install compiles nothing ahead, so without this every start could compile it all.
+    sys.dont_write_bytecode = False
     _collect_garbage_rarely()
     use_utf8()
     try:
