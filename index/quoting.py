@@ -119,8 +119,7 @@ def _words(chosen: Chosen) -> int:
 
 def _worded(passage: Passage, positions: set[int]) -> str:
     """The heading, then the sentences in order, each after its lead-in, with "…" for what is left out."""
-    heading = passage.headings[-1] if passage.headings else ""
-    text = _introducing(heading) if heading and not _MISCELLANY.search(heading) else ""
+    text = opening_of(passage.headings[-1]) if passage.headings else ""
     previous = None
     for at in sorted(positions):
         sentence = passage.sentences[at]
@@ -136,5 +135,14 @@ def _worded(passage: Passage, positions: set[int]) -> str:
     return text.strip() + (" …" if list_cut_short else "")
 
 
+def opening_of(heading: str) -> str:
+    """What stands before a quotation: "Acme Ltd: returns" and "RETURNS" give "Returns:"."""
+    if _MISCELLANY.search(heading):
+        return ""
+    if ": " in heading and heading.rpartition(": ")[2].islower():
+        heading = heading.rpartition(": ")[2].capitalize()
+    return _introducing(heading.capitalize() if heading.isupper() and len(heading) > 4 else heading)
+
+
 def _introducing(line: str) -> str:
-    return line if line[-1] in ".!?:。！？：" else line + ":"
+    return line if line[-1:] in ".!?:。！？：" else line + ":"

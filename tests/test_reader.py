@@ -19,6 +19,7 @@ from models.reader import ADAPTER
 from models.trace import traced
 from models.usage import metered
 from workers.requests.grammar import grammar, model_input
+from workers.requests.prompt import EXAMPLES
 from workers.requests.request import written
 from workers.requests.syntax import parse
 
@@ -162,3 +163,9 @@ def test_a_server_that_is_dropped_at_once_stops():
     assert (
         subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=one_thread, timeout=600).returncode == 0
     )
+
+
+@pytest.mark.parametrize(("asked", "steps"), EXAMPLES)
+def test_a_chat_model_may_end_its_turn_as_its_examples_do(asked, steps):
+    previous, _, message = asked.rpartition(" >> ")
+    assert pattern_of(grammar(message, previous, in_chat=True)).fullmatch(steps.encode())

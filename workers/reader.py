@@ -85,7 +85,9 @@ async def in_parts(message: str, previous: str, chat: Chat) -> tuple[list[Reques
 
 async def _prompted(message: str, previous: str, chat: Chat) -> list[Request]:
     asked = f"{previous} >> {tidied(message)}" if previous else tidied(message)
-    prompt = Prompt("read", SYSTEM, asked, EXAMPLES, max_tokens=300, grammar=grammar(message, previous))
+    prompt = Prompt(
+        "read", SYSTEM, asked, EXAMPLES, max_tokens=300, grammar=grammar(message, previous, in_chat=True)
+    )
     for _ in range(2):
         text = (await chat.reply(prompt)).strip().strip("`").strip()
         try:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from index.library import Library
 from index.passages import SENTENCE_END
+from index.quoting import opening_of
 from tools.formats import capitalised, spaced, with_full_stop
 from tools.rules.extract import sentences_in
 from tools.rules.quantities import marked
@@ -32,8 +33,7 @@ def clauses_on(subject: str, library: Library) -> Iterator[Rule]:
 def for_customer(source: str, text: str) -> str:
     """A quotation as it can stand in a letter. Empty, where it is written for staff."""
     text = " ".join(text.replace("*", "").split())
-    heading = source.rpartition(" > ")[2]
-    text = text.removeprefix(f"{heading}: ")
+    text = text.removeprefix(opening_of(source.rpartition(" > ")[2])).lstrip()
     if says("staff document", source) or says("staff wording", text):
         return spaced(*map(_from_staff_wording, SENTENCE_END.split(text)))
     # A yes or no belongs to the document's own question, which may not be the customer's.

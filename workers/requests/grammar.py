@@ -30,7 +30,7 @@ def model_output(steps: str) -> str:
     return " " + re.sub(r'" ?([^"]*)"', r'" \1"', steps) + "\n"
 
 
-def grammar(message: str, previous: str = "") -> str:
+def grammar(message: str, previous: str = "", *, in_chat: bool = False) -> str:
     """GBNF. Quoted words are an unbroken run of the message, or were quoted in the previous steps."""
     pieces = re.findall(r"( ?)(\w+|\S)", tidied(message))
     usable = [n for n, (_, piece) in enumerate(pieces) if piece.isprintable() and piece != '"']
@@ -42,7 +42,10 @@ def grammar(message: str, previous: str = "") -> str:
     starts = [f"w{n}" for n in usable] + [_any_of([words]) for words in re.findall(r'" ?([^"]+)"', previous)]
     rules.append(f'text ::= "\\"" " "? ({" | ".join(starts) or _any_of(["?"])}) "\\""')
     step = {REPORT: "section", EDIT: "edit"}.get(previous, "step")
-    return "\n".join([f'root ::= " " {step} (" ; " {step}){{0,7}} "\\n"', _LANGUAGE, *rules, ""])
+    steps = f'{step} (" ; " {step}){{0,7}}'
+    # A chat model ends its turn with no new line. Made to write one, it adds steps instead.
+    root = steps if in_chat else f'" " {steps} "\\n"'
+    return "\n".join([f"root ::= {root}", _LANGUAGE, *rules, ""])
 
 
 def _any_of(words: Iterable[str]) -> str:
