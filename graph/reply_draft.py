@@ -8,7 +8,9 @@ from graph.events import TaskResult
 from tools.evidence import Evidence, Subject
 from tools.formats import spaced
 from tools.orders.ids import order_ids_in
+from tools.orders.tool import VERDICTS
 from tools.rules.concerns import concerns_in, for_customer
+from tools.rules.scopes import telling
 from tools.rules.wording import says
 from workers.reader import AS_WRITTEN
 from workers.requests.request import Request, Term
@@ -48,6 +50,8 @@ def for_a_letter(requests: list[Request], shop: Shop) -> list[Request]:
         requests = [
             each for each in requests if each.verb == "order" or signed["name"] not in str(each.where)
         ]
+    if any(aspect.name in VERDICTS for request in requests for aspect in request.aspects):
+        requests = [each for each in requests if not _is_answered_by_a_verdict(each)]
     verbs = {request.verb for request in requests}
     if said.startswith(AS_WRITTEN) or not verbs <= {"order", "docs", "write", "chat", "draft"}:
         return requests
@@ -63,6 +67,12 @@ def for_a_letter(requests: list[Request], shop: Shop) -> list[Request]:
     if not steps or not (is_letter or verbs == {"docs"}):
         return requests
     return [*steps, *[Request(verb="draft", said=said)] * is_letter]
+
+
+def _is_answered_by_a_verdict(request: Request) -> bool:
+    """A search for "and until when" has no subject, and would find any sentence with a date."""
+    asked = [word for term in request.terms for word in telling(term.words)]
+    return request.verb == "docs" and bool(request.terms) and all(says("asks when", word) for word in asked)
 
 
 def _order_ids(shop: Shop, message: str) -> list[str]:

@@ -150,8 +150,8 @@ These can be returned within 10 days of delivery.
 - Perishable goods""",
         [
             "Returns, for clothing: 30 days from delivery",
-            "Returns, for headphones: 30 days",
-            "Returns, for headphones and opened items: 7 days",
+            "Returns, for headphones: 30 days from delivery",
+            "Returns, for headphones and opened items: 7 days from delivery",
             "Returns, for sale items: 10 days from delivery",
             "Returns, for perishable goods: excluded",
         ],

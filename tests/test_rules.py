@@ -460,3 +460,103 @@ def test_a_window_is_restated_only_where_its_clause_does_not_spell_it_out(rewrit
     assert rewritten.text("A102", "warranty").endswith(
         f"8 October 2028: it was placed on 8 October 2026{reason}"
     )
+
+
+@pytest.fixture(scope="module")
+def marked(tmp_path_factory):
+    orders = """order_id,order_date,status,shipped_date,delivered_date,discount_code,notes
+B1,2026-12-27,delivered,2026-12-28,2026-12-30,,
+B2,2026-12-27,delivered,2026-12-28,2026-12-30,WINTER40,
+B3,2026-12-27,delivered,2026-12-28,2026-12-30,HELLO10,pick up in person
+B4,2026-12-27,delivered,2026-12-28,2026-12-30,,
+B5,2026-12-27,delivered,2026-12-28,2026-12-30,,to be personalised with her name
+B6,2026-12-27,delivered,2026-12-28,2026-12-30,,
+B7,2026-08-01,delivered,2026-08-02,2026-08-04,,
+"""
+    lines = """order_id,product_name,quantity,unit_price,variations
+B1,Oak Tray,1,40,"Size:L,Personalization:JO"
+B2,Oak Tray,1,40,Size:L
+B3,Oak Tray,1,40,"Size:L,Personalization:Not requested"
+B4,Oak Tray,1,40,Engraving:JO
+B5,Oak Tray,1,40,Size:S
+B6,Personalised Bowl,1,40,Size:S
+B7,Oak Tray,1,40,Size:S
+"""
+    files = {"orders.csv": orders, "order_lines.csv": lines, "shop.toml": FILES["shop.toml"]}
+    return Desk(tmp_path_factory.mktemp("marked"), files)
+
+
+USUAL = "# Fernlea Trays & Bowls: help\nYou have 30 days from delivery to send a bowl back. "
+
+
+@pytest.mark.parametrize(
+    ("exclusion", "answers"),
+    [
+        (
+            "Personalised items cannot be returned unless the error was ours.",
+            {"B1": "No,", "B2": "Yes,", "B3": "Yes,", "B4": "Probably.", "B5": "No,"},
+        ),
+        ("Anything bought with the code WINTER40 is final sale.", {"B1": "Yes,", "B2": "No,", "B3": "Yes,"}),
+        ("Bowls bought with the code WINTER40 are final sale.", {"B2": "Yes,"}),
+        ("Items that have been oiled cannot be returned.", {"B2": "Yes,"}),
+        ("Items that have been cut to size cannot be returned.", {"B2": "Probably."}),
+    ],
+)
+def test_an_exclusion_goes_by_what_the_orders_rows_record(marked, exclusion, answers):
+    marked.write(USUAL + exclusion)
+    assert {order: marked.text(order, "can_return").split()[0] for order in answers} == answers
+
+
+def test_a_condition_qualifies_a_yes_and_the_deciding_clause_leads_at_most_three(marked):
+    more = " Items must be unused. Buyers pay return postage. We deduct $2 from your refund."
+    marked.write(USUAL + "Trays that have been oiled cannot be returned." + more)
+    card, *clauses = marked.evidence("B2", "can_return")
+    assert card.text.startswith(
+        "Yes, order B2 can be returned until 29 January 2027, unless it has been oiled:"
+    )
+    assert len(clauses) == 3 and "30 days" in clauses[0].text and "Fernlea" not in card.text
+
+
+def test_a_diary_holds_no_rules(rewritten):
+    rewritten.write("# Diary 2026\nMarch: a courier returned 40 parcels within 3 days of delivery.")
+    assert rules_of(rewritten.shop, rewritten.library) == []
+
+
+def test_a_search_with_no_subject_is_left_to_the_verdict(desk):
+    def kept(subject):
+        steps = parse(f'order "A101" ask can_return ; docs "{subject}"')
+        return len(for_a_letter([step.but(said="can A101 go back") for step in steps], desk.shop))
+
+    assert (kept("how long do they have"), kept("gift wrap")) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("news", "is_a_fault"),
+    [
+        ("the handle has worked itself loose", True),
+        ("the varnish is bubbling and lifting", True),
+        ("it rocks and will not sit flat", True),
+        ("it is too wide for my shelf, can I return it", False),
+        ("my husband does not like it, can I return it", False),
+    ],
+)
+def test_a_fault_is_told_from_a_change_of_mind_by_its_meaning(marked, news, is_a_fault):
+    cover = "Trays are guaranteed for a year from delivery. We repair or replace a faulty tray."
+    marked.write(f"{USUAL}We deduct $2 from your refund.\n## Guarantee\n{cover}")
+    message = f"Hello, I bought a tray in the summer and {news}. Thanks, Jo"
+    reply = draft(message, marked.evidence("B7", "can_return", message), marked.shop)
+    assert ("repair or replace" in reply, "last day" in reply) == (is_a_fault, not is_a_fault), reply
+
+
+def test_a_draft_does_not_refuse_what_may_be_a_claim_under_warranty(marked):
+    marked.write(USUAL + "\n## Guarantee\nJoints are guaranteed for a year.")
+    message = "Hello, I bought a tray in the summer. Is there anything you can do?"
+    reply = draft(message, marked.evidence("B7", "can_return", message), marked.shop)
+    assert "warranty may cover it" in reply and "last day" not in reply, reply
+
+
+def test_a_section_says_once_from_which_day_its_windows_run(marked):
+    marked.write(
+        "# Guarantee\nBowls have a 2 year guarantee from delivery. Trays are guaranteed for 3 months."
+    )
+    assert "ended on 4 November 2026: it was delivered" in marked.text("B7", "warranty")

@@ -51,7 +51,7 @@ def orders_tool(shop: Shop, library: "Library") -> "BaseTool":
             return []
         from tools.rules.answers import Enquiry
 
-        enquiry = Enquiry(shop, library, found, question)
+        enquiry = Enquiry(shop, library, found, question, is_a_claim=not {*aspects}.isdisjoint(VERDICTS))
         return _answered(found, aspects, called or f"order {found.id}", enquiry, question)
 
     return StructuredTool.from_function(order)
@@ -65,6 +65,8 @@ def _answered(order: Order, aspects: Sequence[str], it: str, enquiry: "Enquiry",
     """A sentence for each aspect, then the clauses behind them. Raises Lacking if the data has none."""
 
     def wanted() -> Iterator[str]:
+        if enquiry.is_fault and list(aspects) == ["status"] and order.stage in ("shipped", "delivered"):
+            yield "can_return"  # the verdict leads
         yield from aspects
         covered = {*aspects, *["status"] * bool(answers and {*aspects} & {*_OF_PROGRESS})}
         yield from (each for each in dict.fromkeys(enquiry.unasked(bool(answers))) if each not in covered)
@@ -93,8 +95,9 @@ def _answered(order: Order, aspects: Sequence[str], it: str, enquiry: "Enquiry",
     facts = _joined([each.for_customer for each in answers], f"your order {order.id}")
     facts = re.sub(rf"(?<=\. )Your order {re.escape(order.id)}\b", "It", facts)
     evidence.for_customer = f"{facts}\n\n{next_step}"
-    passages = sorted((p for each in answers for p in each.passages), key=lambda p: bool(p.for_customer))
-    return [evidence, *{passage.text: passage for passage in (*passages, *clauses)}.values()]
+    passages = [*(passage for each in answers for passage in each.passages), *clauses]
+    once = {p.text: p for p in passages} | {p.text: p for p in passages if p.for_customer}
+    return [evidence, *once.values()]
 
 
 def _answer(order: Order, aspect: str, it: str, question: str = "") -> Answer:

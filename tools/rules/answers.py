@@ -12,7 +12,7 @@ from tools.orders.record import Order
 from tools.orders.tool import Answer
 from tools.rules.book import rules_of
 from tools.rules.cancelling import can_cancel
-from tools.rules.case import Case, Verdict
+from tools.rules.case import MOST_QUOTED, Case, Verdict
 from tools.rules.concerns import clauses_on, concerns_in, for_customer
 from tools.rules.faults import on_a_fault
 from tools.rules.refunds import refund_due
@@ -29,14 +29,15 @@ _VERDICTS = {
     "refund_due": (refund_due, "How much is refunded, and when?"),
 }
 _FAULTS = ("fault", "wrong item")
+_REFUSALS = ("No", "Probably not")
 
 
 class Enquiry:
     """A message about one order."""
 
-    def __init__(self, shop: Shop, library: Library, order: Order, said: str) -> None:
+    def __init__(self, shop: Shop, library: Library, order: Order, said: str, is_a_claim: bool) -> None:
         self._shop, self._library, self._order, self._said = shop, library, order, said
-        self._concerns = concerns_in(said)
+        self._concerns = concerns_in(said, is_a_claim)
         self.is_fault = any(concern in _FAULTS for concern in self._concerns)
         self._decided: dict[str, Verdict] = {}
 
@@ -49,7 +50,7 @@ class Enquiry:
         is_plain = aspect == "can_cancel" or (aspect == "warranty" and is_apart)
         if is_plain or not self.is_fault or self._order.stage == "unshipped":
             verdict = _VERDICTS[aspect][0](case)
-            is_refused = aspect == "can_return" and verdict.answer == "No" and "warranty" not in asked
+            is_refused = aspect == "can_return" and verdict.answer in _REFUSALS and "warranty" not in asked
             return (
                 _or_warranty(verdict, case)
                 if is_refused and says("a customer speaks", case.said)
@@ -66,6 +67,10 @@ class Enquiry:
         question = _VERDICTS[aspect][1]
         verdict = self._decided[aspect] = self._decide(aspect, self._case(it), asked)
         passages = _quoted(verdict.rules, verdict.terms)
+        is_a_letter = says("a customer speaks", self._said)  # which needs all its terms
+        passages[MOST_QUOTED:] = [
+            each for each in passages[MOST_QUOTED:] if is_a_letter and each.for_customer
+        ]
         if not (verdict.answer or passages or self.is_fault or self._is_over) and self._library.passages():
             from tools.policy import policy_tool
 
@@ -143,12 +148,21 @@ class Enquiry:
 
 
 def _or_warranty(refusal: Verdict, case: Case) -> Verdict:
-    """What is left to a customer whose return is refused, where a warranty surely covers the items."""
-    if case.order.returned or (cover := warranty(case)).answer != "Yes" or cover.told[1:]:
+    """What is left to a customer whose return is refused, where a warranty may cover the items."""
+    if case.order.returned or (cover := warranty(case)).answer in ("", *_REFUSALS) or not cover.rules:
         return refusal
     rule = cover.rules[0]
-    if not rule.scopes and says("wares", *words(subject_of(rule.clause))):  # "hardware" may not be these
-        return refusal
+    if not says("wants rid of it", case.said.replace("’", "'")):  # it may be a fault that was not understood
+        refusal.for_customer, refusal.terms = [], []
+        asked = (
+            "if something is wrong with it, our warranty may cover it. Could you tell me what has happened?"
+        )
+        return refusal.add("if this is about a fault, the warranty may cover it.", asked, rule)
+    is_vague = not rule.scopes and says(
+        "wares", *words(subject_of(rule.clause))
+    )  # "hardware" may not be these
+    if cover.answer != "Yes" or cover.told[1:] or is_vague:
+        return refusal.add("", "if it has a fault, do tell me, as our warranty may still cover that.")
     runs = (
         cover.for_customer[0]
         .removeprefix("good news: ")

@@ -31,7 +31,17 @@ def rules_of(shop: Shop, library: Library) -> list[Rule]:
     general = [rule for rule in reversed(rules) if rule.start and not (rule.scopes or rule.off)]
     starts = {rule.topic: rule.start for rule in general}
     # "14 days for electronics" runs from the same day as the shop's usual window.
-    return [replace(r, start=starts.get(r.topic, "")) if r.length and not r.start else r for r in rules]
+    return [
+        replace(r, start=starts.get(r.topic) or _start_beside(r, rules)) if r.length and not r.start else r
+        for r in rules
+    ]
+
+
+def _start_beside(rule: Rule, rules: list[Rule]) -> str:
+    """A section may say only once from which day its windows run."""
+    beside = (r for r in rules if (r.source, r.topic) == (rule.source, rule.topic) and FAULTY not in r.scopes)
+    starts = {r.start for r in beside if r.start and not r.off}
+    return starts.pop() if len(starts) == 1 else ""
 
 
 def _widened(rule: Rule, rules: list[Rule]) -> Rule:

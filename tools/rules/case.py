@@ -8,11 +8,12 @@ from data.shop import Shop
 from tools.formats import capitalised, listed
 from tools.orders.progress import money_back, progress, stage
 from tools.orders.record import Item, Order, in_a_row
+from tools.rules.concerns import concerns_in
 from tools.rules.fit import Fit, Matcher, head_of
 from tools.rules.rule import HOLIDAY, Rule, Topic
 from tools.rules.wording import says
 
-MOST_OTHERS, MOST_TERMS, MOST_NAMED = 3, 3, 4
+MOST_OTHERS, MOST_TERMS, MOST_QUOTED, MOST_NAMED = 3, 3, 3, 4
 
 
 @dataclass
@@ -45,7 +46,8 @@ class Verdict:
     def unless(self, scopes: Sequence[str]) -> "Verdict":
         """Puts what would rule it out in the first sentence, before the reason."""
         had = {scope: found[1] for scope in scopes if (found := says("things that have", scope))}
-        tests = [f"it has {what}" for what in had.values()]
+        had |= {scope: found[1] for scope in scopes if (found := says("things that have been", scope))}
+        tests = [f"it has {what}".replace(" their ", " its ") for what in had.values()]
         if rest := [scope for scope in scopes if scope not in had]:
             tests.append(f"the exception for {in_a_row(rest)} applies")
         ruling, *reason = self.told[0].removesuffix(".").rsplit(": ", 1)
@@ -76,6 +78,10 @@ class Case:
             if head_of(i.name) in heard or len(heard & {w for w in words(i.name) if len(w) > 3}) > 1
         ]
         self.items = named or self.everything
+
+    @property
+    def is_broken(self) -> bool:
+        return "fault" in concerns_in(self.said, is_a_claim=True)
 
     def of(self, topic: Topic, *kinds: str) -> list[Rule]:
         return [rule for rule in self.rules if rule.topic == topic and rule.kind in kinds]

@@ -10,15 +10,20 @@ from tools.formats import capitalised, spaced, with_full_stop
 from tools.rules.extract import sentences_in
 from tools.rules.quantities import marked
 from tools.rules.rule import Rule
+from tools.rules.symptoms import describes_a_fault
 from tools.rules.wording import pattern, says
 
 # In the order in which they are answered.
 CONCERNS = ("wrong item", "fault", "refund chase", "new address", "cancelling", "late parcel", "sending back")
 
 
-def concerns_in(message: str) -> list[str]:
+def concerns_in(message: str, is_a_claim: bool = False) -> list[str]:
+    """`is_a_claim` where a verdict is asked for. A plain look-up loads no model."""
     text = pattern("supposing").sub("", message.replace("’", "'"))
     found = [concern for concern in CONCERNS if says(f"message on {concern}", text)]
+    may_be_a_fault = {*found} <= {"sending back"} and not says("mind", text)
+    if may_be_a_fault and (is_a_claim or says("a customer speaks", text)) and describes_a_fault(text):
+        found.insert(0, "fault")
     return [concern for concern in found if concern != "late parcel" or concern == found[0]]
 
 

@@ -20,7 +20,7 @@ def for_the_fault(verdict: Verdict, case: Case) -> Verdict:
     covered = says("faults covered", marked(windows[0].clause))
     faults = re.split(r",? (?:and|or) |, ", covered[1]) if covered else []
     named = [fault for fault in faults if _stems(fault) and _stems(fault) <= heard]
-    if not (named or says("message on fault", case.said)):
+    if not (named or case.is_broken):
         return verdict
     limits = [rule for rule in verdict.terms if says("not covered", rule.clause) and rule not in windows]
     against = [rule for rule in limits if heard & _stems(subject_of(rule.clause) or rule.clause)]

@@ -11,7 +11,7 @@ from tools.rules.case import MOST_OTHERS, Case, Verdict
 from tools.rules.extract import limits_in
 from tools.rules.fit import Fit
 from tools.rules.rule import Rule, Topic
-from tools.rules.scopes import subject_of, telling, tidy
+from tools.rules.scopes import is_on_its_state, subject_of, telling, tidy
 from tools.rules.windows import LONGEST_WAIT
 from tools.rules.wording import pattern, says
 
@@ -42,7 +42,8 @@ def with_doubts(verdict: Verdict, case: Case, topic: Topic, items: Sequence[Item
         barred = [goods for rule in doubts if verdict.allowed and (goods := _barred(rule))]
         verdict = verdict.unless(barred) if barred else verdict
         more = "the policy has more on this, quoted below, which may change the answer."
-        verdict.hedge().add(more * (len(barred) < len(doubts)), "")
+        if len(barred) < len(doubts) or not all(map(is_on_its_state, barred)):
+            verdict.hedge().add(more * (len(barred) < len(doubts)), "")
     verdict.rules += doubts
     verdict.terms += [rule for rule in doubts if rule in (*against, *plain)]
     return verdict

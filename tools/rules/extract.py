@@ -56,6 +56,9 @@ def sentences_in(passage: Passage) -> Iterator[Rule]:
     is_manual = says("manual", passage.file, title) and not says("policy", passage.file, title)
     place = Rule("return", "aside", passage.source, headings=headings, manual=title if is_manual else "")
     for sentence in passage.sentences:
+        is_dated = says("staff document", passage.file) and says("dated", sentence.text)
+        if is_dated or says("diary", sentence.lead, *headings[-1:]):  # what happened once is no rule
+            continue
         for said in pattern("run on").split(sentence.text):
             yield replace(place, clause=f"{sentence.lead} {said}".strip(), lead=sentence.lead)
 

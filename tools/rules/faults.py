@@ -19,12 +19,17 @@ def on_a_fault(case: Case, remedies: list[Rule], asks_warranty: bool, is_apart: 
     """
     if (settled := case.settled()) or case.order.stage == "unshipped":
         return settled or can_return(case)
-    is_broken = bool(says("message on fault", case.said))
+    is_broken = case.is_broken
     limits = [rule for rule in case.of("return", "window") if FAULTY in rule.scopes]
     limits = [rule for rule in limits if _is_meant(case, rule, is_broken)]
     reported, covered = _in_time(case, limits), warranty(case) if is_broken and not is_apart else Verdict()
     ways = [reported, covered] if says("on arrival", case.said) and not asks_warranty else [covered, reported]
     untimed = [rule for rule in remedies if _is_meant(case, rule, is_broken) and not _is_timed(case, rule)]
+    priced = {rule.clause for rule in case.of("return", "fee", "payout") if not says("fault", rule.clause)}
+    untimed = [rule for rule in untimed if rule.clause not in priced]
+    untimed.sort(
+        key=lambda rule: not says("fault", rule.clause)
+    )  # before those that only a heading ties to it
     if verdict := next((way for way in ways if way.allowed), None):
         own = [rule for rule in untimed if verdict is reported or says("about warranty", rule.source)]
         beside = [rule for rule in untimed if verdict.rules and rule.source == verdict.rules[0].source]

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property, lru_cache
 
-from data.names import Vocabulary, words
+from data.names import Vocabulary, stems_of, words
 from data.schema import Column
 from data.shop import Shop
 from tools.formats import listed
 from tools.orders.record import Item, Order
+from tools.rules.recorded import remarks, roots
 from tools.rules.rule import HOLIDAY, Rule
 from tools.rules.scopes import subject_of, telling
 from tools.rules.wording import pattern, says
@@ -19,6 +20,7 @@ MOST_NAMES = 30_000
 _KINDS = Vocabulary("category type tag collection department group brand")
 _STANDING = Vocabulary("tier level membership member loyalty segment group tag plan type vip")
 _ALWAYS_NAMED = ({"gift", "card"}, {"gift", "voucher"}, {"voucher"})  # nothing else can be one
+_CODE = re.compile(r"\b[A-Z][A-Z\d_-]{2,}[A-Z\d]\b")
 Words = frozenset[str]
 
 
@@ -116,7 +118,18 @@ class Matcher:
         )
         if any(found <= said for found in own):
             return Fit.YES
-        return Fit.NO if item.name and said & self._nouns else Fit.MAYBE
+        trade = stems_of(words(self._shop_name(rule)))  # at "Ash Lighting", a light is anything that it sells
+        others = set(stems_of(list(said & self._nouns))).difference(trade)
+        return Fit.NO if item.name and others else Fit.MAYBE
+
+    def _shop_name(self, rule: Rule) -> str:
+        """From a title such as "Ash Hats & Scarves: returns", whose first word is not of the goods."""
+        found = re.match(r"([A-Z][\w'’]+) [A-Z&].*?(?=:| [-–—|] )", "".join(rule.headings[:1]))
+        if not (found and (first := frozenset(telling(found[1])))) or says("of a circumstance", found[0]):
+            return ""
+        makers = self.shop.values(vendor, 2) if (vendor := self.order.roles.get("vendor")) else []
+        is_own_brand = len(makers) == 1 and _among(first, makers)
+        return found[0] if is_own_brand or not self._is_sold(first) else ""
 
     @cached_property
     def _nouns(self) -> Words:
@@ -125,7 +138,8 @@ class Matcher:
         return frozenset(map(head_of, self.shop.values(product, MOST_NAMES) if product else []))
 
     def scopes(self, rule: Rule) -> list[str]:
-        known = (h for h in rule.headings if (found := alternatives(h)) and any(map(self._is_known, found)))
+        headings = rule.headings[bool(self._shop_name(rule)) :]
+        known = (h for h in headings if (found := alternatives(h)) and any(map(self._is_known, found)))
         if any(self._is_sold(found) for scope in rule.scopes for found in alternatives(scope)):
             known = (h for h in known if self._is_about_people(h))  # it names its own goods
         said = _words(" ".join([*rule.scopes, rule.manual]))
@@ -176,6 +190,8 @@ class Matcher:
             return Fit.NO if placed and placed.month < 10 else Fit.MAYBE
         if says("abroad", scope) and (country := self.order.roles.get("country")):
             return Fit.NO if self.order.values(country) == self.shop.values(country, 300)[:1] else Fit.MAYBE
+        if (by_code := self._by_code(scope, item)) is not None:
+            return by_code
         found = alternatives(scope)
         if self._is_about_people(scope):
             held = [value for column in self._of_customer for value in self.order.values(column)]
@@ -187,7 +203,37 @@ class Matcher:
             fits = fits[1:]  # the examples say what is meant
         return max(fits, default=Fit.MAYBE)
 
+    def _by_code(self, scope: str, item: Item) -> Fit | None:
+        """None, unless the scope names a discount code and the data holds the orders' codes."""
+        if not (column := self.order.roles.get("discount_code")) or says("not", scope):
+            return None
+        known = {str(code).upper() for code in self.shop.values(column, MOST_NAMES)}
+        codes = {c for c in _CODE.findall(scope) if c in known or re.search(rf"(?i)code \W?{c}", scope)}
+        if not codes:
+            return None
+        rest = pattern("a code").sub("", _CODE.sub(lambda found: found[0] * (found[0] not in codes), scope))
+        goods = max((self._of_item(each, item) for each in alternatives(rest)), default=None)
+        is_used = codes & {c for text in self.order.values(column) for c in _CODE.findall(str(text).upper())}
+        if goods is not None and re.search(r",| (?:and|or) ", rest):  # a list, of which the code is one entry
+            return Fit.MAYBE if is_used else goods
+        return Fit.NO if not is_used else Fit.YES if goods is None else goods
+
     def _of_item(self, wanted: Words, item: Item) -> Fit:
+        """By what the item is, or else by what the order's rows say was done to it."""
+        fit, asked = self._by_name(wanted, item), " ".join(wanted - self._nouns)
+        if fit == Fit.YES or not asked or says("state", asked) or wanted in _ALWAYS_NAMED:
+            return fit
+        if (goods := wanted & self._nouns) and self._by_name(goods, item) != Fit.YES:
+            return fit
+        is_special = says("special goods", asked) or says("made for the buyer", asked)
+        for text, is_its_own in remarks(self.order, item):
+            if roots(asked) <= roots(text) and (is_special or fit):
+                fit = max(fit, Fit.YES if is_its_own else Fit.MAYBE)
+            elif says("made for the buyer", asked) and says("made for the buyer", text):
+                fit = max(fit, Fit.MAYBE)
+        return fit
+
+    def _by_name(self, wanted: Words, item: Item) -> Fit:
         if (goods := frozenset(word for word in wanted if not says("state", word))) and goods != wanted:
             return min(self._of_item(goods, item), Fit.MAYBE)  # no data says what was opened
         name, head = _words(item.name), head_of(item.name)

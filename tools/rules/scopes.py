@@ -75,6 +75,12 @@ def _split(phrase: str) -> Iterator[str]:
         yield tidy(phrase)
 
 
+def is_on_its_state(*scopes: str) -> bool:
+    """What customers did to the goods is theirs to know, so it qualifies a yes without doubting it."""
+    done = says("things that have been", *scopes)
+    return bool(done and not says("done before sale", done[0]))
+
+
 def heading_scopes(heading: str) -> tuple[str, ...]:
     """Only a heading such as "Sale items" narrows its clauses whatever the shop sells."""
     return tuple(_split(heading)) if says("fault", heading) or says("scope heading", heading) else ()

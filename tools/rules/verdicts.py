@@ -13,6 +13,7 @@ from tools.rules.cover import for_the_fault
 from tools.rules.doubts import with_doubts
 from tools.rules.quantities import LENGTH
 from tools.rules.rule import FAULTY, Rule, Topic
+from tools.rules.scopes import is_on_its_state
 from tools.rules.windows import EVENTS, NEVER_SO_LONG, Ruling, closing, ruling
 from tools.rules.wording import says
 
@@ -145,7 +146,7 @@ def _ruled(case: Case, topic: Topic, found: Ruling, items: list[Item]) -> Verdic
         told = f"the policy makes an exception for {in_a_row(scopes)}, and the data does not show whether "
         told += "that applies."
         if is_open:
-            verdict, told = verdict.unless(scopes), "the data does not show whether that is so."
+            verdict, told = verdict.unless(scopes), ""
         verdict.add(told, plain and f"please note that this does not apply to {plain}.", *exceptions)
         verdict.terms += [other for other in exceptions if other.is_conditional]
     for other in found.others:
@@ -155,6 +156,7 @@ def _ruled(case: Case, topic: Topic, found: Ruling, items: list[Item]) -> Verdic
             rule
             and closing(other, case.order).may_be_open(case.today) != is_open
             and FAULTY not in other.scopes
+            and not (is_open and other in exceptions and is_on_its_state(*other.scopes))
         ):
             verdict.hedge()
     if found.may_be_longer and verdict.answer == "Probably not":  # the documents disagree, or one was misread
@@ -189,7 +191,7 @@ def _in_window(case: Case, found: Ruling, rule: Rule, items: list[Item]) -> Verd
     if is_open and rule.part and not case.matcher.is_said(rule.part):
         verdict.hedge().add(f"this covers {rule.part} only.", "")
     if not found.is_sure:
-        verdict.hedge().add("that clause may not be meant for every order.", "")
+        verdict.hedge()
     return verdict
 
 

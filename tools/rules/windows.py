@@ -96,6 +96,8 @@ def ruling(rules: Sequence[Rule], matcher: Matcher, item: Item) -> Ruling:
         best = likely[0]
 
     def matters(rule: Rule) -> bool:
+        if FAULTY in rule.scopes and not ends[rule].is_open(today):
+            return False
         if best is None:
             return True
         is_replaced = rule in usual and best not in usual and "trial" not in best.clause  # a trial is extra
@@ -109,8 +111,6 @@ def ruling(rules: Sequence[Rule], matcher: Matcher, item: Item) -> Ruling:
             return last[rule] < last[best] and not (
                 is_vague or rule.season or rule in longer or FAULTY in rule.scopes
             )
-        if FAULTY in rule.scopes and not ends[rule].is_open(today):
-            return False
         return ends[rule].may_be_open(today) and (is_vague or last[rule] > last[best])
 
     others = {(rule.scopes, rule.part, ends[rule]): rule for rule in fits if matters(rule)}
