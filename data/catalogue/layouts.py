@@ -16,6 +16,10 @@ from data.vocabulary import CURRENCY_CODE, PRICE, QUANTITY
 AMOUNTS = ("sales", "subtotal", "net", "total", "amount", "gross")
 PRICES = ("unit_price", "price")
 _CREDIT_NOTE = (("cn",), ("crn",), ("credit", "note"), ("credit", "memo"))  # before No, heading a list
+_TAX_BASIS = re.compile(
+    r"\b(?:(?P<ex>(?:ex|exc|excl|excluding|before|pre|without|net of) tax|extax|exvat|net$|^net)"
+    r"|(?P<inc>(?:inc|incl|including|with|after) tax|incvat|gross$|^gross))\b"
+)
 _HERE = Path(__file__).parent
 
 
@@ -100,11 +104,32 @@ def _patterns() -> list[tuple[str, str, int, re.Pattern[str]]]:
     ]
 
 
-@lru_cache(maxsize=4096)
-def _proposed(name: str, subject: str) -> list[tuple[str, str, int]]:
+def _written_out(name: str, subject: str = "") -> str:
     parts = [word for word in words(name.replace("%", " percent")) if word not in CURRENCY_CODE]
-    plain = "".join("product" if word == subject else _abbreviations().get(word, word) for word in parts)
-    return [(group, slot, rank) for group, slot, rank, pattern in _patterns() if pattern.fullmatch(plain)]
+    return " ".join("product" if word == subject else _abbreviations().get(word, word) for word in parts)
+
+
+def says_with_tax(column: Column) -> bool:
+    """Gross does not: it may mean before discounts."""
+    basis = _TAX_BASIS.search(_written_out(column.name))
+    return bool(basis and basis["inc"] and basis["inc"] != "gross")
+
+
+@lru_cache(maxsize=4096)
+def _proposed(name: str, subject: str) -> list[tuple[str, str, float]]:
+    def matching(text: str) -> list[tuple[str, str, float]]:
+        plain = text.replace(" ", "")
+        return [(group, slot, rank) for group, slot, rank, pattern in _patterns() if pattern.fullmatch(plain)]
+
+    text = _written_out(name, subject)
+    if (found := matching(text)) or not (basis := _TAX_BASIS.search(text)):
+        return found
+    # "Delivery ex VAT" is delivery. Of two such columns, the one without tax is preferred.
+    return [
+        (group, "subtotal" if basis["ex"] and slot == "total" else slot, rank + (0.5 if basis["inc"] else 0))
+        for group, slot, rank in matching(_TAX_BASIS.sub("", text))
+        if group == "numbers"
+    ] or matching(_TAX_BASIS.sub("total", text) if text.startswith(("product", "line")) else "")
 
 
 def _subject(table: Table) -> str:

@@ -2,6 +2,8 @@
 
 from data.catalogue.draft import ITEMS, PRODUCTS, VARIANTS, Draft, Value, first_of, ref
 from data.catalogue.layouts import Layout
+from data.catalogue.refunds import order_in
+from data.catalogue.short_names import in_full
 from data.joins import count_orphans
 from data.names import Vocabulary, quote
 from data.schema import Column
@@ -133,12 +135,44 @@ def _key(draft: Draft, layout: Layout, members: list[Layout]) -> str:
     return f"if({ref(needed)} IS NULL, NULL, {key})" if needed else key
 
 
+def _has_shared_skus(draft: Draft, lines: Layout, members: list[Layout]) -> bool:
+    """Whether a SKU stands for all sizes and colours, so that only a line knows which was bought."""
+    sku, variant = lines.get("sku"), _text(draft, lines, "variant")
+    if not sku or not variant or any(at.get("variant", "full_name") for at in members if _is_list(at)):
+        return False
+    rest = f"WHERE {ref(sku)} NOT NULL GROUP BY {ref(sku)} HAVING count(DISTINCT {variant}) > 1 LIMIT 1"
+    return bool(draft.rows(sku.table, "1", rest))
+
+
+def _as_sold(draft: Draft, log: Layout, name: str, members: list[Layout], key: str) -> tuple[str, str]:
+    """The product and the key of a row of returns, whose name may be short for a title."""
+    titles, sold = [], ""
+    for at in (at for at in members if _is_list(at) or at is draft.lines):
+        above = [other for other in reversed(draft.above(at.table.name)) if other in members]
+        if title := first_of(_text(draft, a, fact) for fact in ("product", "full_name") for a in above):
+            titles.append(draft.query(at.table.name, f"{title} AS _title"))
+            if at is draft.lines and (order := draft.order_of(at.table.name)):
+                items = f"{order}::VARCHAR AS _order, {_key(draft, at, members)} AS _key, {title} AS _title"
+                sold = draft.query(at.table.name, items)
+    if not titles:
+        return name, key
+    title, bought = in_full(name, order_in(draft, log), titles, sold)
+    return title, f"coalesce({bought}, lower(nullif({title}, {name})), {key})"
+
+
 def _derive(draft: Draft, members: list[Layout]) -> None:
     """A table of every variant that any file mentions, and one of the products that they belong to."""
     selects, known, whole = [], set(), [-1]
     for rank, layout in enumerate(members):
         table, key = layout.table.name, _key(draft, layout, members)
         facts = {fact: _text(draft, layout, fact) for fact in _FACTS}
+        if layout is draft.lines and _has_shared_skus(draft, layout, members):
+            own = f"concat_ws(' - ', {facts['product'] or facts['sku']}, {facts['variant']})"
+            draft.give("variant", table, own, "text")
+            facts["variant"] = None
+        is_log = layout.kind in ("returns", "refunds") and not facts["sku"]
+        if is_log and facts["product"] and not (facts["product_id"] or facts["variant"] or layout.profile):
+            facts["product"], key = _as_sold(draft, layout, facts["product"], members, key)
         known |= {fact for fact, sql in facts.items() if sql}
         items = ", ".join(
             f"{sql or ('NULL::INTEGER' if fact in ('price', 'cost') else 'NULL::VARCHAR')} AS {fact}"
@@ -146,9 +180,10 @@ def _derive(draft: Draft, members: list[Layout]) -> None:
         )
         # In a returns log or a list of costs, the "product" may be a variant, named as the platform does.
         is_loose = not (layout.profile or layout.kind == "reviews" or facts["variant"])
-        items += f", {is_loose} AS is_loose, {rank} AS rank, count(*) AS n"
-        selects.append(draft.query(table, f"{key} AS key, {items}", "GROUP BY ALL"))
-        if layout.kind in ("returns", "refunds") and not facts["sku"]:
+        items += f", {is_loose} AS is_loose, {rank} AS rank"
+        rows = draft.query(table, f"{key} AS key, {items}")
+        selects.append(f"SELECT *, count(*) AS n FROM ({rows}) GROUP BY ALL")
+        if is_log:
             named = f"SELECT min(_variant) FROM {ITEMS} WHERE lower({ITEMS}.variant) = {key}"
             key = f"coalesce(({named} HAVING count(*) = 1), {key})"
         if layout.kind == "reviews" and not facts["sku"]:  # they are of a product, whichever its variant

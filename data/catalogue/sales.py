@@ -5,14 +5,17 @@ from dataclasses import replace
 from data.catalogue.charges import charge, holds_vat
 from data.catalogue.draft import first_amount, or_zero, ref
 from data.catalogue.goods import Goods, goods_in, goods_on_line, list_price, with_discount
-from data.catalogue.layouts import AMOUNTS, PRICES
+from data.catalogue.layouts import AMOUNTS, PRICES, says_with_tax
 from data.catalogue.lines import SALES_ROLES, Lines
+from data.catalogue.unnamed import find_price, holds_delivery, left_by_total
 from data.schema import Column
 
 _TAX_INSIDE = "Prices include tax, which is taken out of sales."
 
 
 def read_sales(lines: Lines) -> None:
+    listed = list_price(lines)
+    find_price(lines, listed)
     if lines.units:
         lines.give("quantity", ref(lines.units), "units on the line", lines.units.kind)
     elif lines.on_line(*PRICES) and not lines.on_line(*AMOUNTS) and not lines.layout.hides_quantity:
@@ -20,16 +23,20 @@ def read_sales(lines: Lines) -> None:
         lines.give("quantity", "1", "one unit a row", "integer")
 
     amount, goods = lines.on_order(*AMOUNTS), goods_on_line(lines)
-    if goods or (not amount and (goods := _at_list_prices(lines))):
+    whole = goods_in(lines, amount) if amount and not goods else None
+    if (
+        amount
+        and whole
+        and listed
+        and holds_delivery(lines, amount, whole.net, lines.times_units(ref(listed)))
+    ):
+        whole = None
+    if goods or (not whole and (goods := _at_list_prices(lines))):
         lines.weight = goods.net
         goods = _without_tax(lines, *_after_order_discount(lines, goods))
-    elif amount:
-        goods = goods_in(lines, amount)
-        if listed := list_price(lines):  # it only shares out what the order came to
-            lines.weight = lines.times_units(ref(listed))
-            goods = replace(
-                goods, net=lines.spread(goods.net), gross=goods.gross and lines.spread(goods.gross)
-            )
+    elif (goods := whole) and listed:  # the list price only shares out what the order came to
+        lines.weight = with_discount(lines, Goods.at(lines.times_units(ref(listed)), listed.name)).net
+        goods = replace(goods, net=lines.spread(goods.net), gross=goods.gross and lines.spread(goods.gross))
     if not goods:
         return
     for layout in (lines.orders, lines.layout):
@@ -76,6 +83,10 @@ def _after_order_discount(lines: Lines, goods: Goods) -> tuple[Goods, str]:
         about = f"a share of {subtotal.name}" + (f" less {discount.name}" if discount else "")
         return Goods(lines.spread(whole), lines.spread(ref(subtotal)), about, bool(discount)), whole
     summed = lines.summed(goods.net)
+    if not discount and (found := left_by_total(lines, summed)):
+        left, total = found
+        net = f"({goods.net} - {lines.spread(f'{summed} - {left}')})"
+        return Goods(net, goods.gross, f"{goods.about}, less what {total.name} falls short by", True), left
     if not discount or not lines.draft.happens(discount.table, f"{ref(discount)} <> 0"):
         return replace(goods, discounted=goods.discounted or bool(discount)), summed
     offs = lines.discounts(summed, discount, lines.per_order(discount))
@@ -108,11 +119,19 @@ def _discounted_order(lines: Lines, goods: Goods, discount: Column, offs: dict[s
 def _without_tax(lines: Lines, goods: Goods, whole: str) -> Goods:
     draft, profile = lines.draft, lines.layout.profile
     tax, total = charge(lines, "tax"), draft.sold("total")
+    priced = (c for at in draft.above(lines.table) for s in (*PRICES, *AMOUNTS) for c in at.slots.get(s, ()))
+    is_said = any(says_with_tax(column) and ref(column) in lines.weight for column in priced) and not profile
+    if is_said and tax and ref(tax) in lines.weight:
+        return goods  # it has been taken off
+    if is_said and not tax:
+        draft.notes.append("Sales include tax, as the prices do: no column gives its amount.")
     if not tax or (profile and not profile.get("prices_may_include_tax")):
         return goods
-    if total and (lines.is_whole(total) or lines.is_one_row):
+    if is_said and lines.is_whole(tax):
+        kept = _part_kept(lines, whole, tax, None)
+    elif total and not is_said and (lines.is_whole(total) or lines.is_one_row):
         kept = _part_kept(lines, whole, tax, total)
-    elif not lines.is_whole(tax) and holds_vat(lines, goods.net, tax):
+    elif not lines.is_whole(tax) and (is_said or holds_vat(lines, goods.net, tax)):
         kept = f"coalesce(1 - {or_zero(tax)} / nullif({goods.net}, 0), 1)"
     else:
         kept = None
@@ -123,10 +142,10 @@ def _without_tax(lines: Lines, goods: Goods, whole: str) -> Goods:
     return Goods(f"({goods.net} * {kept})", gross, f"{goods.about}, without tax", goods.discounted)
 
 
-def _part_kept(lines: Lines, whole: str, tax: Column, total: Column) -> str | None:
-    """An order whose total is its goods and shipping alone had its tax inside the prices."""
+def _part_kept(lines: Lines, whole: str, tax: Column, total: Column | None) -> str | None:
+    """An order whose total is its goods and shipping alone had its tax inside. With no `total`, all had."""
     taxed, shipping = lines.per_order(tax), lines.per_order(charge(lines, "shipping"))
-    inside = f"({taxed} > 0.03 AND abs({whole} + {shipping} - {ref(total)}) < 0.021)"
+    inside = f"({taxed} > 0.03 AND abs({whole} + {shipping} - {ref(total)}) < 0.021)" if total else "true"
     rates = [f"{taxed} / nullif({whole}, 0)", f"{taxed} / nullif({whole} + {shipping}, 0)"]
     ((share, on_goods_alone),) = lines.draft.db.execute(
         "SELECT count(*) FILTER (v0) / count(*), stddev_pop(v1) FILTER (v0) <= stddev_pop(v2) FILTER (v0) "
@@ -135,7 +154,7 @@ def _part_kept(lines: Lines, whole: str, tax: Column, total: Column) -> str | No
     if not share > (0 if lines.layout.profile else 0.5):
         return None
     # On one row, a Total may be no more than quantity times price, with the tax still to come.
-    if not lines.is_whole(total) and not holds_vat(lines, whole, tax):
+    if total and not lines.is_whole(total) and not holds_vat(lines, whole, tax):
         question = f"Do the prices in {lines.table} include {tax.name}?"
         if not lines.draft.ask(tax, question, ["No", "Yes"], SALES_ROLES):
             return None

@@ -179,7 +179,7 @@ def total_query(slicing: Slicing, measure: Measure, total: Total) -> exp.Select:
         once = exp.select(*keys, "max(amount) AS amount").group_by(*keys, "unit", copy=False)
         rows = once.from_(rows.subquery(copy=False), copy=False)
     if total.take == "sum" and (amount := refs[0].output.column):
-        _warn_of_whole_orders(slicing, measure, amount)
+        _check_whole_orders(slicing, measure, amount)
     # Rounding takes the noise off a float sum, so that equal amounts compare as equal.
     figure = {"sum": "round(sum(amount), 6)", "avg": "avg(amount)", "count": "count(*)"}[total.take]
     return _grouped(rows, keys, figure)
@@ -233,8 +233,8 @@ def _fans_out(schema: Schema, step: Step) -> bool:
     return not (step.up or link == many.key or is_unique(many, many.column(link)))
 
 
-def _warn_of_whole_orders(slicing: Slicing, measure: Measure, amount: Column) -> None:
-    """An order's shipping by product is the shipping of the orders that hold the product."""
+def _check_whole_orders(slicing: Slicing, measure: Measure, amount: Column) -> None:
+    """A product's shipping is that of the orders that hold it. Its sales are never theirs."""
     shop, table = slicing.shop, slicing.shop.schema.tables[amount.table]
     of_orders = [column for role, column in shop.roles.items() if role not in _OF_LINES]
     for ref in slicing.refs(*slicing.parts):
@@ -244,8 +244,13 @@ def _warn_of_whole_orders(slicing: Slicing, measure: Measure, amount: Column) ->
         link = table.column(path[0].join.many_column) if path and path[0].up else column
         varies = amount.once_per not in (None, link.once_per, link.name) and link not in of_orders
         is_part = any(not step.up and shop.is_of_orders(step.start) for step in path)
-        if varies or (is_part and not column.sql):
-            slicing.scope.context.warnings.append(
-                f"The files do not give {measure.label} for each {ref.output.title or column.name}: "
-                "an order counts in full wherever a part of it fits."
-            )
+        if not (varies or (is_part and not column.sql)):
+            continue
+        lack = f"The files do not give {measure.label} for each {ref.output.title or column.name}"
+        is_sales = amount in map(shop.roles.get, ("sales", "gross"))
+        is_goods = column in map(shop.roles.get, (*PRODUCT_GROUPS, "product_key")) or not (
+            shop.is_of_orders(column.table) or column == shop.roles.get("return_reason")
+        )
+        if is_sales and is_goods and (varies or any(_fans_out(shop.schema, step) for step in path)):
+            raise QueryError(f"{lack}: they have the amounts of whole orders, and no prices for their lines.")
+        slicing.scope.context.warnings.append(f"{lack}: an order counts in full wherever a part of it fits.")
