@@ -10,14 +10,17 @@ import pytest
 
 from data.shop import Shop
 from models.embeddings import load_embeddings
-from tools.analysis.figures import NoData
+from tools.analysis.figures import NoData, answer_query
 from tools.analysis.findings import findings
 from tools.analysis.topics import Text, themes_in
 from tools.sql.run import run_query
 from workers.analyses import analyse
+from workers.link.completion import completed
 from workers.link.coverage import coverage_of
+from workers.link.errors import Ambiguous
 from workers.link.lexicon import lexicon_of
 from workers.link.link import link
+from workers.link.rereading import rereadings
 from workers.requests.syntax import parse
 
 EMBEDDER = load_embeddings()
@@ -422,3 +425,126 @@ def test_a_ranking_says_what_has_no_category(tmp_path, storedesk):
     shop = shop_of(tmp_path, orders=(f"{LINE},category", lines))
     told = storedesk("ask", "/show sales by category top 1", "--shop", shop.folder, "--json").json
     assert "That leaves out sales of $90.00 with no category." in told["answer"]
+
+
+def in_words(shop, steps, message):
+    [request] = completed([parse(steps)[0].but(said=message)], "", lexicon_of(shop))
+    if request.verb == "why":
+        return "\n".join(part.text for part in analyse(shop, EMBEDDER, request))
+    return "\n".join(part.text for part in answer_query(shop, link(request, shop)))
+
+
+@pytest.fixture(scope="module")
+def seasonal(tmp_path_factory):
+    """June 2026 is above its May, and below June 2025."""
+    units = {(2025, 6): 5, (2026, 6): 2}
+    lines = [
+        [f"A{day}", day, f"Buyer {day}", "France", "sent", "Mug", units.get((day.year, day.month), 1), 10]
+        for day in days("2025-05-01", "2026-07-01")
+    ]
+    return shop_of(tmp_path_factory.mktemp("seasonal"), orders=(LINE, lines))
+
+
+@pytest.mark.parametrize(
+    ("message", "month", "year"),
+    [
+        ("june against the one before", True, True),
+        ("june vs previous", True, True),
+        ("june vs the month before", True, False),
+        ("this june compared to the previous june", False, True),
+    ],
+)
+def test_the_one_before_is_both_unless_the_message_settles_it(seasonal, message, month, year):
+    text = in_words(seasonal, "show sales during jun vs previous", message)
+    assert ("$310.00 in May 2026" in text, "$1,500.00 in June 2025" in text) == (month, year)
+
+
+@pytest.mark.parametrize(
+    ("steps", "message", "opening", "cause"),
+    [
+        ("jun vs previous", "why was june weaker than the last one", "The fall is against a year", "fewer"),
+        ("jun", "why was june so slow", "The fall is against a year", "fewer"),
+        ("jun vs previous", "why was june worse than the month before", "There was no fall", "more"),
+        ("jun", "why was june better", "Sales in June 2026", "more"),
+    ],
+)
+def test_why_explains_the_comparison_that_fits_the_question(seasonal, steps, message, opening, cause):
+    text = in_words(seasonal, f"why sales during {steps}", message)
+    assert text.startswith(opening) and f"we sold {cause} items" in text and "May 2026" in text
+
+
+@pytest.mark.parametrize(
+    ("note", "is_quoted"),
+    [
+        ("The shop was closed June 9 to 20 for repairs.", True),
+        ("A pipe burst and we shut on the 9th of June.", True),
+        ("We paused the ads in early June.", True),
+        ("# 2026\n\n- Away 9-20 Jun", True),
+        ("We were closed June 9, 2025.", False),
+        ("Orders placed after June 9 ship later.", False),
+        ("Gifts can be returned until June 30.", False),
+        ("We ordered boxes, which are due June 12.", False),
+    ],
+)
+def test_a_note_may_have_its_date_anywhere(tmp_path, storedesk, note, is_quoted):
+    lines = [
+        [f"A{day}", day, "Ann", "France", "sent", "Mug", 1, 9] for day in days("2026-05-01", "2026-06-30")
+    ]
+    shop = shop_of(tmp_path, orders=(LINE, lines))
+    (shop.folder / "notes.md").write_text(note)
+    told = storedesk("ask", "/why sales during jun 2026", "--shop", shop.folder, "--json").json
+    assert ("A note in notes.md" in told["answer"]) == is_quoted
+
+
+def test_long_titles_are_cut_where_they_stay_apart(tmp_path):
+    titles = ["Oak Tray, Rustic Serving Board, Gift", "Tea Cup, Blue Glaze, Gift Idea", "Tea Cup, Red Glaze"]
+    lines = [
+        [f"A{n}", "2026-06-01", "Ann", "France", "sent", title, 1, 5, "Color:Sand,Size:12"]
+        for n, title in enumerate(titles)
+    ]
+    shop = shop_of(tmp_path, orders=(f"{LINE},variant", lines))
+    text = in_words(shop, "show sales by product", "")
+    assert "- Oak Tray: $5.00" in text and titles[1] in text
+    assert "- Sand, size 12: $15.00" in in_words(shop, "show sales by variant", "")
+
+
+@pytest.mark.parametrize(("stock", "said"), [([["Jug", 0]], "is sold out"), ([], "may be sold out")])
+def test_a_product_that_stopped_selling_is_said_to_be_sold_out(tmp_path, stock, said):
+    lines = [
+        [f"A{day}{name}", day, "Ann", "France", "sent", name, 1, 10]
+        for day in days("2026-05-01", "2026-06-30")
+        for name in ["Mug", "Jug"][: 7 - day.month]
+    ]
+    shop = shop_of(tmp_path, orders=(LINE, lines), products=("product_name,stock", [["Mug", 90], *stock]))
+    [text] = [finding.text for finding in findings(shop) if finding.kind == "falling_sales"]
+    assert text.startswith("Jug had no sales in June 2026") and said in text
+
+
+def test_reviews_of_no_known_product_are_not_called_fine(tmp_path):
+    lines = [
+        [f"A{day}", day, "Ann", "France", "sent", "Mug", 1, 9] for day in days("2026-05-01", "2026-06-30")
+    ]
+    reviews = ("product_name,rating,review_text", [["Mug", 5, "Lovely."], ["the blue one", 1, "It cracked."]])
+    text = answer(shop_of(tmp_path, orders=(LINE, lines), reviews=reviews), 'advise where "mug"')
+    assert "Nothing in the sales calls for action. I could not tie all the reviews to products" in text
+
+
+def test_a_customers_only_product_comes_with_its_orders(shop):
+    text = in_words(shop, 'list product where "Ines Roca"', "")
+    assert text.startswith("Ines Roca bought Mug (order B1, 1 January 2026; order B2,")
+    assert in_words(shop, 'list product where "Buyer 40"', "").startswith("Buyer 40 bought 2 products")
+
+
+def test_a_word_for_the_goods_in_place_of_a_group_is_offered_as_products(shop):
+    [request] = parse('show margin by "tray" bottom 1')
+    with pytest.raises(Ambiguous) as doubt:
+        list(rereadings(request, lexicon_of(shop)))
+    assert [str(steps[0]) for _, steps in doubt.value.readings([request])] == [
+        "show margin by product bottom 1",
+        'show margin by product where "tray" bottom 1',
+    ]
+    assert not list(rereadings(parse('show margin by "courier" bottom 1')[0], lexicon_of(shop)))
+
+
+def test_a_cancelled_order_is_no_purchase(shop):
+    assert "Kettle" not in in_words(shop, 'list product where "Buyer 1" during jun 2026', "")

@@ -45,7 +45,7 @@ ANSWERS = {
     "list product having units = 0": "Rain Gauge",
     "list product where stock <= 0": "Steel Trowel",
     'list customer where with("soil") and without("steel")': "- Bo Kim\n- Cy Roe",
-    'list product where "cy@example.com"': "The only product for Cy Roe is Top Soil 5 Litre.",
+    'list product where "cy@example.com"': "Cy Roe bought Top Soil 5 Litre (order",
     "list customer where without(order)": "Di Fox",
     "show customers where without(orders > 0 during since mar) during jan": "2026 without orders since",
     "show customers where with(new during jan) during 2026": "in 2026 whose first order was in January 2026",

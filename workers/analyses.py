@@ -9,7 +9,7 @@ from data.shop import Shop
 from index.library import Library
 from index.passages import Passage
 from models.embeddings import Embedder
-from tools.analysis.changes import explain
+from tools.analysis.changes import explain, premise
 from tools.analysis.contents import KINDS_OF_DATA, contents
 from tools.analysis.diary import notes_on, stated_reorder_level, supply_notes
 from tools.analysis.figures import NoData
@@ -22,6 +22,7 @@ from tools.analysis.themes import messages_in, sources, themes
 from tools.analysis.together import together
 from tools.evidence import Evidence, is_number
 from tools.formats import capitalised, count_words, fitting, listed, spaced
+from tools.sql.errors import QueryError
 from workers.link.lexicon import lexicon_of
 from workers.link.link import link
 from workers.link.periods import Calendar
@@ -29,6 +30,7 @@ from workers.link.words import name_stems
 from workers.requests.request import Request
 
 _REASONS = {"rating": "bad"} | dict.fromkeys(("returns", "return_rate", "refunds", "refund_rate"), "returns")
+_TIED = {"refunds": "returns", "reviews": "reviews"}  # kinds of data, and the measure that counts their rows
 
 
 def analyse(
@@ -89,9 +91,10 @@ def _why(inquiry: Inquiry, embedder: Embedder, question: str, library: Library |
             query = query if query.conditions else replace(query, period=inquiry.periods[0])
             said = themes(Inquiry(inquiry.shop, query), embedder, kind, room=50)
     with suppress(*[NoData] * bool(said)):
-        headline, *parts = explain(inquiry, question)
+        pair, opening = premise(inquiry, question)
+        parts = list(explain(pair))
         first = said or parts[:1]
-        return [headline, *first, *_notes(inquiry, library), *(part for part in parts if part not in first)]
+        return [*opening, *first, *_notes(inquiry, library), *(part for part in parts if part not in first)]
     return said
 
 
@@ -141,6 +144,20 @@ def _all_is_well(inquiry: Inquiry, advises: bool) -> str:
     if inquiry.is_of_the_past:
         return f"Nothing in that period {verdict}." * advises
     lacking = [label for name, label in KINDS_OF_DATA.items() if not inquiry.has(name)]
-    checked = ["sales", *(label for label in KINDS_OF_DATA.values() if label not in lacking)]
+    untied = {label: name for label, name in _TIED.items() if _is_untied(inquiry, name)}
+    checked = ["sales", *(label for label in KINDS_OF_DATA.values() if label not in (*lacking, *untied))]
     unchecked = f"The files have no {listed(lacking, 'or')} to check." * bool(lacking)
-    return spaced(f"Nothing in the {listed(checked, 'or')} {verdict}.", unchecked)
+    doubt = f"I could not tie all the {listed([*untied.values()])} to products, so they may hide a problem."
+    return spaced(f"Nothing in the {listed(checked, 'or')} {verdict}.", doubt * bool(untied), unchecked)
+
+
+def _is_untied(inquiry: Inquiry, measure: str) -> bool:
+    """Whether some returns or reviews are of no product, or of a name that no sale has."""
+    if not inquiry.has(measure, "product", "units"):
+        return False
+    columns = {"Product": "by.product", "Count": f"measure.{measure}", "Sold": "measure.units"}
+    untied = '"Count" > 0 AND ("Product" IS NULL OR coalesce("Sold", 0) = 0)'
+    try:
+        return bool(inquiry.run(f"SELECT * FROM ({inquiry.sql(columns, scoped=False)}) WHERE {untied}", 1)[1])
+    except QueryError:  # their table does not link to products at all
+        return True

@@ -40,9 +40,12 @@ _WEIGHTS = {
     **dict.fromkeys(("average_order_value", "units_per_order"), "orders"),
 }
 _ASSUMED = {
-    "fall": "down|drop(s|ped)?|fall(s|en|ing)?|fell|dip(s|ped)?|(declin|decreas)(ed?|ing)|lower|slump(ed)?",
-    "rise": "up|ris(e|es|en|ing)|rose|jump(ed)?|spiked?|increas(ed?|ing)|gr[eo]w(n|ing)?|higher",
+    "fall": "down|drop(s|ped|ping)?|fall(s|en|ing)?|fell|dip(s|ped)?|(declin|decreas|plung)(ed?|ing)"
+    "|less|fewer|(low|slow|weak|poor|quiet)(er)?|(slump|tank|crash|plummet)(ed)?|worse|bad(ly)?|dead|awful",
+    "rise": "up(?! with)|ris(e|es|en|ing)|rose|(jump|boom|soar)(ed)?|spiked?|increas(ed?|ing)"
+    "|gr[eo]w(n|ing)?|(high|strong)(er)?|better|bus(y|ier)|so (good|well|great)",
 }
+_MORE_IS_BETTER = (*_OF_SALES, "margin", "rating", "average_order_value", "customers", "new_customers")
 _DRIVERS = {
     "profit": ("sales", "margin", "discounts"),
     "margin": ("sales", "cogs", "discounts"),
@@ -81,6 +84,10 @@ class Comparison:
     @property
     def change(self) -> float:
         return 0 if not self.before or None in self.values else self.values[0] - self.values[1]
+
+    @property
+    def way(self) -> str:
+        return "rise" if self.change > 0 else "fall"
 
     @property
     def weak_and_strong(self) -> tuple[Period, Period]:
@@ -139,23 +146,52 @@ class Comparison:
         return f"{row['said']} ({'up' if row['part'] > 0 else 'down'} {self.show(abs(row['part']))}{end})"
 
 
-def explain(inquiry: Inquiry, question: str = "") -> Iterator[Evidence]:
-    """The premise, and then its parts, the most telling first."""
+def premise(inquiry: Inquiry, question: str) -> tuple[Comparison, list[Evidence]]:
+    """The comparison to explain, and what to open with. A fall may be one only against the year before."""
     figure = inquiry.query.figures[0]
     if figure.over or (figure.measure and not inquiry.measures[figure.measure].dated):
         raise NoData(f"The shop's files keep no history of {figure.label}, so I can't tell how it changed.")
     pair = Comparison(inquiry, figure)
     headline = pair.headline()
-    for condition in inquiry.query.conditions:  # "Drop Earrings" assume nothing
-        question = " ".join(
-            word
-            for word in re.findall(r"\w+", question)
-            if word.lower() not in condition.name.lower().split()
-        )
-    assumed = [way for way, words in _ASSUMED.items() if re.search(rf"(?i)\b({words})\b", question)]
-    if pair.change and assumed == ["fall" if pair.change > 0 else "rise"] and figure.measure in _OF_SALES:
-        headline.text = f"There was no {assumed[0]}: {headline.text[:1].lower()}{headline.text[1:]}"
-    yield headline
+    way = _assumed(inquiry, question) if figure.measure in _MORE_IS_BETTER else ""
+    is_false = bool(way and pair.change) and pair.way != way
+    query = replace(inquiry.query, span=inquiry.span).a_year_apart(inquiry.query.period or pair.now)
+    other = (
+        Comparison(Inquiry(inquiry.shop, query), figure)
+        if query and (is_false or inquiry.query.versus)
+        else None
+    )
+    if other and other.change and is_false and other.way == way:
+        opening = other.headline()
+        opening.text = f"The {way} is against a year before: {_continued(opening.text)}"
+        assert pair.before
+        moved = against(figure, pair.values[0], pair.values[1], pair.before.phrase, inquiry.currency)
+        headline.text = f"There was no {way} against the period just before: that is {moved}."
+        return other, [opening, headline]
+    if is_false:
+        headline.text = f"There was no {way}: {_continued(headline.text)}"
+    if not (other and other.change and other.before):
+        return pair, [headline]
+    moved = against(figure, other.values[0], other.values[1], other.before.phrase, inquiry.currency)
+    aside = inquiry.evidence(other.result, f"Against a year before, that is {moved}.", other.title)
+    return pair, [headline, aside]
+
+
+def _continued(text: str) -> str:
+    return text[:1].lower() + text[1:]
+
+
+def _assumed(inquiry: Inquiry, question: str) -> str:
+    """The way that the question takes the figure to have gone. "Drop Earrings" assume nothing."""
+    names = {word for condition in inquiry.query.conditions for word in condition.name.lower().split()}
+    said = " ".join(word for word in re.findall(r"\w+", question.lower()) if word not in names)
+    ways = [way for way, words in _ASSUMED.items() if re.search(rf"\b({words})\b", said)]
+    return ways[0] if len(ways) == 1 else ""
+
+
+def explain(pair: Comparison) -> Iterator[Evidence]:
+    """The parts of a change, the most telling first."""
+    inquiry, figure = pair.inquiry, pair.figure
     if not pair.before or None in pair.values:
         return
     measure = inquiry.measures.get(figure.measure) if figure.formula == "{0}" else None

@@ -12,14 +12,25 @@ from tools.formats import MONTH_NAMES
 MOST_NOTES, MOST_WORDS = 2, 35
 _MONTH = rf"(?:{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in MONTH_NAMES)}|Sept)\b\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?\b"
-_TO = r" ?(?:-|–|to|until) ?"
-# An entry opens with its date. A month further on is a rule or a plan: "the next batch is due in March".
+_TO = r" ?(?:-|–|to|until|till|through|thru) ?"
 _DATE = (
-    rf"(?:(?:In|On|From) )?(?:{_DAY}(?:{_TO}{_DAY})? {_MONTH}|{_MONTH} {_DAY}"
+    rf"(?:(?:In|On|From) )?(?:{_DAY}(?:{_TO}{_DAY})? (?:of )?{_MONTH}|{_MONTH} (?:the )?{_DAY}"
     rf"|{_MONTH}(?=,? \d{{4}}| ?[:–—-]))"
     rf"(?:{_TO}(?:{_DAY} )?{_MONTH})?|In {_MONTH}|\d{{4}}-\d\d-\d\d"
 )
 _ENTRY = re.compile(rf"(?i)(?:^|(?<=[.!?:] ))(?:[-•*] )?({_DATE})")
+# A date further on in a sentence counts if it tells what happened, and is no rule or plan.
+_INNER_DATE = re.compile(
+    rf"(?i)\b(?:{_DATE}|(?:during|since|after|early|mid|late|of|from|throughout)[ -]{_MONTH})"
+)
+_PAST = re.compile(
+    r"(?i)\b(was|were|had|did|sold|ran|went|broke|lost|shut|took|left|came|got|\w{2,}[^e\W]ed)\b"
+)
+_PLAN = re.compile(r"(?i)\b(is|are|due|next|expected)\b|\bby $")  # before the date
+_RULE = re.compile(
+    r"\b(can|may|will|must|should|every|each year)\b"
+    r"|(?i:\b(orders?|items?|gifts?|purchases|anything) (placed|bought|purchased|ordered|made|received)\b)"
+)
 _SUPPLY = re.compile(r"(?i)\b(sold out|out of stock|due|batch|coming|back in|restock\w*|no (more|new))\b")
 _REORDER_RULE = re.compile(
     r"(?i)\bre-?(?:order|stock) (?:anything|everything|any (?:item|product|line)|(?:when|once|if) stock)"
@@ -42,8 +53,9 @@ def notes_on(period: Period, passages: Iterable[Passage], latest: date) -> list[
             if 1 <= month <= 12
         )
         if any(Period.around(start, "month").within(period) for start in starts):
-            found.append(_quoted(f"A note in {passage.file} may bear on it", entry, passage))
-    return found[:MOST_NOTES]
+            note = _quoted(f"A note in {passage.file} may bear on it", entry, passage)
+            found.append((not re.search(r"\d", written), note))
+    return [note for _, note in sorted(found, key=lambda pair: pair[0])[:MOST_NOTES]]  # exact dates first
 
 
 def supply_notes(products: Iterable[str], passages: Iterable[Passage]) -> list[Evidence]:
@@ -94,3 +106,22 @@ def _entries(passages: Iterable[Passage]) -> Iterator[tuple[Passage, str, int, s
                 own = _YEAR.search(block[start.start(1) : start.end() + 10])
                 year = int(own[0]) if own else years.get(passage.file, 0)
                 yield passage, start[1], year, block[start.start(1) : end].strip()
+            for written, entry in _events(lead, is_a_diary=passage.file in years):
+                own = _YEAR.search(entry[entry.index(written) :][: len(written) + 12])
+                yield passage, written, int(own[0]) if own else years.get(passage.file, 0), entry
+
+
+def _events(text: str, is_a_diary: bool) -> Iterator[tuple[str, str]]:
+    """Each sentence with a date inside it, and the next if that has none. A diary may do without verbs."""
+    sentences = SENTENCE_END.split(text.lstrip("-•* "))
+    dates = []
+    for sentence in sentences:
+        found = _INNER_DATE.search(sentence)
+        is_told = found and (_PAST.search(sentence) or (is_a_diary and re.search(r"\b\d\d?(?!\d)", found[0])))
+        is_event = (
+            found and is_told and not (_PLAN.search(sentence[: found.start()]) or _RULE.search(sentence))
+        )
+        dates.append(found[0] if found and is_event else "")
+    for place, written in enumerate(dates):
+        if written:
+            yield written, " ".join(sentences[place : place + 1 + (dates[place + 1 : place + 2] == [""])])

@@ -1,6 +1,7 @@
 """Runs a query, and gives its result as evidence."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, timedelta
 
@@ -10,7 +11,7 @@ from data.money import mixed_currency
 from data.schema import Schema
 from data.shop import Shop
 from tools.analysis.builder import sql_of, titles_of
-from tools.analysis.labels import in_askers_words, spelled_out
+from tools.analysis.labels import in_askers_words, spelled_out, with_short_names
 from tools.analysis.period import Period
 from tools.analysis.query import Field, Figure, Query, reference
 from tools.analysis.remarks import currency_of, remarks
@@ -52,16 +53,44 @@ def run(shop: Shop, query: Query) -> tuple[Query, Result]:
 
 
 def answer_query(shop: Shop, query: Query, question: str = "") -> list[Evidence]:
+    """Both comparisons, where the question leaves open which it means."""
+    found = _answer(shop, query, question)
+    if other := query.a_year_apart(query.period):
+        with suppress(NoData):
+            again = _answer(shop, other, question, said=found[0].text)[0]
+            again.text = f"If you meant a year before: {again.text[:1].lower()}{again.text[1:]}"
+            found.insert(1, again)
+    return found
+
+
+def _with_orders(shop: Shop, query: Query) -> Query:
+    """Of a customer's only product, what is left to tell is when they bought it."""
+    roles = shop.schema.catalogue.roles
+    order, placed = roles.get("order"), roles.get("order_date")
+    if not (order and placed):
+        return query
+    fields = (
+        Field("by.order", "order", "order", order, order.table),
+        Field(reference(placed), "date", "date", placed, placed.table),
+    )
+    return replace(query, fields=(*query.fields, *fields))
+
+
+def _answer(shop: Shop, query: Query, question: str, said: str = "") -> list[Evidence]:
+    """Notes that were already `said` are left out."""
     query, result = run(shop, _comparable(query, shop.schema.today))
+    if query.buyer and len(query.fields) == result.total_rows == 1:
+        query, result = run(shop, _with_orders(shop, query))
     figures = [cell for row in result.rows for cell in row[len(query.fields) :]]
     if not any(figures) and not (query.subject and result.rows and not query.period):
         _refuse_gaps(query, bool(figures) and all(cell is None for cell in figures))
-    notes = remarks(shop, query, result)
+    notes = [note for note in remarks(shop, query, result) if note not in said]
     room = MAX_WORDS - count_words(*notes)
     text = reply(
         query, _spelled(shop, query, result), result.total_rows, currency_of(shop.schema, query), room
     )
     text = ("\n" if "\n" in text else " ").join(filter(None, [text, " ".join(notes)]))
+    text = with_short_names(shop, text) if query.figures or query.buyer else text
     subjects = _subjects(query, result)
     evidence = Evidence(
         kind="rows",

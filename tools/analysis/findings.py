@@ -17,6 +17,7 @@ from models.errors import ModelError
 from tools.analysis.changes import Comparison
 from tools.analysis.figures import NoData, measure_figure
 from tools.analysis.inquiry import Inquiry, Row, counted, during, named, sentence, share
+from tools.analysis.labels import with_short_names
 from tools.analysis.period import Period
 from tools.analysis.query import Query, reference
 from tools.analysis.remarks import left_out
@@ -207,6 +208,7 @@ class _Checks(Inquiry):
         text, title = sentence(names[0], said) + also, spaced(capitalised(kind.replace("_", " ")), self.about)
         evidence = self.evidence(result, text, title, **{role: [row[result.columns[0]] for row in found[:2]]})
         advice = sentence(f"{action}:", "this customer" if role == "customer" else "it", said) + also
+        action, advice = (with_short_names(self.shop, each) for each in (action, advice))
         yield Finding(kind, action, advice, round(sum(row["At stake"] for row in found), 2), evidence)
 
     def products(self, columns: dict[str, str], *tests: str) -> str:
@@ -242,10 +244,23 @@ class _Checks(Inquiry):
             f'AND "Sales" < {1 - CLEAR_FALL} * "Sales before"',
             f'("Sales before" - "Sales") * 30 / {max(now.days, 30)}',
             lambda r: (
-                f"had sales of {self.show(r['Sales'])} {now.phrase}, "
-                f"down from {self.show(r['Sales before'])} {before.phrase}"
+                (f"had sales of {self.show(r['Sales'])}" if r["Sales"] else "had no sales")
+                + f" {now.phrase}, down from {self.show(r['Sales before'])} {before.phrase}"
+                + self.sold_out(r)
             ),
         )
+
+    def sold_out(self, row: Row) -> str:
+        """Some platforms export only what is on sale, so what has sold out is missing and not zero."""
+        if not self.has("stock") or self.is_of_the_past:
+            return ""
+        with suppress(QueryError):
+            is_it = f"by.product = {literal(row['Product'])}"
+            [held] = self.run(self.sql({"Stock": "measure.stock"}, is_it, scoped=False))[1]
+            if held["Stock"] is not None:
+                return ", and is sold out" * (held["Stock"] <= 0)
+            return ", and has no stock listed, so it may be sold out" * (not row["Sales"])
+        return ""
 
     def stock(self) -> Iterator[Finding]:
         rows = stock_sql(self)

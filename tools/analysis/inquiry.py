@@ -12,6 +12,7 @@ from data.schema import Column
 from data.shop import Shop
 from tools import formats
 from tools.analysis.figures import NoData, refuse_outside
+from tools.analysis.labels import with_short_names
 from tools.analysis.period import QUIET_DAYS, Period
 from tools.analysis.query import Condition, Query, reference
 from tools.analysis.replies import MAX_WORDS
@@ -95,7 +96,7 @@ class Inquiry:
         return Evidence(
             kind="rows",
             source=", ".join(result.receipt.files) or "calculation",
-            text=text,
+            text=with_short_names(self.shop, text),
             columns=result.columns,
             units=[heading.unit for heading in result.headings],
             rows=result.rows[:MAX_EVIDENCE_ROWS],

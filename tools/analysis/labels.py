@@ -1,6 +1,7 @@
 """What people call a column, a filter and a coded value."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -20,6 +21,9 @@ _CODED = {"status", "reason", "disposition", "method", "gateway", "channel", "so
 # WooCommerce's payment gateways, and Amazon's fulfilment networks.
 _PLATFORM_CODES = {"bacs": "Bank transfer", "cod": "Cash on delivery", "AFN": "Amazon", "MFN": "Merchant"}
 _PLACE_CODE = re.compile("[A-Z]{2,3}")
+_PHRASE_END = re.compile(r", | [|–—-] ")
+_OPTION = re.compile(r"(?:^|,)(\w[\w ]*):(?=\S)([^,]+)")  # Color:Chestnut,Size:36
+LONG_TITLE, MOST_TITLES = 6, 20_000  # words, products
 
 
 def column_label(role: str, spoken: str) -> str:
@@ -75,6 +79,28 @@ def in_askers_words(text: str, question: str) -> str:
         r"(?m)(^|^- |\. )Order(?=s? )", rf"\1{noun.title()}", re.sub(r"(?<= )order(?=s?\b)", noun, text)
     )
     return text.replace("an transaction", "a transaction")
+
+
+def with_short_names(shop: Shop, text: str) -> str:
+    """A title full of keywords goes by its first phrase, if no other product's starts with that."""
+    roles = shop.schema.catalogue.roles
+    titles, variants = (
+        shop.values(roles[role], MOST_TITLES) if role in roles else [] for role in ("product", "variant")
+    )
+    for options in (variant.rpartition(" - ")[2] for variant in variants if ":" in variant):
+        if options in text and not _OPTION.sub("", options) and options[:1].isalpha():
+            pairs = _OPTION.findall(options)
+            said = (
+                value if re.match(r"\D{3}", value) else f"{name.lower()} {value}" for name, value in pairs
+            )
+            text = re.sub(rf"{re.escape(options)}(?!\w|,\w)", ", ".join(said).replace("\\", r"\\"), text)
+    long = [title for title in titles if len(title.split()) >= LONG_TITLE and title in text]
+    if long and len(titles) < MOST_TITLES:
+        uses = Counter(_PHRASE_END.split(title)[0].lower() for title in titles)
+        for title in sorted(long, key=len, reverse=True):
+            head = _PHRASE_END.split(title)[0]
+            text = text.replace(title, head) if " " in head and uses[head.lower()] == 1 else text
+    return text
 
 
 def spelled_out(shop: Shop, column: Column | None, values: Iterable[object]) -> dict[object, str]:

@@ -1,7 +1,7 @@
 """A request once it is linked: every part is SQL of the `shop` dialect, with the words to say it in."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from data.names import quote
@@ -102,6 +102,7 @@ class Query:
     conditions: tuple[Condition, ...] = ()
     period: Period | None = None
     versus: Period | None = None
+    or_year_before: bool = False  # the message leaves open whether it means the same period of that year
     having: tuple[Condition, ...] = ()
     ranking: Ranking | None = None
     sides: tuple[Condition, ...] = ()  # compared side by side
@@ -115,6 +116,24 @@ class Query:
     @property
     def parts(self) -> tuple[Field | Condition, ...]:
         return (*self.fields, *self.conditions)
+
+    def a_year_apart(self, period: Period | None) -> "Query | None":
+        """The other comparison that may be meant, if the data has it."""
+        if not (self.or_year_before and period and self.span) or period.is_open:
+            return None
+        before = period.shifted("year", -1)
+        is_other = before != (self.versus or period.previous()) and before.is_covered_by(self.span)
+        return replace(self, period=period, versus=before, or_year_before=False) if is_other else None
+
+    @property
+    def buyer(self) -> str:
+        """The one customer whose products it lists, if it does no more than that."""
+        named = [condition for condition in (*self.conditions, *self.having) if condition.label]
+        is_plain = self.having and not (self.figures or self.ranking) and len(named) == 1
+        if not (is_plain and self.subject and self.subject.name == self.fields[0].name == "product"):
+            return ""
+        is_one = [subject.field for subject in named[0].subjects] in (["customer"], ["email"])
+        return named[0].name if is_one and named[0].label.startswith("for ") else ""
 
     @property
     def reads_status(self) -> bool:

@@ -87,6 +87,9 @@ def reply(query: Query, cells: list[list[Cell]], total: int, currency: str | Non
         return totals(query, rows[0].figures, rows[0].currency)
     if ranking and ranking.limit == 1 and not ranking.each and ranking.end != "ends":
         return _winner(query, rows, total)
+    is_bare = [field.name for field in query.fields[1:]] in ([], ["order", "date"])
+    if query.buyer and is_bare and len({row.fields[0] for row in rows}) == 1:
+        return _purchase(query, rows, total)
     if query.subject and total == 1:
         return _attributes(query, rows[0])
     return _listing(query, rows, total, room)
@@ -229,6 +232,13 @@ def _extreme(query: Query, row: Row) -> str:
     return f"{_PLACES[skip] if skip < len(_PLACES) else f'number {skip + 1} '}{most} {by.label}"
 
 
+def _purchase(query: Query, rows: list[Row], total: int) -> str:
+    orders = [f"order {row.fields[1]}, {row.fields[2]}" for row in rows[:3] if row.fields[1:]]
+    orders += [f"{total - 3:,} more"] * (total > 3)
+    when = spaced(query.period.phrase if query.period else "", f"({'; '.join(orders)})" * bool(orders))
+    return with_full_stop(spaced(query.buyer, "bought", rows[0].fields[0], when))
+
+
 def _attributes(query: Query, row: Row) -> str:
     said = [(field.label, text) for field, text in zip(query.fields, row.fields, strict=True)]
     for figure, cells in zip(query.figures, row.figures, strict=True):
@@ -251,6 +261,10 @@ def _listing(query: Query, rows: list[Row], total: int, room: int) -> str:
         title = f"There {'were' if query.period else 'are'} {total:,} {title[:1].lower()}{title[1:]}"
         if query.subject and query.subject.name == "customer" and is_of_goods(query):
             title = title.replace("customers for ", "customers who bought ")
+        if query.buyer and len(query.fields) == 1:
+            title = spaced(
+                f"{query.buyer} bought {total:,} products", query.period.phrase if query.period else ""
+            )
     elif query.subject and not (query.ranking and query.ranking.limit):
         title += f" ({total:,})"
     title += _peak(query, rows) * (total == len(rows))

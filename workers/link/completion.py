@@ -4,6 +4,7 @@ import re
 
 from workers.link.lexicon import Lexicon
 from workers.link.rereading import GOODS, about, role_named
+from workers.link.timing import against_its_namesake
 from workers.link.words import stems, vocabulary
 from workers.requests.names import MONTHS
 from workers.requests.request import Filter, Request, Term
@@ -14,6 +15,7 @@ _CHARGES = ("fees", "tax", "shipping")
 
 def completed(requests: list[Request], previous: str, lexicon: Lexicon) -> list[Request]:
     """Several figures of the same rows become one step. A lone step is then completed."""
+    requests = [against_its_namesake(request) for request in requests]
     first, *rest = requests
     if first.verb == "show" and not first.rank and all(r.but(terms=first.terms) == first for r in rest):
         first, rest = first.but(terms=tuple(term for request in requests for term in request.terms)), []

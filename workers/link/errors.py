@@ -27,8 +27,10 @@ class Ambiguous(Unlinked):
         """The requests as each choice would have them."""
 
         def chosen(request: Request, part: BaseModel) -> Request:
+            if isinstance(part, Request) and request == self.part:
+                return part
             if isinstance(part, Request) and isinstance(self.part, Request):  # its period is in doubt
-                is_meant = request.period == self.part.period
+                is_meant = request.period == self.part.period != part.period
                 return request.but(period=part.period, versus=part.versus) if is_meant else request
             return rewritten(request, self.part, part)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from workers.link.errors import Ambiguous
 from workers.link.lexicon import Lexicon
 from workers.link.words import holds, stems, vocabulary
 from workers.requests.names import HOLIDAYS
@@ -17,7 +18,7 @@ def rereadings(request: Request, lexicon: Lexicon) -> Iterator[Request]:
     if request.verb == "order" and len(request.terms) == 1:
         yield from about(request, request.terms[0], lexicon)
     if request.verb in ("show", "list"):
-        for reread in (_as_stock, _as_holiday, _as_two_terms, _as_tally):
+        for reread in (_as_stock, _as_holiday, _as_two_terms, _as_tally, _as_products):
             yield from reread(request, lexicon)
 
 
@@ -52,6 +53,18 @@ def _as_tally(request: Request, lexicon: Lexicon) -> Iterator[Request]:
         )
     elif any(fit == 1 for alias in aliases if " " in alias for fit, _ in lexicon.columns_named(alias)):
         yield _only(request.but(terms=(Term(name="customer"),)), term.words)
+
+
+def _as_products(request: Request, lexicon: Lexicon) -> Iterator[Request]:
+    """ "Which light" ranks products: all that a lighting shop sells, or those with that in their name."""
+    words = request.by[0].words if len(request.by) == 1 and request.rank else ""
+    if words and role_named(words, lexicon) in GOODS and "product" in lexicon.roles:
+        every = request.but(by=(Term(name="product"),))
+        if role_named(words, lexicon, whole=True) == "category":
+            yield _only(every, words)
+        else:
+            choices = [("Any product", every), (f"Only those called “{words}”", _only(every, words))]
+            raise Ambiguous(f"What do you mean by “{words}”?", request, choices)
 
 
 def name_and_column(request: Request, lexicon: Lexicon) -> Request | None:

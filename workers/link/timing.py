@@ -17,10 +17,39 @@ MOSTLY = 0.8  # of its days, for a month to be ranked beside whole ones
 MOST_MONTHS = 4  # side by side
 
 _A_DATE = re.compile(rf"({'|'.join(HOLIDAYS)}|\d\d? [a-z]{{3}})( \d{{4}}| this year| last year)?")
+_NAMED = rf"(?:{'|'.join(MONTHS)}|q[1-4]|h[12]|spring|summer|autumn|fall|winter)"
+_A_NAMED_PERIOD = re.compile(rf"{_NAMED}( \d{{4}}| this year| last year)?( to .+)?")
+_EARLIER = r"(?:prev(?:ious)?|prior|preceding|last)"
+_UNIT = r"(?:\w+ )?(?:day|week|month|mo|quarter|qtr|half|season)s?"
+_THE_UNIT_BEFORE = re.compile(
+    rf"(?i)\b((prev(ious)?|prior|preceding|(than|vs|versus|against|to|with|on|from)( the)? last) {_UNIT}"
+    rf"|{_UNIT} (before|earlier|prior)|mom|qoq|(month|quarter).(on|over).(month|quarter))\b"
+)
+
+
+def against_its_namesake(request: Request) -> Request:
+    """The November before a November is a year away, where the reader writes `previous`."""
+    if request.versus != "previous" or not _A_NAMED_PERIOD.fullmatch(request.period):
+        return request
+    name = rf"\b{request.period.split()[0]}[a-z]*"
+    is_twice = len(re.findall(f"(?i){name}", request.said)) > 1
+    is_earlier = re.search(rf"(?i){_EARLIER} {name}|{name} (before|prior)\b", request.said)
+    return request.but(versus="year before") if is_twice and is_earlier else request
+
+
+def _may_mean_year_before(request: Request) -> bool:
+    """ "October against the one before" may, as may "why was October slow"."""
+    if request.said[:1] in ("", "/") or _THE_UNIT_BEFORE.search(request.said):
+        return False
+    if request.verb == "why" and not request.versus:
+        return True
+    is_vague = re.search(rf"(?i)\b({_EARLIER}|before|earlier)\b", request.said)
+    return bool(request.versus == "previous" and is_vague and _A_NAMED_PERIOD.fullmatch(request.period))
 
 
 def timed(query: Query, request: Request, calendar: Calendar, notes: list[str]) -> Query:
     """The query with its period, and the one to compare that with."""
+    query = replace(query, or_year_before=_may_mean_year_before(request))
     if not (request.period or request.versus):
         return query
     if not (span := query.span):
