@@ -76,7 +76,7 @@ def prompt_for(purpose: str, instructions: str, question: str, turns: Sequence[T
         system=f"{instructions.format(roster=roster, rules=RULES)}\n\nThe shop:\n{account_of(crew.shop)}",
         history=[(turn.question, _recap(turn)) for turn in turns],
         user=f"Today is {crew.shop.schema.today}.\n{notes}Question: {question}",
-        max_tokens=1200,
+        max_tokens=min(1200, crew.planner.context_tokens // 8),  # leaves room for the last turn
     )
 
 

@@ -201,18 +201,16 @@ def _unanswered(reply: str, evidence: Sequence[Evidence]) -> frozenset[str]:
 def _left_out(
     evidence: Sequence[Evidence], stated: frozenset[str], tasks: Sequence[TaskResult]
 ) -> list[Evidence]:
-    """Each verdict that the text does not give, and a one-line result of each task that it passes over.
+    """Each verdict that the text does not give, and the first sure find of each task that it passes over.
 
-    A task that another built on, or that a second look went beyond, was only a step on the way. Passages and
-    tables that the writer had no use for would bury its answer.
+    A task that another built on, or that a second look went beyond, was only a step on the way.
     """
     covered = {item.task for item in evidence if item.id in stated}
     covered |= {need for task in tasks if task.id in covered for need in task.needs}
     covered |= {task.id for task in tasks if task.optional}
     missing = []
     for item in evidence:
-        is_brief = _is_result(item) and "\n" not in item.text.strip()
-        if item.id not in stated and (verdict_of(item) or (is_brief and item.task not in covered)):
+        if item.id not in stated and (verdict_of(item) or not (item.unsure or item.task in covered)):
             covered.add(item.task)
             missing.append(item)
     return missing

@@ -288,14 +288,16 @@ def under_warranty(desk, *replies):
     ],
 )
 def test_only_the_writer_opens_with_a_verdict_and_its_fact_is_given_once(desk, reply, shown):
-    assert under_warranty(desk, reply, reply).ask().answer == shown
+    answer = under_warranty(desk, reply, reply).ask().answer
+    assert answer.removesuffix("\nDrops are not covered: we charge $14. [e2]") == shown
 
 
-def test_passages_and_tables_that_the_writer_passes_over_are_not_pasted(desk):
+def test_what_the_writer_passes_over_follows_its_answer(desk):
     workers = {"analyst": Stub("By month:\n- May: 4\n- June: 5"), "policy": Stub([passage("It sold out.")])}
     workers["orders"] = Stub("The stock is 0.")
     tasks = plan(("analyst", "a"), ("policy", "b"), ("orders", "c"), explain=True)
-    assert desk(tasks, "We have 0 left [e3].", workers=workers).ask().answer == "We have 0 left [e3]."
+    answer = desk(tasks, "We have 0 left [e3].", workers=workers).ask().answer
+    assert answer == "We have 0 left [e3].\nBy month:\n- May: 4\n- June: 5 [e1]\nIt sold out. [e2]"
 
 
 LACK = "The shop's files hold no advertising spend for November 2026."
