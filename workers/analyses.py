@@ -15,6 +15,7 @@ from tools.analysis.diary import notes_on, stated_reorder_level, supply_notes
 from tools.analysis.figures import NoData
 from tools.analysis.findings import findings, highlights, standing
 from tools.analysis.inquiry import Inquiry
+from tools.analysis.labels import with_short_names
 from tools.analysis.query import Query
 from tools.analysis.replies import MAX_WORDS
 from tools.analysis.restock import QUARTER_DAYS, restock
@@ -128,9 +129,8 @@ def _review(inquiry: Inquiry, embedder: Embedder, advises: bool, in_full: bool) 
         lines.append(f"With less at stake, I also found {listed(rest)}.")
     parts = [f.evidence.model_copy(update={"text": line}) for f, line in zip(found, lines, strict=False)]
     if advises and not in_full:
-        parts[0].text = capitalised(
-            f"{inquiry.about}, " * bool(inquiry.about) + f"I recommend:\n{parts[0].text}"
-        )
+        about = with_short_names(inquiry.shop, inquiry.about)
+        parts[0].text = capitalised(f"{about}, " * bool(about) + f"I recommend:\n{parts[0].text}")
         is_aside = inquiry.is_about("product") and not inquiry.one_currency  # a fall would be a finding
         return parts if is_aside else [*parts, *opening]
     lead = "These need attention:" if found[1:] else "This needs attention:"
