@@ -3,9 +3,9 @@
 from data.catalogue.draft import ITEMS, PRODUCTS, VARIANTS, Draft, Value, first_of, ref
 from data.catalogue.layouts import Layout
 from data.catalogue.refunds import order_in
-from data.catalogue.short_names import in_full
+from data.catalogue.short_names import Sold, in_full
 from data.joins import count_orphans
-from data.names import Vocabulary, quote
+from data.names import Vocabulary, literal, quote
 from data.schema import Column
 
 _IDENTITY = ("sku", "product_id", "product", "full_name")
@@ -146,18 +146,26 @@ def _has_shared_skus(draft: Draft, lines: Layout, members: list[Layout]) -> bool
 
 def _as_sold(draft: Draft, log: Layout, name: str, members: list[Layout], key: str) -> tuple[str, str]:
     """The product and the key of a row of returns, whose name may be short for a title."""
-    titles, sold = [], ""
+    order = f"coalesce({order_in(draft, log) or 'NULL'}, '')"
+    rows = draft.rows(log.table.name, f"DISTINCT {order}, {name}", f"WHERE {name} NOT NULL ORDER BY ALL")
+    titles: set[str] = set()
+    orders: dict[str, list[Sold]] = {number: [] for number, _ in rows if number}
     for at in (at for at in members if _is_list(at) or at is draft.lines):
-        above = [other for other in reversed(draft.above(at.table.name)) if other in members]
+        table = at.table.name
+        above = [other for other in reversed(draft.above(table)) if other in members]
         if title := first_of(_text(draft, a, fact) for fact in ("product", "full_name") for a in above):
-            titles.append(draft.query(at.table.name, f"{title} AS _title"))
-            if at is draft.lines and (order := draft.order_of(at.table.name)):
-                items = f"{order}::VARCHAR AS _order, {_key(draft, at, members)} AS _key, {title} AS _title"
-                sold = draft.query(at.table.name, items)
-    if not titles:
+            number = (at is draft.lines and draft.order_of(table)) or "NULL"
+            items = f"DISTINCT {number}::VARCHAR, {title}, {_key(draft, at, members)}"
+            for sold_in, sold, variant in draft.rows(table, items, f"WHERE {title} NOT NULL"):
+                titles.add(sold)
+                orders.get(sold_in, []).append((sold, variant))
+    if not (found := in_full(rows, titles, orders)):
         return name, key
-    title, bought = in_full(name, order_in(draft, log), titles, sold)
-    return title, f"coalesce({bought}, lower(nullif({title}, {name})), {key})"
+    lists = zip(*((*row, *sold) for row, sold in found.items()), strict=True)
+    columns = ", ".join(f"unnest([{', '.join(map(literal, values))}])" for values in lists)
+    short = f"(SELECT {columns}) _short(_order, _name, _title, _key)"
+    match = f"FROM {short} WHERE _order = {order} AND _name = {name}"
+    return f"coalesce((SELECT min(_title) {match}), {name})", f"coalesce((SELECT min(_key) {match}), {key})"
 
 
 def _derive(draft: Draft, members: list[Layout]) -> None:

@@ -1,28 +1,42 @@
 """A log kept by hand calls a product by a few words of its title. This finds the title."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
 
-def _words(text: str) -> str:
-    return rf"regexp_extract_all(lower({text}), '[\pL\pN]+')"
+from data.names import words
+
+Sold = tuple[str, str]  # a line's title, and the key of its variant
 
 
-def in_full(name: str, order: str | None, titles: list[str], sold: str) -> tuple[str, str]:
-    """SQL for the title that a name stands for, and for its variant's key if its order shows that.
+def _only(values: Iterable[str]) -> str | None:
+    different = set(values)
+    return different.pop() if len(different) == 1 else None
 
-    `titles` are queries for a _title, and `sold` one for the lines' _order, _key and _title.
-    """
-    known = f"(SELECT DISTINCT _title FROM ({' UNION ALL '.join(titles)}))"
-    is_short = f"lower({name}) NOT IN (SELECT lower(_title) FROM {known} WHERE _title NOT NULL)"
 
-    def only(column: str, rows: str, shared: str) -> str:
-        test = f"list_has_{shared}({_words('_title')}, nullif({_words(name)}, []))"
-        return f"(SELECT min({column}) FROM {rows} AND {test} HAVING count(DISTINCT {column}) = 1)"
+def in_full(
+    rows: Iterable[tuple[str, str]], titles: set[str], orders: dict[str, list[Sold]]
+) -> dict[tuple[str, str], Sold]:
+    """What each order and name stands for: the one title with its words, in that order if possible."""
+    exact, having = {title.lower() for title in titles}, defaultdict[str, set[str]](set)
+    for title in titles:
+        for word in words(title):
+            having[word].add(title)
 
-    anywhere = only("_title", f"{known} WHERE true", "all")
-    if not order or not sold:
-        return f"coalesce(if({is_short}, {anywhere}, NULL), {name})", "NULL"
-    bought = f"({sold}) WHERE _order = {order}"
-    title = f"coalesce({only('_title', bought, 'all')}, {anywhere}, {only('_title', bought, 'any')})"
-    return (
-        f"coalesce(if({is_short}, {title}, NULL), {name})",
-        f"if({is_short}, {only('_key', bought, 'all')}, NULL)",
-    )
+    @cache
+    def fitting(name: str) -> set[str]:
+        return set.intersection(*sorted((having[word] for word in words(name)), key=len))
+
+    found = {}
+    for order, name in rows:
+        if name.lower() in exact or not words(name):
+            continue
+        bought, fits = orders.get(order, []), fitting(name)
+        meant = (
+            _only(title for title, _ in bought if title in fits)
+            or (min(fits) if len(fits) == 1 else None)
+            or _only(title for title, _ in bought if any(title in having[word] for word in words(name)))
+        )
+        if meant:
+            found[order, name] = meant, _only(key for title, key in bought if title == meant) or meant.lower()
+    return found

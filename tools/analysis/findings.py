@@ -125,9 +125,11 @@ def highlights(inquiry: Inquiry) -> list[Evidence]:
     tests = period.sql(), inquiry.one_currency
     orders = f"({inquiry.sql({'Orders': 'measure.orders'}, *tests)})"
     sales = inquiry.sql({"Product": "by.product", "Sales": "measure.sales"}, *tests, "by.product IS NOT NULL")
-    result, rows = inquiry.run(
-        f'SELECT *, {orders} AS "All orders" FROM ({sales}) ORDER BY 2 DESC, 1 LIMIT 2'
-    )
+    ranked = f'SELECT *, {orders} AS "All orders" FROM ({sales}) ORDER BY 2 DESC, 1 LIMIT 2'
+    try:
+        result, rows = inquiry.run(ranked)
+    except QueryError:  # the files may give only what whole orders came to
+        return []
     if not rows[1:] or rows[0]["Sales"] <= rows[1]["Sales"]:
         return []
     top = rows[0]

@@ -246,11 +246,16 @@ def _check_whole_orders(slicing: Slicing, measure: Measure, amount: Column) -> N
         is_part = any(not step.up and shop.is_of_orders(step.start) for step in path)
         if not (varies or (is_part and not column.sql)):
             continue
-        lack = f"The files do not give {measure.label} for each {ref.output.title or column.name}"
         is_sales = amount in map(shop.roles.get, ("sales", "gross"))
         is_goods = column in map(shop.roles.get, (*PRODUCT_GROUPS, "product_key")) or not (
             shop.is_of_orders(column.table) or column == shop.roles.get("return_reason")
         )
         if is_sales and is_goods and (varies or any(_fans_out(shop.schema, step) for step in path)):
-            raise QueryError(f"{lack}: they have the amounts of whole orders, and no prices for their lines.")
-        slicing.scope.context.warnings.append(f"{lack}: an order counts in full wherever a part of it fits.")
+            raise QueryError(
+                f"The files give {measure.label} only for whole orders, with no prices for their lines, "
+                "so they cannot be split by what was bought."
+            )
+        slicing.scope.context.warnings.append(
+            f"The files do not give {measure.label} for each {ref.output.title or column.name}: "
+            "an order counts in full wherever a part of it fits."
+        )
