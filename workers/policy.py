@@ -27,11 +27,15 @@ def policy_worker(library: Library, chat: Chat, shop: Shop | None, allowance: Al
     """Given the shop, it knows the products' names, and does not quote one's manual about another."""
 
     async def work(worker: Worker, brief: Brief) -> Report:
-        if brief.task.startswith(BACKGROUND) and not any("“" in found.text for found in brief.inputs):
-            return Report(status="empty", note="No customer's words name a problem.")
+        question, about = brief.task, _about(brief.inputs)
+        if question.startswith(BACKGROUND):  # a product's name alone matches all that is said of it
+            complaint = re.search("“([^”]+)”", " ".join(found.text for found in brief.inputs))
+            if not complaint:
+                return Report(status="empty", note="No customer's words name a problem.")
+            question, about = complaint[1], question.removeprefix(BACKGROUND)
         if shop and (ruled := await asyncio.to_thread(by_its_age, shop, library, brief.task)):
             return Report(status="done", evidence=ruled)
-        evidence = await worker.tool.ainvoke({"question": brief.task, "about": _about(brief.inputs)})
+        evidence = await worker.tool.ainvoke({"question": question, "about": about})
         if brief.inputs and not brief.request:  # as background to other results, a guess is only noise
             evidence = [item for item in evidence if not item.unsure]
         if evidence:
