@@ -145,9 +145,9 @@ def _is_for_the_documents(best: Candidate, others: list[Candidate], is_sure: boo
     is_a_rate = asked and asked <= set(_SET_BY_POLICY) and first.where and not first.by
     if is_a_rate:
         return bool(best.error) or in_the_documents(first.said, crew) >= NEAR_THE_DOCUMENTS
-    may_be = is_lost or (is_unsure and any(other.meaning == "docs" for other in others))
+    may_be = is_lost or (is_unsure and any(each.meaning == "docs" for each in (best, *others)))
     # Where a measure is missing, to say which export has it helps more than a doubtful quotation.
-    is_unknown = first.verb == "other" or (best.error and asked.isdisjoint(MEASURES))
+    is_unknown = first.verb in ("other", "docs") or (best.error and asked.isdisjoint(MEASURES))
     needed = MAYBE_IN_THE_DOCUMENTS if is_unknown else IN_THE_DOCUMENTS
     return bool(may_be) and in_the_documents(first.said, crew) >= needed
 

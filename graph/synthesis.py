@@ -23,6 +23,7 @@ from graph.wording import (
 from graph.written_plans import NO_SOURCE
 from models.usage import Usage, combined, metered
 from tools.evidence import Evidence
+from tools.web_services import SWITCHED_OFF
 from workers.pins import watch
 
 KEPT_TURNS = 8
@@ -161,7 +162,7 @@ def _as_it_served(task: TaskResult, draft: Draft) -> TaskResult:
 
 def _gap(task: TaskResult) -> str:
     note = task.note or "Nothing was found."
-    if task.status == "empty":
+    if task.status == "empty" or note.endswith(SWITCHED_OFF):
         return note
     return f"The {task.worker} task {'failed' if task.status == 'failed' else 'was skipped'}. {note}"
 

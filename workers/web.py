@@ -22,7 +22,7 @@ def web_worker(search_setting: str | None, shop: Shop, chat: Chat) -> Worker:
 
 
 async def _skip(worker: Worker, brief: Brief) -> Report:
-    return Report(status="skipped", note=SWITCHED_OFF)
+    return Report(status="skipped", note=f"That is not in the shop's data. {SWITCHED_OFF}")
 
 
 async def _search(worker: Worker, brief: Brief) -> Report:
