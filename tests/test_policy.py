@@ -151,7 +151,7 @@ def test_questions_in_the_askers_own_words(worker, task, quoted):
 def test_what_the_documents_do_not_say_is_declined(worker, task):
     report = ask(worker, task)
     assert (report.status, report.evidence) == ("empty", [])
-    assert report.note.startswith("That is not in the documents.")
+    assert report.note.startswith("That is not in the documents")
     assert worker.claim(task).strength < 0.5
 
 

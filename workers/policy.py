@@ -68,7 +68,8 @@ def _about(inputs: Sequence[Evidence]) -> str:
 def _nothing_found(library: Library, nearest: str) -> str:
     problems = library.problems
     if library.passages():
-        opening = "That is not in the documents." + f" The nearest place is {nearest}." * bool(nearest)
+        doubt = f", as far as I can tell. The nearest place is {nearest}" if nearest else ""
+        opening = f"That is not in the documents{doubt}."
     elif problems:
         opening = "None of the shop's documents could be searched."
     else:
