@@ -165,6 +165,13 @@ def test_return_reasons_are_counted_with_a_note(shop):
     )
 
 
+def test_reasons_that_differ_in_plural_or_word_order_are_one(tmp_path):
+    typed = ["Missing pieces"] * 2 + ["Piece missing", "missing piece"] + ["Changed mind"] * 3
+    rows = [[n, "2026-05-02", reason] for n, reason in enumerate(typed)]
+    shop = shop_of(tmp_path, returns=("return_id,return_date,return_reason", rows))
+    assert "“missing pieces”, in 4 of the 7" in answer(shop, "themes returns")
+
+
 def test_a_table_of_tickets_is_read_by_period(tmp_path):
     said = ["My parcel is two weeks late and still has not come.", "You charged my card twice for one order."]
     rows = [[n, f"2026-0{5 + n // 6}-02", f"{said[n >= 6 or n == 0]} Please help {n}."] for n in range(9)]

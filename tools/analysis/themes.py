@@ -1,5 +1,6 @@
 """What people say: in reviews, in return reasons and notes, or in a table of complaints."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -106,22 +107,7 @@ def read(
         raise NoData(f"That is over {MOST_TEXTS:,} {source.noun}s. Name a product or a period.")
     total = sum(row["Count"] for row in rows)
     if source.reason:
-        themes = []
-        for reason in dict.fromkeys(row["Reason"] for row in rows if row["Reason"]):
-            own = [row for row in rows if row["Reason"] == reason]
-            label = str(reason).replace("_", " ")
-            quote = next((str(row["Text"]) for row in own if row.get("Text")), "")
-            count = sum(row["Count"] for row in own)
-            themes.append(
-                Theme(
-                    capitalised(label.lower() if label.isupper() else label),
-                    False,
-                    count,
-                    quote,
-                    frozenset([str(reason)]),
-                )
-            )
-        return ThemesFound(result, sorted(themes, key=lambda theme: -theme.count), total, is_exact=True)
+        return ThemesFound(result, _reasons(rows), total, is_exact=True)
     rated = [row for row in rows if row.get("Rating") is not None]
     average = sum(r["Rating"] * r["Count"] for r in rated) / sum(r["Count"] for r in rated) if rated else None
     top, unrated = best_rating(inquiry) if rated else 5, 0 if source.noun in ("review", "comment") else -1
@@ -137,6 +123,24 @@ def read(
     products = inquiry.shop.values(inquiry.roles["product"], MOST_NAMES) if "product" in inquiry.roles else []
     themes, sampled = themes_in(texts, embedder, most, products)
     return ThemesFound(result, themes, total, sampled, average)
+
+
+def _reasons(rows: list[Row]) -> list[Theme]:
+    """ "Missing pieces" and "piece missing" are one, named as it is most often typed."""
+    alike: dict[tuple[str, ...], list[Row]] = {}
+    for row in rows:
+        if reason := str(row["Reason"] or ""):
+            said = tuple(map(singular, re.findall(r"[^\W_]+|[^\w\s.,!-]", reason.lower())))
+            # In a longer one the order may matter: "ordered small, got large".
+            alike.setdefault(said if said[3:] else tuple(sorted(said)), []).append(row)
+    themes = []
+    for own in alike.values():
+        typed = _totals(own, "Reason")
+        label = typed.most_common(1)[0][0].replace("_", " ")
+        label = capitalised(label.lower() if label.isupper() else label)
+        quote = next((str(row["Text"]) for row in own if row.get("Text")), "")
+        themes.append(Theme(label, False, typed.total(), quote, frozenset(typed)))
+    return sorted(themes, key=lambda theme: -theme.count)
 
 
 def _tally(
