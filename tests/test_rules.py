@@ -8,6 +8,8 @@ import pytest
 
 from graph.reply_draft import draft, for_a_letter
 from index.library import Library
+from index.passages import Hit
+from models.embeddings import load_embeddings
 from tests.policies import POLICIES
 from tests.query_shop import make_shop
 from tools.evidence import Evidence
@@ -53,7 +55,7 @@ A108,C2,2026-06-01,shipped,2026-06-02,,
 class Desk:
     def __init__(self, root, files=FILES):
         self.shop = make_shop(root, files)
-        self.library = Library(self.shop.folder, root / "index", None)
+        self.library = Library(self.shop.folder, root / "index", load_embeddings())
 
     def evidence(self, order, aspects, said="", task="t1"):
         request = parse(f'order "{order}" ask {aspects}')[0].but(said=said)
@@ -151,6 +153,9 @@ def test_an_exception_that_the_data_cannot_settle_is_quoted(rewritten, order, ex
         "We do not exchange items directly.",
         "This does not affect your statutory rights.",
         "Mugs are another matter.",
+        "We hold collections for a fortnight.",
+        "Address changes must reach us within two hours of checkout.",
+        "If a piece is missing, tell us within 90 days and we will send a new one.",
         "Faulty goods are never refused.",
     ],
 )
@@ -560,3 +565,41 @@ def test_a_section_says_once_from_which_day_its_windows_run(marked):
         "# Guarantee\nBowls have a 2 year guarantee from delivery. Trays are guaranteed for 3 months."
     )
     assert "ended on 4 November 2026: it was delivered" in marked.text("B7", "warranty")
+
+
+@pytest.mark.parametrize(
+    "sentence", ["We hold parcels for 2 days, then the sale is final.", "We hold returns to a 2 day limit."]
+)
+def test_a_limit_that_may_be_on_returns_is_not_taken_for_another_matter(rewritten, sentence):
+    rewritten.write(f"# Returns\nItems can be returned within 30 days of delivery. {sentence}")
+    assert not rewritten.text("A105", "can_return").startswith("Yes, ")
+
+
+@pytest.mark.parametrize(
+    ("title", "opening"), [("Ash Stone: returns", "Probably"), ("Returns", "I found no")]
+)
+def test_a_window_for_the_shops_trade_is_applied_or_at_least_quoted_first(rewritten, title, opening):
+    window = "Unused stone may be returned within 90 days of delivery."
+    rewritten.write(f"# {title}\nWe do not deliver overseas. {window} Boxes are £8. Sale items are final.")
+    card, *clauses = rewritten.evidence("A103", "can_return")
+    assert card.text.startswith(opening)
+    assert [clause.text for clause in clauses] == [window, "Sale items are final."]
+
+
+def test_a_refund_already_made_gets_no_verdict(tmp_path):
+    orders = "order_id,order_date,status,total,refund_amount\nA101,2026-12-27,delivered,40,15\n"
+    desk = Desk(tmp_path, {"orders.csv": orders, "shop.toml": FILES["shop.toml"], "policy.md": POLICY})
+    (card,) = desk.evidence("A101", "refund_due", "why was A101 refunded and how much")
+    assert "$15" in card.text and "can be returned" not in card.text
+    assert desk.evidence("A101", "refund_due", "A101 was partly refunded, how much more is due")[1:]
+
+
+@pytest.mark.parametrize(("order", "is_in_time"), [("A103", True), ("A107", False)])
+def test_a_remedy_that_the_search_is_sure_of_leads(rewritten, monkeypatch, order, is_in_time):
+    remedy = "If a piece is missing, tell us within 90 days and we will send a new set."
+    rewritten.write(f"# Returns\nItems can be returned within 80 days of delivery. {remedy}")
+    monkeypatch.setattr(rewritten.library, "hits", lambda _: [Hit(rewritten.library.passages()[0], 1, 2.0)])
+    message = "Hello, there is a piece missing from my order. Can you post it?"
+    card, clause = evidence = rewritten.evidence(order, "can_return", message)
+    assert card.text.startswith("The policy has a remedy") and clause.text == remedy
+    assert (remedy in draft(message, evidence, rewritten.shop)) == is_in_time

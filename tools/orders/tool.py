@@ -52,6 +52,8 @@ def orders_tool(shop: Shop, library: "Library") -> "BaseTool":
         from tools.rules.answers import Enquiry
 
         enquiry = Enquiry(shop, library, found, question, is_a_claim=not {*aspects}.isdisjoint(VERDICTS))
+        if found.total("refund") and enquiry.looks_back:  # what was paid back needs no verdict
+            aspects = list(dict.fromkeys("refund" if each == "refund_due" else each for each in aspects))
         return _answered(found, aspects, called or f"order {found.id}", enquiry, question)
 
     return StructuredTool.from_function(order)

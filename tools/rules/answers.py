@@ -6,6 +6,8 @@ from itertools import islice
 from data.names import words
 from data.shop import Shop
 from index.library import Library
+from index.passages import SENTENCE_END
+from models.errors import ModelError
 from tools.evidence import Evidence
 from tools.formats import capitalised, spaced
 from tools.orders.record import Order
@@ -14,6 +16,7 @@ from tools.rules.book import rules_of
 from tools.rules.cancelling import can_cancel
 from tools.rules.case import MOST_QUOTED, Case, Verdict
 from tools.rules.concerns import clauses_on, concerns_in, for_customer
+from tools.rules.extract import sentences_in
 from tools.rules.faults import on_a_fault
 from tools.rules.refunds import refund_due
 from tools.rules.rule import Rule
@@ -39,6 +42,7 @@ class Enquiry:
         self._shop, self._library, self._order, self._said = shop, library, order, said
         self._concerns = concerns_in(said, is_a_claim)
         self.is_fault = any(concern in _FAULTS for concern in self._concerns)
+        self.looks_back = bool(says("asks of a past refund", " ".join(said.split())))
         self._decided: dict[str, Verdict] = {}
 
     def _case(self, it: str) -> Case:
@@ -57,11 +61,25 @@ class Enquiry:
                 else verdict
             )
         remedies = list(clauses_on("remedy", self._library))
-        verdict = on_a_fault(case, remedies, aspect == "warranty", is_apart)
+        verdict = on_a_fault(case, remedies, self._searched, aspect == "warranty", is_apart)
         if aspect == "refund_due" and not case.settled() and all(item.value for item in case.items):
             paid = self._order.money(sum(item.value or 0 for item in case.items))
             verdict.add(f"the goods cost {paid}, should you refund them.", "")
         return verdict
+
+    def _searched(self) -> list[Rule]:
+        """The sentences that the documents' search is sure of, for the words that report the problem."""
+        from tools.policy import relevant_hits
+
+        parts = SENTENCE_END.split(self._said)
+        report = next((part for part in parts if {*concerns_in(part, True)} & {*_FAULTS}), self._said)
+        try:
+            sure = [hit for hit in relevant_hits(self._library, self._shop, report) if hit.score >= 0]
+        except ModelError:  # the rules need no model
+            return []
+        return [
+            rule for hit in sure for rule in sentences_in(hit.passage) if hit.sentence.text in rule.clause
+        ]
 
     def verdict(self, aspect: str, it: str, asked: Sequence[str]) -> Answer:
         question = _VERDICTS[aspect][1]

@@ -63,6 +63,9 @@ def _bears_on(case: Case, rule: Rule, item: Item, applied: Rule | None, is_open:
         rule.topic != "warranty" and says("on a remedy", text)
     ):
         return False
+    is_tied = says(f"about {rule.topic}", text) or says("ties in", text)
+    if says("another matter", text) and not is_tied:
+        return False
     limits = [length for length in limits_in(text) if not applied or length != applied.length]
     if is_open:
         is_for_staff = says("staff wording", text) and not says(f"excludes {rule.topic}", text)

@@ -207,7 +207,7 @@ def _is_window(clause: _Clause, segment: str, topic: Topic) -> bool:
     if says("fault", text, clause.label, clause.above[0]) and re.search("(?i)within @", text):
         return True
     is_implied = (says("bare", text) or _start(segment)) and not says("handling", marked(clause.text))
-    return bool(is_implied) and clause.is_about(topic, 2)
+    return bool(is_implied) and not says("another matter", clause.text) and clause.is_about(topic, 2)
 
 
 def _windows(clause: _Clause) -> Iterator[Rule]:

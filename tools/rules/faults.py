@@ -1,9 +1,13 @@
 """What a customer can do about goods that are faulty, damaged or not what was ordered."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 from data.names import words
 from tools.formats import capitalised, day
 from tools.orders.progress import progress
 from tools.rules.case import Case, Verdict
+from tools.rules.extract import limits_in
 from tools.rules.fit import Fit
 from tools.rules.rule import FAULTY, Rule
 from tools.rules.scopes import telling
@@ -12,7 +16,13 @@ from tools.rules.windows import closing
 from tools.rules.wording import says
 
 
-def on_a_fault(case: Case, remedies: list[Rule], asks_warranty: bool, is_apart: bool = False) -> Verdict:
+def on_a_fault(
+    case: Case,
+    remedies: list[Rule],
+    search: Callable[[], list[Rule]],
+    asks_warranty: bool,
+    is_apart: bool = False,
+) -> Verdict:
     """The first way that is open: the time to report it, the warranty, or an ordinary return.
 
     With `is_apart`, the warranty has a verdict of its own.
@@ -42,6 +52,11 @@ def on_a_fault(case: Case, remedies: list[Rule], asks_warranty: bool, is_apart: 
         verdict.add(f"the policy on this is quoted below. {progress(case.order, capitalised(case.it))}", "")
         verdict.terms = untimed[:1]
         return verdict
+    # Once a time for reporting has passed, only a best match with a limit of its own stands against it.
+    found = [rule for rule in search()[:1] if limits_in(rule.clause)] if limits else search()
+    offers = (rule for rule in found if says("offers a remedy", rule.clause))
+    if offer := next((rule for rule in offers if case.is_about(rule) and not _is_timed(case, rule)), None):
+        return _offered(case, offer)
     if (returned := can_return(case)).allowed:
         returned.terms = []  # they are the conditions for a change of mind
         returned.for_customer = [text.replace("good news:", "in any case,") for text in returned.for_customer]
@@ -58,6 +73,17 @@ def on_a_fault(case: Case, remedies: list[Rule], asks_warranty: bool, is_apart: 
         verdict.add(f"I found no rule on faults that fits {case.it}. {case.facts()}", "")
     verdict.for_customer = []  # a refusal is left to the shop: the law may give more than the policy
     return verdict.add("whether to help anyway is your call.", "")
+
+
+def _offered(case: Case, remedy: Rule) -> Verdict:
+    """No yes or no, as only a search ties it to the problem. The customer reads it if surely in time."""
+    lengths = limits_in(remedy.clause)
+    is_open = all(closing(replace(remedy, length=each), case.order).is_open(case.today) for each in lengths)
+    timing = f"is within the {lengths[0]}" if lengths and is_open else "may be too late for it"
+    told = "the policy has a remedy for this problem, quoted below"
+    told += f", and {case.it} {timing}" * bool(lengths)
+    verdict = Verdict(terms=[remedy] * is_open)
+    return verdict.add(f"{told}. {case.facts()}", f"I have found {case.yours}.", remedy)
 
 
 def _is_meant(case: Case, rule: Rule, is_broken: bool) -> bool:

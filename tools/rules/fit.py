@@ -74,7 +74,7 @@ class Matcher:
     def fit(self, rule: Rule, item: Item) -> Fit:
         if any(map(self._is_for_others, rule.scopes or [subject_of(rule.clause)] * (not rule.corrected))):
             return Fit.NO
-        fits = [self._fit(scope, item) for scope in self.scopes(rule)]
+        fits = [self._fit(scope, item) or self._by_trade(scope, rule) for scope in self.scopes(rule)]
         if rule.topic == "warranty" and rule.kind == "window":  # no data lists a product's parts
             fits = [
                 Fit.YES if fit and self.is_said(s) else fit
@@ -121,6 +121,12 @@ class Matcher:
         trade = stems_of(words(self._shop_name(rule)))  # at "Ash Lighting", a light is anything that it sells
         others = set(stems_of(list(said & self._nouns))).difference(trade)
         return Fit.NO if item.name and others else Fit.MAYBE
+
+    def _by_trade(self, scope: str, rule: Rule) -> Fit:
+        """At "Ash Luggage", any item may be "luggage", though only a luggage tag has the word in its name."""
+        trade = _words(self._shop_name(rule))
+        is_trade = any(found <= trade and not self._is_known(found) for found in alternatives(scope))
+        return Fit.MAYBE if is_trade else Fit.NO
 
     def _shop_name(self, rule: Rule) -> str:
         """From a title such as "Ash Hats & Scarves: returns", whose first word is not of the goods."""

@@ -86,7 +86,10 @@ def _by_windows(case: Case, topic: Topic) -> Verdict:
     answers = {verdict.answer for verdict in verdicts}
     if answers == {""}:
         verdict = case.unruled({"return": "returns", "warranty": "warranties"}[topic])
-        verdict.rules, verdict.terms = verdicts[0].rules, verdicts[0].terms
+        # A window that seems to be for other goods is still the likeliest to decide.
+        windows = [r for r in case.of("return", "window") if r.topic == topic and FAULTY not in r.scopes]
+        verdict.rules = [*sorted(windows, key=lambda r: not case.is_about(r))[:1], *verdicts[0].rules]
+        verdict.terms = verdicts[0].terms
         return verdict
     mixed = "Only in part" if answers & {"Yes", "Probably"} and answers & {"No", ""} else "It depends"
     alike = (each for each, flat in (("Probably", "Yes"), ("Probably not", "No")) if answers == {each, flat})
