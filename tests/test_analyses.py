@@ -253,7 +253,7 @@ def test_what_goes_with_a_product_leaves_out_cancelled_orders(shop):
 
 def test_restock_says_what_is_out_when_the_rest_runs_out_and_what_to_order(shop):
     assert answer(shop, "restock").splitlines()[1:3] == [
-        "- Kettle: out of stock; order 37",
+        "- Kettle: out of stock; order 40",
         "- Mug: 20 left, about 10 days' supply; order 90",
     ]
     assert answer(shop, 'restock where "vase"').startswith("Vase does not need restocking: 100 left.")
@@ -349,12 +349,12 @@ def flooded(tmp_path_factory):
     return shop
 
 
-def test_why_puts_a_lull_first_and_quotes_only_that_months_note(flooded, storedesk):
+def test_why_puts_that_months_note_first_and_then_the_lull(flooded, storedesk):
     told = storedesk("ask", "/why sales during jun 2026", "--shop", flooded.folder, "--json").json
     assert told["answer"].splitlines()[1:] == [
+        "A note in diary.txt may bear on it: “9-20 June: flooded, site shut.” [e2]",
         "There were no orders in the 12 days from 9 to 20 June 2026. "
-        "At the pace of May 2026, that is about $900.00 missed: about 90% of the fall. [e2]",
-        "A note in diary.txt may bear on it: “9-20 June: flooded, site shut.” [e3]",
+        "At the pace of May 2026, that is about $900.00 missed: about 90% of the fall. [e3]",
         "The fall was across the board: all 6 products went down, led by Anklet (down $195.00). [e4]",
         "Mainly, we sold fewer items (108 against 186). [e5]",
     ]
@@ -410,6 +410,50 @@ def test_restock_goes_by_the_notes_where_the_tables_are_silent(tmp_path, storede
     text = storedesk("ask", "/restock", "--shop", shop.folder, "--json").json["answer"]
     assert "- Tiara: 8 left; order 2" in text and "Pin" not in text
     assert "The reorder level is from notes.txt" in text and "more due in August" in text
+
+
+def test_what_sold_out_goes_by_its_last_pace_and_the_notes_that_name_it(tmp_path, storedesk):
+    lines = [
+        [f"A{day}{name}", day, "Ann", "France", "delivered", name, 1, 10]
+        for name, last in (("Oak Cheese Board", "2026-04-20"), ("Oak Spoon", "2026-06-30"))
+        for day in days("2026-03-01", last)
+    ]
+    stock = [["Oak Cheese Board", 0], ["Oak Spoon", 90], ["Ladle", 5], ["Whisk", 6]]
+    shop = shop_of(tmp_path, orders=(LINE, lines), products=("product_name,stock", stock))
+    (shop.folder / "notes.txt").write_text(
+        "Restock once it gets down to 5.\n\nReorder whisks at 20.\n\nCheese boards are due back in autumn."
+        "\n\nMay 2026: new batch of oak spoons, from another mill.\n"
+    )
+
+    def told(steps):
+        return storedesk("ask", steps, "--shop", shop.folder, "--json").json["answer"]
+
+    text = told("/restock")
+    assert "Oak Cheese Board: out of stock; order 36" in text and "Ladle: 5 left; order 1" in text
+    assert "due back in autumn" in text and "another mill" not in text and "Whisk" not in text
+    assert "another mill" in told('/advise where "Oak Spoon"')
+    assert "another mill" not in told('/advise where "Oak Cheese Board"')
+
+
+def test_a_count_of_lapsed_customers_names_the_biggest(shop, storedesk):
+    text = storedesk("ask", "/show lapsed_customers", "--shop", shop.folder, "--json").json["answer"]
+    assert "The biggest are:\n- Ines Roca: spent $1,500.00, last ordered on 3 January 2026" in text
+
+
+@pytest.mark.parametrize(("months", "is_lost"), [((2, 3, 4, 5), True), ((1, 5), False)])
+def test_only_a_customer_who_ordered_in_most_months_is_lost(tmp_path, months, is_lost):
+    lines = [
+        [f"A{day}", day, "Ann", "France", "sent", "Mug", 1, 10] for day in days("2026-01-01", "2026-06-30")
+    ]
+    lines += [[f"B{n}", f"2026-0{n}-10", "Ines Roca", "Spain", "sent", "Mug", 50, 10] for n in months]
+    assert ("Ines Roca" in answer(shop_of(tmp_path, orders=(LINE, lines)), "why sales")) == is_lost
+
+
+def test_a_falling_rating_gives_its_window_and_no_date_of_change(tmp_path):
+    reviews = [["Mug", stars, "", day] for stars, day in [(5, "2026-01-10"), (2, "2026-06-25")] * 9]
+    shop = shop_of(tmp_path, reviews=("product_name,rating,review_text,review_date", reviews))
+    [text] = [finding.text for finding in findings(shop) if finding.kind == "falling_rating"]
+    assert text == "Mug averaged 2.0 stars in the last 90 days, down from 5.0 before."
 
 
 def test_advice_follows_the_customers_reason_and_leaves_out_steady_sales(shop):

@@ -11,14 +11,14 @@ from index.passages import Passage
 from models.embeddings import Embedder
 from tools.analysis.changes import explain, premise
 from tools.analysis.contents import KINDS_OF_DATA, contents
-from tools.analysis.diary import notes_on, stated_reorder_level, supply_notes
+from tools.analysis.diary import notes_on, product_notes, stated_reorder_level, supply_notes
 from tools.analysis.figures import NoData
 from tools.analysis.findings import findings, highlights, standing
 from tools.analysis.inquiry import Inquiry
 from tools.analysis.labels import with_short_names
 from tools.analysis.query import Query
 from tools.analysis.replies import MAX_WORDS
-from tools.analysis.restock import QUARTER_DAYS, restock
+from tools.analysis.restock import MOST_ITEMS, QUARTER_DAYS, restock
 from tools.analysis.themes import messages_in, sources, themes
 from tools.analysis.together import together
 from tools.evidence import Evidence, is_number
@@ -47,7 +47,8 @@ def analyse(
         case "together":  # the linker makes one condition of "tents and stoves"
             return together(inquiry, among=len(inquiry.query.conditions) < len(request.where))
         case "overview" | "advise":
-            return _review(inquiry, embedder, request.verb == "advise", request.format == "report")
+            notes = _product_notes(inquiry, library) if request.verb == "advise" else []
+            return _review(inquiry, embedder, request.verb == "advise", request.format == "report", notes)
         case "why" if inquiry.query.figures[0].measure not in ("stock", "days_of_stock"):
             return _within_room(_why(inquiry, embedder, request.said, library))
     return _restock(inquiry, library.passages() if library else [])
@@ -55,11 +56,21 @@ def analyse(
 
 def _restock(inquiry: Inquiry, passages: list[Passage]) -> list[Evidence]:
     """The documents may give the reorder level, and say when what has run out is due."""
-    level, rule = (0, []) if inquiry.has("reorder_level") else stated_reorder_level(passages)
-    [found] = restock(inquiry, level)
+    level, at_level, rule = stated_reorder_level([] if inquiry.has("reorder_level") else passages)
+    [found] = restock(inquiry, level, at_level)
     place = found.columns.index("Stock")
     out = [str(row[0]) for row in found.rows if is_number(stock := row[place]) and stock <= 0]
-    return [found, *rule, *supply_notes(out, passages)]
+    return [found, *rule, *supply_notes(out, _products(inquiry) if out and passages else [], passages)]
+
+
+def _product_notes(inquiry: Inquiry, library: Library | None) -> list[Evidence]:
+    asked = [s.value for test in inquiry.query.conditions for s in test.subjects if s.field == "product"]
+    return product_notes(asked, _products(inquiry), library.passages()) if asked and library else []
+
+
+def _products(inquiry: Inquiry) -> list[str]:
+    result, _ = inquiry.run("SELECT DISTINCT by.product FROM shop", MOST_ITEMS)
+    return [str(name) for [name] in result.rows if name]
 
 
 def _themes(shop: Shop, embedder: Embedder, request: Request) -> list[Evidence]:
@@ -93,9 +104,7 @@ def _why(inquiry: Inquiry, embedder: Embedder, question: str, library: Library |
             said = themes(Inquiry(inquiry.shop, query), embedder, kind, room=50)
     with suppress(*[NoData] * bool(said)):
         pair, opening = premise(inquiry, question)
-        parts = list(explain(pair))
-        first = said or parts[:1]
-        return [*opening, *first, *_notes(inquiry, library), *(part for part in parts if part not in first)]
+        return [*opening, *_notes(inquiry, library), *said, *explain(pair)]
     return said
 
 
@@ -115,15 +124,17 @@ def _within_room(parts: Iterable[Evidence]) -> list[Evidence]:
     return kept
 
 
-def _review(inquiry: Inquiry, embedder: Embedder, advises: bool, in_full: bool) -> list[Evidence]:
+def _review(
+    inquiry: Inquiry, embedder: Embedder, advises: bool, in_full: bool, notes: list[Evidence]
+) -> list[Evidence]:
     """How it is doing, then the findings. Advice that was asked for comes first."""
     opening = standing(inquiry.shop, inquiry.query) + ([] if advises else highlights(inquiry))
     found = findings(inquiry.shop, inquiry.query, embedder)
     if not found:
         opening[-1].text = spaced(opening[-1].text, _all_is_well(inquiry, advises))
-        return opening
+        return [*opening, *notes]
     lines = [f"- {finding.advice if advises else finding.text}" for finding in found]
-    room = MAX_WORDS - count_words(*(part.text for part in opening)) - len(found) - 6
+    room = MAX_WORDS - count_words(*(part.text for part in (*opening, *notes))) - len(found) - 6
     lines = lines if in_full else fitting(lines, room)
     if rest := [finding.topic for finding in found[len(lines) :]]:
         lines.append(f"With less at stake, I also found {listed(rest)}.")
@@ -132,10 +143,10 @@ def _review(inquiry: Inquiry, embedder: Embedder, advises: bool, in_full: bool) 
         about = with_short_names(inquiry.shop, inquiry.about)
         parts[0].text = capitalised(f"{about}, " * bool(about) + f"I recommend:\n{parts[0].text}")
         is_aside = inquiry.is_about("product") and not inquiry.one_currency  # a fall would be a finding
-        return parts if is_aside else [*parts, *opening]
+        return [*parts, *notes] if is_aside else [*parts, *notes, *opening]
     lead = "These need attention:" if found[1:] else "This needs attention:"
     opening[-1].text += f" {'I recommend:' if advises else lead}"
-    return [*opening, *parts]
+    return [*opening, *parts, *notes]
 
 
 def _all_is_well(inquiry: Inquiry, advises: bool) -> str:

@@ -13,6 +13,7 @@ from index.library import Library
 from models.chat import Chat
 from models.embeddings import Embedder
 from tools.analysis.figures import NoData, answer_query
+from tools.analysis.findings import biggest_lapsed
 from tools.formats import show
 from tools.query import QueryError, analyst_tool, nothing_matches, pandas_available, run_query
 from tools.sql.errors import AmbiguousJoinError
@@ -72,7 +73,9 @@ def _answer_request(
         if refers_back(request):
             request = with_subjects(request, [subject for item in brief.inputs for subject in item.subjects])
         if request.verb in QUERIES:
-            return Report(status="done", evidence=answer_query(shop, link(request, shop), request.said))
+            query = link(request, shop)
+            found = [*answer_query(shop, query, request.said), *biggest_lapsed(shop, query)]
+            return Report(status="done", evidence=found)
         from workers.analyses import analyse
 
         return Report.of(analyse(shop, embedder, request, library), "The shop's data has nothing on that.")

@@ -413,6 +413,7 @@ def _customers(pair: Comparison) -> Iterator[Evidence]:
         big = [
             row for row in big if are_regulars or abs(row["part"]) >= 2 * NOTABLE * max(map(abs, pair.values))
         ]
+        big = [row for row in big if row["now"] or _was_expected(pair, row["name"])]
         if big and len(rows) > 1:
             text = sentence("Among customers,", listed([pair.moved(row) for row in big]), "moved most")
             if pair.figure.measure in _OF_SALES and not any(row["now"] for row in big):
@@ -426,6 +427,19 @@ def _customers(pair: Comparison) -> Iterator[Evidence]:
             yield pair.inquiry.evidence(
                 result, text, f"{pair.title}, by customer", customer=[r["name"] for r in big]
             )
+
+
+def _was_expected(pair: Comparison, customer: object) -> bool:
+    """Whether they ordered in most of the six like periods before. If not, their absence is no news."""
+    inquiry, period, columns = pair.inquiry, pair.now, {}
+    for _ in range(6):
+        period = period.previous()
+        if inquiry.span and period.within(inquiry.span):
+            columns[period.name] = during("measure.orders", period)
+    if not columns:
+        return False
+    [row] = inquiry.run(inquiry.sql(columns, f"by.customer = {literal(str(customer))}", scoped=False))[1]
+    return 2 * sum(map(bool, row.values())) > len(row)
 
 
 def _places(pair: Comparison) -> Iterator[Evidence]:

@@ -1,8 +1,9 @@
 """Staff notes in the shop's documents that bear on an analysis: diary entries, and when to reorder."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
+from itertools import combinations, islice
 
 from index.passages import SENTENCE_END, Passage
 from tools.analysis.period import Period
@@ -31,13 +32,18 @@ _RULE = re.compile(
     r"\b(can|may|will|must|should|every|each year)\b"
     r"|(?i:\b(orders?|items?|gifts?|purchases|anything) (placed|bought|purchased|ordered|made|received)\b)"
 )
+_DUE = re.compile(r"(?i)\b(due (back|in)|back in stock|next (delivery|shipment|batch))\b")
 _SUPPLY = re.compile(r"(?i)\b(sold out|out of stock|due|batch|coming|back in|restock\w*|no (more|new))\b")
+# Only words that name no product may stand between "reorder" and the level.
 _REORDER_RULE = re.compile(
-    r"(?i)\bre-?(?:order|stock) (?:anything|everything|any (?:item|product|line)|(?:when|once|if) stock)"
-    r"(?: (?:that|which|when|once|it|is|has|with|drops|falls|gets|goes))*"
-    r" (?:below|under|(?:fewer|less) than) "
-    r"(\d{1,4})(?: (?:units|items|left|in stock))?[.,;]"
+    r"(?i)\bre-?(?:order|stock)(?: (?:anything|everything|any|an?|the|or|item|product|line|size|colou?r"
+    r"|variant|sku|stock|point|level|that|which|when|whenever|once|if|it|we|is|are|has|have|with"
+    r"|(?:drop|fall|get)s?|goes))*"
+    r" (?:(?P<below>below|under|(?:fewer|less) than)"
+    r"|(?:down )?to|at(?: or below)?|reaches|hits|(?<=point )is) "
+    r"(?P<level>\d{1,4})(?: (?:units|items|left|in stock))*(?: or (?:fewer|less))?(?:[.,;](?!\d)|$)"
 )
+_WORD = re.compile(r"\w+")
 _YEAR = re.compile(r"\b20\d\d\b")
 
 
@@ -58,26 +64,50 @@ def notes_on(period: Period, passages: Iterable[Passage], latest: date) -> list[
     return [note for _, note in sorted(found, key=lambda pair: pair[0])[:MOST_NOTES]]  # exact dates first
 
 
-def supply_notes(products: Iterable[str], passages: Iterable[Passage]) -> list[Evidence]:
-    """The last entry about each product's supply. Staff call a product by its first word."""
-    entries = [(passage, entry) for passage, _, _, entry in _entries(passages) if _SUPPLY.search(entry)]
-    found = {}
-    for name in (name for product in products for name in re.findall(r"[^\W\d]{4,}", product)[:1]):
-        for passage, entry in entries:
-            if re.search(rf"(?i)\b{name}\b", entry):
-                found[name] = _quoted(f"A note in {passage.file} says", entry, passage)
-    return list(found.values())[:MOST_NOTES]
+def supply_notes(products: Iterable[str], every: Sequence[str], passages: list[Passage]) -> list[Evidence]:
+    """The last note on each product's supply. One that says when more is due needs no date of its own."""
+    due = [(p, s.text.lstrip("-•* ")) for p in passages for s in p.sentences if _DUE.search(s.text)]
+    dated = [(p, text) for p, _, _, text in _entries(passages) if _SUPPLY.search(text) or _DUE.search(text)]
+    return _last_naming(products, every, due + dated)
 
 
-def stated_reorder_level(passages: Iterable[Passage]) -> tuple[int, list[Evidence]]:
-    """Only a rule for everything counts, and only if there is just one."""
+def product_notes(products: Iterable[str], every: Sequence[str], passages: list[Passage]) -> list[Evidence]:
+    """The last dated note that names each product."""
+    return _last_naming(products, every, [(passage, text) for passage, _, _, text in _entries(passages)])
+
+
+def _last_naming(
+    products: Iterable[str], every: Sequence[str], notes: list[tuple[Passage, str]]
+) -> list[Evidence]:
+    """Staff call a product by its first word or by two of its words, which no other of `every` has."""
+    names = {product: _WORD.findall(product.lower()) for product in every}
+    found: dict[str, Evidence] = {}
+    for product in dict.fromkeys(products if notes else ()):
+        own = _WORD.findall(product.lower())
+        calls = [(word,) for word in own[:1] if len(word) > 3] + [*combinations(own[:6], 2)]
+        naming = (
+            (passage, text)
+            for passage, text in reversed(notes)
+            for call in calls
+            if call[0] in text.lower()
+            and re.search(rf"(?i)\b{' '.join(call)}(e?s)?\b", text)
+            and not any({*call} <= {*words} for other, words in names.items() if other != product)
+        )
+        for passage, text in islice(naming, 1):
+            found[text] = _quoted(f"A note in {passage.file} says", text, passage)
+        if len(found) == MOST_NOTES:
+            break
+    return list(found.values())
+
+
+def stated_reorder_level(passages: Iterable[Passage]) -> tuple[int, bool, list[Evidence]]:
+    """The level, and whether stock just at it is due. Only a lone rule for everything counts."""
     rules = [(m, s.text, p) for p in passages for s in p.sentences if (m := _REORDER_RULE.search(s.text))]
-    if len({match[1] for match, _, _ in rules}) != 1:
-        return 0, []
+    if len({match["level"] for match, _, _ in rules}) != 1:
+        return 0, False, []
     match, text, passage = rules[0]
-    return int(match[1]), [
-        _quoted(f"The reorder level is from {passage.file}", text[match.start() :], passage)
-    ]
+    rule = _quoted(f"The reorder level is from {passage.file}", text[match.start() :], passage)
+    return int(match["level"]), not match["below"], [rule]
 
 
 def _quoted(lead: str, entry: str, passage: Passage) -> Evidence:

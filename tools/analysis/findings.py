@@ -16,7 +16,7 @@ from data.shop import Shop
 from models.errors import ModelError
 from tools.analysis.changes import Comparison
 from tools.analysis.figures import NoData, measure_figure
-from tools.analysis.inquiry import Inquiry, Row, counted, during, named, sentence, share
+from tools.analysis.inquiry import Inquiry, Row, bulleted, counted, during, named, sentence, share
 from tools.analysis.labels import with_short_names
 from tools.analysis.period import Period
 from tools.analysis.query import Query, reference
@@ -136,6 +136,31 @@ def highlights(inquiry: Inquiry) -> list[Evidence]:
     text = f"Across {counted(top['All orders'], 'order')}, the top product was {top['Product']}"
     computed = spaced("Top products by sales", inquiry.about, period.phrase)
     return [inquiry.evidence(result, f"{text} ({inquiry.show(top['Sales'])}).", computed)]
+
+
+def biggest_lapsed(shop: Shop, query: Query) -> list[Evidence]:
+    """Who is behind a plain count of lapsed customers."""
+    is_a_count = [figure.measure for figure in query.figures] == ["lapsed_customers"]
+    if not is_a_count or query.fields or query.period or query.sides:
+        return []
+    inquiry = Inquiry(shop, query)
+    columns = {"Customer": "by.customer", "Sales": "measure.sales"}
+    columns["Last order"] = "CAST(max(by.order_date) FILTER (WHERE by.counts) AS DATE)"
+    if not inquiry.has("customer", "sales", "order_date"):
+        return []
+    sql = inquiry.sql(columns, "by.is_lapsed", "by.customer IS NOT NULL", inquiry.one_currency)
+    try:
+        result, rows = inquiry.run(f'SELECT * FROM ({sql}) WHERE "Sales" > 0 ORDER BY 2 DESC, 1 LIMIT 3')
+    except QueryError:  # the count stands without them
+        return []
+    lines = [
+        f"{named('customer', row['Customer'])}: spent {inquiry.show(row['Sales'])}, "
+        f"last ordered on {day(row['Last order'])}"
+        for row in rows
+    ]
+    text = bulleted(f"The biggest {'are' if rows[1:] else 'is'}:", lines, len(lines), inquiry.currency_note)
+    people = [row["Customer"] for row in rows]
+    return [inquiry.evidence(result, text, "Top lapsed customers by sales", customer=people)] * bool(rows)
 
 
 def findings(shop: Shop, query: Query = WHOLE_SHOP, embedder: "Embedder | None" = None) -> list[Finding]:
@@ -352,6 +377,8 @@ class _Checks(Inquiry):
                 columns |= {
                     f"{n.title()} {when}": during(f"measure.{n}", period) for n in ("rating", "reviews")
                 }
+            is_old = (self.schema.today - dated.end).days > 31
+            lately = f"{QUARTER_DAYS} days to {day(dated.end)}" if is_old else f"last {QUARTER_DAYS} days"
             fall = '("Rating before" - "Rating lately")'
             yield from self.flag(
                 "falling_rating",
@@ -360,7 +387,8 @@ class _Checks(Inquiry):
                 f'greatest({0.1 * top}, {error} * sqrt(1 / "Reviews lately" + 1 / "Reviews before"))',
                 f"{fall} * {worth}",
                 lambda r: (
-                    f"fell from {r['Rating before']:.1f} to {r['Rating lately']:.1f} stars {recent.name}"
+                    f"averaged {r['Rating lately']:.1f} stars in the {lately}, "
+                    f"down from {r['Rating before']:.1f} before"
                 ),
             )
 

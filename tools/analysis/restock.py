@@ -4,6 +4,7 @@ from datetime import timedelta
 from itertools import compress
 
 from data.joins import reachable
+from data.names import quote
 from tools.analysis.figures import NoData
 from tools.analysis.inquiry import Inquiry, Row, bulleted, during, sentence
 from tools.analysis.query import reference
@@ -20,22 +21,20 @@ OUT = '"Stock" <= 0'
 LOW = '"Stock" > 0 AND "To order" > 0'
 
 
-def stock_sql(inquiry: Inquiry, stated_level: int = 0) -> str:
+def stock_sql(inquiry: Inquiry, stated_level: int = 0, at_level: bool = False) -> str:
     """It is a size or a colour that runs out, so the rows are variants where there are any."""
     stocked = reachable(inquiry.schema.joins, inquiry.roles["stock"].table)
     has_variants = inquiry.has("variant") and inquiry.roles["variant"].table in stocked
     columns = {"Product": "by.product"} | ({"Variant": "by.variant"} if has_variants else {})
+    item = dict(columns)
     columns |= {"Stock": "measure.stock", **dict.fromkeys(("Days left", "To order"), "CAST(NULL AS INT)")}
-    demand, level, is_due = "0", str(stated_level), "measure.stock <= 0"
-    if inquiry.has("units", "order_date") and inquiry.span:
+    demand, level, is_due = "0", str(stated_level + at_level), "measure.stock <= 0"
+    if is_paced := inquiry.has("units", "order_date") and inquiry.span:
         recent, quarter = inquiry.last(PACE_DAYS), inquiry.last(QUARTER_DAYS)
         sold = during("measure.units", recent)
         columns["Days left"] = f"round(greatest(measure.stock, 0) * {recent.days} / nullif({sold}, 0))"
         columns[f"Sold in {recent.days} days"] = sold
-        # What has run out has stopped selling, so it goes by the year's pace if that is faster.
-        year = inquiry.last(365)
-        pace, usual = f"coalesce({sold}, 0) / {recent.days}", f"{during('measure.units', year)} / {year.days}"
-        demand = f"{SOON_DAYS} * CASE WHEN {is_due} THEN greatest({pace}, {usual}) ELSE {pace} END"
+        demand = f"{SOON_DAYS} * coalesce({sold}, 0) / {recent.days}"
         is_due += f" OR measure.stock < {demand}"
         if inquiry.has("sales"):
             sales = f"measure.sales FILTER (WHERE {quarter.sql()} AND {inquiry.one_currency or 'true'})"
@@ -44,14 +43,35 @@ def stock_sql(inquiry: Inquiry, stated_level: int = 0) -> str:
         columns["Reorder level"] = "sum(by.reorder_level)"
         level = "coalesce(sum(by.reorder_level), 0)"
     elif stated_level:
-        columns["Reorder level"] = f"CASE WHEN measure.stock IS NOT NULL THEN {level} END"
+        columns["Reorder level"] = f"CASE WHEN measure.stock IS NOT NULL THEN {stated_level} END"
     wanted = f"ceil(round({demand} + {level} - measure.stock, 6))"
     columns["To order"] = f"CASE WHEN {is_due} OR measure.stock < {level} THEN CAST({wanted} AS BIGINT) END"
     if coming := inquiry.column_named("stock", "on order", "incoming", "inbound shipped"):
         columns["On order"] = f"sum({reference(coming)})"
     ended = inquiry.column_named("product", "discontinued")
     on_sale = f"NOT coalesce(CAST({reference(ended)} AS BOOLEAN), false)" if ended else ""
-    return inquiry.sql(columns, on_sale)
+    sql = inquiry.sql(columns, on_sale)
+    if not is_paced:
+        return sql
+    # What has run out has stopped selling, so it goes by the days up to its last sale.
+    spare = 'coalesce("Reorder level", 0)' if "Reorder level" in columns else "0"
+    wanted = f'ceil(round({SOON_DAYS} * pace + {spare} + {int(at_level)} - "Stock", 6))'
+    amount = f'CAST(coalesce(CASE WHEN {OUT} THEN {wanted} END, "To order") AS BIGINT) AS "To order"'
+    kept = ", ".join(amount if title == "To order" else f"held.{quote(title)}" for title in columns)
+    same = " AND ".join(f'held."{title}" IS NOT DISTINCT FROM sold."{title}"' for title in item)
+    return f"SELECT {kept} FROM ({sql}) AS held LEFT JOIN ({_last_pace(inquiry, item)}) AS sold ON {same}"
+
+
+def _last_pace(inquiry: Inquiry, item: dict[str, str]) -> str:
+    """Each item's units a day, over the days up to its last sale of the past year."""
+    assert inquiry.span
+    keys = ", ".join(map(quote, item))
+    columns = item | {"Day": "CAST(by.date AS DATE)", "Units": "measure.units"}
+    daily = inquiry.sql(columns, inquiry.last(365).sql())
+    is_late = f'"Day" > max("Day") OVER (PARTITION BY {keys}) - {PACE_DAYS}'
+    days = f"""least({PACE_DAYS}, date_diff('day', DATE '{inquiry.span.start}', max("Day")) + 1)"""
+    late = f'SELECT * FROM ({daily}) WHERE "Units" > 0 QUALIFY {is_late}'
+    return f'SELECT {keys}, sum("Units") / {days} AS pace FROM ({late}) GROUP BY {keys}'
 
 
 def item_name(row: Row) -> str:
@@ -77,10 +97,10 @@ def stock_words(inquiry: Inquiry, row: Row, in_full: bool = True) -> str:
     return ", ".join(said) + (f"; order {figure(short)}{aim * in_full}" if has_an_aim else "")
 
 
-def restock(inquiry: Inquiry, stated_level: int = 0) -> list[Evidence]:
-    """`stated_level` is one reorder level for everything, where the tables have none."""
+def restock(inquiry: Inquiry, stated_level: int = 0, at_level: bool = False) -> list[Evidence]:
+    """`stated_level` is for everything, where the tables have none. With `at_level`, stock at it is due."""
     inquiry.need("The shop's files have no stock levels", "stock", "product")
-    sql = stock_sql(inquiry, stated_level)
+    sql = stock_sql(inquiry, stated_level, at_level)
     worth = '"Sales a month" DESC, ' * ('"Sales a month"' in sql)
     order = f'ORDER BY {OUT} DESC, CASE WHEN "Stock" > 0 THEN "Days left" END NULLS LAST, {worth}"Stock", 1'
     result, rows = inquiry.run(
@@ -97,7 +117,9 @@ def restock(inquiry: Inquiry, stated_level: int = 0) -> list[Evidence]:
             for row in rows
         ),
     }
-    states["below the reorder level"] = len(rows) - sum(states.values())  # each is counted once
+    states[f"{'at or ' * at_level}below the reorder level"] = len(rows) - sum(
+        states.values()
+    )  # each is counted once
     said = [f"{n:,} {'is' if n == 1 else 'are'} {state}" for state, n in states.items() if n]
     about = inquiry.about.replace("for ", "of ", 1) if inquiry.is_about("product") else inquiry.about
     why = listed(said) if said[1:] else "".join(said).replace(f"{len(rows):,}", "they", 1)
