@@ -440,8 +440,8 @@ def test_a_count_of_lapsed_customers_names_the_biggest(shop, storedesk):
     assert "The biggest are:\n- Ines Roca: spent $1,500.00, last ordered on 3 January 2026" in text
 
 
-@pytest.mark.parametrize(("months", "is_lost"), [((2, 3, 4, 5), True), ((1, 5), False)])
-def test_only_a_customer_who_ordered_in_most_months_is_lost(tmp_path, months, is_lost):
+@pytest.mark.parametrize(("months", "is_lost"), [((2, 3, 4, 5), True), ((1, 3, 5), False)])
+def test_only_a_customer_who_ordered_steadily_is_lost(tmp_path, months, is_lost):
     lines = [
         [f"A{day}", day, "Ann", "France", "sent", "Mug", 1, 10] for day in days("2026-01-01", "2026-06-30")
     ]

@@ -25,6 +25,7 @@ MOVERS = 3
 NOTABLE = 0.1  # of the largest mover, or of the whole change
 STANDS_OUT = 0.25  # how much more of the change a place or a customer holds than of the figure
 REGULARS = 0.3  # where fewer customers buy in both periods, coming and going is no news
+STEADY = 0.75  # of earlier periods, in which a customer ordered, for one missed to be news
 SLIGHT = 0.05  # a smaller change is not put down to a place or a customer
 BY_CHANCE = 0.001  # the most that a pause in a product's orders may be likely to happen anyway
 LULL_DAYS, LULL_PACE = 5, 0.4  # a lull lasts at least so long, at no more than this part of the usual pace
@@ -430,7 +431,7 @@ def _customers(pair: Comparison) -> Iterator[Evidence]:
 
 
 def _was_expected(pair: Comparison, customer: object) -> bool:
-    """Whether they ordered in most of the six like periods before. If not, their absence is no news."""
+    """Whether they ordered steadily in the six like periods before. If not, a gap is no news."""
     inquiry, period, columns = pair.inquiry, pair.now, {}
     for _ in range(6):
         period = period.previous()
@@ -439,7 +440,7 @@ def _was_expected(pair: Comparison, customer: object) -> bool:
     if not columns:
         return False
     [row] = inquiry.run(inquiry.sql(columns, f"by.customer = {literal(str(customer))}", scoped=False))[1]
-    return 2 * sum(map(bool, row.values())) > len(row)
+    return sum(map(bool, row.values())) >= STEADY * len(row)
 
 
 def _places(pair: Comparison) -> Iterator[Evidence]:
