@@ -15,6 +15,7 @@ from tools.evidence import Evidence
 AS_THE_ANSWER = Allowance(threshold=-1.5, margin=2, sentences=3, passages=3, words=95, around=50)
 # A large model judges the quotations itself.
 FOR_A_READER = Allowance(threshold=-4, margin=5, sentences=20, passages=5, words=250, around=70)
+SURE = -0.5  # four in five quotations that score just above this answer the question
 UNSURE = "This is the closest that I found, and may not answer it. "
 SUBJECT_WEIGHT, MOST_SUBJECT_PENALTY = 0.7, 4
 _REFERS_BACK = re.compile(r"\b(it|its|this|that|these|those|them|their)\b", re.IGNORECASE)
@@ -30,7 +31,7 @@ def policy_tool(library: Library, shop: Shop | None = None, allowance: Allowance
         """
         hits = _with_opening(_hits(library, shop, question, about), question, library)
         quoted = quote(hits, allowance)
-        unsure = bool(quoted) and hits[0].score < 0
+        unsure = bool(quoted) and hits[0].score < SURE
         return [
             Evidence(
                 kind="passage",
