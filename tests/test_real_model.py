@@ -14,7 +14,7 @@ def test_the_demo_finds_the_story_and_follows_it_up(storedesk):
     run = storedesk("demo")
     assert run.code == 0, run.stderr
     advice, follow_up = " ".join(run.stdout.split()).split("What is the status of order O001203", 1)
-    for fact in ("4.8", "3.8", "GPS", "order 28 (reorder level 40)", "Web search is off"):
+    for fact in ("4.8", "3.8", "GPS", "order 28 to reach its reorder level of 40", "Web search is off"):
         assert fact in advice
     assert re.search(r"(?i)fit-5-smartwatch\.md > (\w+ )?battery", advice)
     assert 2 <= len(re.findall(r"^- ", run.stdout.split("I recommend:")[1].split("\n\n")[0], re.M)) <= 5

@@ -134,6 +134,8 @@ def _review(
         opening[-1].text = spaced(opening[-1].text, _all_is_well(inquiry, advises))
         return [*opening, *notes]
     lines = [f"- {finding.advice if advises else finding.text}" for finding in found]
+    if advises and not in_full and inquiry.is_about("product") and not inquiry.one_currency:
+        opening = []  # its sales are an aside: a fall would be a finding
     room = MAX_WORDS - count_words(*(part.text for part in (*opening, *notes))) - len(found) - 6
     lines = lines if in_full else fitting(lines, room)
     if rest := [finding.topic for finding in found[len(lines) :]]:
@@ -142,8 +144,7 @@ def _review(
     if advises and not in_full:
         about = with_short_names(inquiry.shop, inquiry.about)
         parts[0].text = capitalised(f"{about}, " * bool(about) + f"I recommend:\n{parts[0].text}")
-        is_aside = inquiry.is_about("product") and not inquiry.one_currency  # a fall would be a finding
-        return [*parts, *notes] if is_aside else [*parts, *notes, *opening]
+        return [*parts, *notes, *opening]
     lead = "These need attention:" if found[1:] else "This needs attention:"
     opening[-1].text += f" {'I recommend:' if advises else lead}"
     return [*opening, *parts, *notes]

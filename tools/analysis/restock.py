@@ -90,11 +90,16 @@ def stock_words(inquiry: Inquiry, row: Row, in_full: bool = True) -> str:
         said.append((f"about {days:,.0f} days' supply" if days > 1 else "a day's supply at most") + until)
     if coming := row.get("On order") or 0:
         said.append(f"with {figure(coming)} on the way")
-    short = (row["To order"] or 0) - coming
-    is_paced = (row["To order"] or 0) + row["Stock"] > (row.get("Reorder level") or 0)
-    aim = f" to cover {SOON_DAYS} days" if is_paced else " to reach its reorder level"
-    has_an_aim = short > 0 and (is_paced or row.get("Reorder level"))
-    return ", ".join(said) + (f"; order {figure(short)}{aim * in_full}" if has_an_aim else "")
+    short, level = (row["To order"] or 0) - coming, row.get("Reorder level") or 0
+    is_paced = (row["To order"] or 0) + row["Stock"] > level
+    if short <= 0 or not (is_paced or level):
+        return ", ".join(said)
+    aims = []
+    if in_full and (to_level := level - row["Stock"] - coming) > 0:
+        aims.append(f"{figure(to_level)} to reach its reorder level of {figure(level)}")
+    if in_full and is_paced:
+        aims.append(f"{figure(short)} to cover {SOON_DAYS} days{' as well' * bool(aims)}")
+    return f"{', '.join(said)}; order {', or '.join(aims) or figure(short)}"
 
 
 def restock(inquiry: Inquiry, stated_level: int = 0, at_level: bool = False) -> list[Evidence]:
