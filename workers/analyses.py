@@ -32,6 +32,7 @@ from workers.requests.request import Request
 
 _REASONS = {"rating": "bad"} | dict.fromkeys(("returns", "return_rate", "refunds", "refund_rate"), "returns")
 _TIED = {"refunds": "returns", "reviews": "reviews"}  # kinds of data, and the measure that counts their rows
+THE_REST = "With less at stake, I also found"
 
 
 def analyse(
@@ -137,9 +138,10 @@ def _review(
     if advises and not in_full and inquiry.is_about("product") and not inquiry.one_currency:
         opening = []  # its sales are an aside: a fall would be a finding
     room = MAX_WORDS - count_words(*(part.text for part in (*opening, *notes))) - len(found) - 6
-    lines = lines if in_full else fitting(lines, room)
+    if not in_full and count_words(*lines) > room:
+        lines = fitting(lines, room - count_words(THE_REST))
     if rest := [finding.topic for finding in found[len(lines) :]]:
-        lines.append(f"With less at stake, I also found {listed(rest)}.")
+        lines.append(f"{THE_REST} {listed(rest)}.")
     parts = [f.evidence.model_copy(update={"text": line}) for f, line in zip(found, lines, strict=False)]
     if advises and not in_full:
         about = with_short_names(inquiry.shop, inquiry.about)
