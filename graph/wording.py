@@ -112,7 +112,8 @@ async def _attempt(prompt: Prompt, findings: Findings, chat: Chat) -> tuple[Draf
         text = "\n".join([written.text, *map(as_fact, left_out)])
     else:
         advice = [line for line in written.text.splitlines() if plan.advice and line.startswith("- ")]
-        text = "\n\n".join(filter(None, [lack, "\n".join(map(as_fact, found)), "\n".join(advice)]))
+        shown = [item for item in found if not (lack and item.unsure)]
+        text = "\n\n".join(filter(None, [lack, "\n".join(map(as_fact, shown)), "\n".join(advice)]))
     cited = [item for item in evidence if item.id in marks_in(text)]
     return Draft(text, cited, unanswered, written.replaced, lack=lack), statements
 

@@ -6,8 +6,11 @@ from datetime import date, timedelta
 
 import pytest
 
+from data.shop import Shop
 from tests.command_line import model
+from tools.analysis.builder import sql_of
 from tools.analysis.period import Period
+from workers.link.link import link
 from workers.link.periods import Calendar
 from workers.requests.request import written
 from workers.requests.syntax import RequestSyntaxError, parse
@@ -330,3 +333,13 @@ def test_that_after_a_count_is_what_was_counted(garden):
     garden('/show count(customer) where "soil" having orders >= 2')
     listed = garden("/list customer where that")["answer"]
     assert "Ann Lee" in listed and "Bo Kim" not in listed
+
+
+def test_a_unit_cost_in_the_message_does_not_stand_in_for_units(folder, home):
+    folder.write("products.csv", "sku,name,unit_cost\nA1,Mug,4.50\nB2,Jug,9.00\n")
+    folder.write(
+        "orders.csv", "order_id,date,sku,quantity,price\n1,2026-05-01,A1,3,12\n2,2026-05-02,B2,4,20\n"
+    )
+    [request] = parse("show units")
+    query = link(request.but(said="units sold, to value them at unit cost"), Shop(folder.path, home))
+    assert folder.rows(sql_of(query)) == [[7]]

@@ -9,6 +9,7 @@ from data.catalogue.measures import definitions
 from data.joins import reached_from
 from data.names import singular
 from data.schema import Column, Table
+from data.vocabulary import PRICE
 from tools.analysis.query import reference
 from tools.sql.totals import route
 from workers.link.errors import Ambiguous, Unlinked
@@ -165,6 +166,8 @@ class Columns:
             own = name_stems(column.name)
             telling = set(own) - known - (words if name in (*KEYS, "order", *MEASURES) and role else set())
             fits = column.kind in kinds if kinds else column.role not in ("measure", "date", "prose")
+            if name == "units" and PRICE.ends(column.name):  # "unit cost" is no kind of units
+                continue
             if fits and telling and column.role != "flag" and words & set(own) and holds(self.said, own):
                 found += (
                     [] if any(holds(q, own) or holds(own, q) for q in self.quoted) else [(len(own), column)]

@@ -10,7 +10,7 @@ list FIELD, .. [of FIELD] [where ..] [during ..] [having ..] [RANK]
 share MEASURE [by FIELD] [where PART] [within WHOLE] [during ..]
 why MEASURE | themes [good|bad|returns] | together | restock | overview | advise, each [where ..] [during ..]
 order "id" | order latest where TESTS, then [ask ASPECT, ..]
-docs ["question"] | draft (a reply to a customer, after its facts) | describe (the data) | web | chat | \
+docs | docs "question" | draft (a reply to a customer, after its facts) | describe (the data) | web | chat | \
 write (asks to change data) | define "term" as STEP | remember [where TESTS] | forget "term" | other
 MEASURE: {" ".join(names.MEASURES)}; sum avg min max median count of a "column", as avg("weight"); \
 count(FIELD); count(rows); MEASURE per FIELD; MEASURE / MEASURE; change(MEASURE); any other "named figure"
