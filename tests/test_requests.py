@@ -337,9 +337,16 @@ def test_that_after_a_count_is_what_was_counted(garden):
 
 def test_a_unit_cost_in_the_message_does_not_stand_in_for_units(folder, home):
     folder.write("products.csv", "sku,name,unit_cost\nA1,Mug,4.50\nB2,Jug,9.00\n")
-    folder.write(
-        "orders.csv", "order_id,date,sku,quantity,price\n1,2026-05-01,A1,3,12\n2,2026-05-02,B2,4,20\n"
-    )
+    folder.write("orders.csv", "order_id,date,sku,qty,price\n1,2026-05-01,A1,3,12\n2,2026-05-02,B2,4,9\n")
     [request] = parse("show units")
     query = link(request.but(said="units sold, to value them at unit cost"), Shop(folder.path, home))
     assert folder.rows(sql_of(query)) == [[7]]
+
+
+@pytest.mark.parametrize("bought", ['"Blue Mug"', 'product contains "mug"', '"Blue Mug" or "Red Cup"'])
+def test_a_cancelled_order_is_no_purchase_however_its_product_is_named(folder, bought):
+    rows = ["1,Ann,Blue Mug,shipped", "2,Bo,Blue Mug,cancelled", "3,Bo,Jug,shipped", "4,Ann,Red Cup,shipped"]
+    lines = "".join(f"{row},2026-05-01,1,10\n" for row in rows)
+    folder.write("orders.csv", "order_id,customer,product,status,date,quantity,price\n" + lines)
+    answer = folder.run("ask", f"/show customers where customer with({bought})", "--json").json
+    assert answer["evidence"][0]["rows"] == [[1]]

@@ -324,11 +324,12 @@ class Filters:
 
     def _is_of_sales(self, row: Condition) -> bool:
         lexicon = self.terms.lexicon
-        role = lexicon.role_of(row.column) if row.column else ""
-        return (
-            role in ("product", "variant", "sku", "category", "vendor")
-            and lexicon.measures["orders"].available
-        )
+        goods = ("product", "variant", "sku", "category", "vendor")
+        # A test on part of a name, or on one of several, has no single column.
+        names = [f"by.{role}" for role in goods]
+        names += [reference(lexicon.roles[role]) for role in goods if role in lexicon.roles]
+        is_of_goods = lexicon.role_of(row.column) in goods if row.column else any(n in row.sql for n in names)
+        return is_of_goods and lexicon.measures["orders"].available
 
     def _about_status(self, rows: Sequence[Condition]) -> bool:
         return any("status" in row.sql.lower() or "cancel" in row.sql.lower() for row in rows)
