@@ -3,16 +3,48 @@
 A result has the query's fields, then for each figure the columns that `titles_of` names.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from data.names import numbered_apart, quote
 from tools.analysis.period import Period
 from tools.analysis.query import Condition, Field, Figure, Query, Ranking
 from tools.formats import capitalised
 
+Test = Condition | str  # a string is SQL, and an empty one tests nothing
 
-def all_of(conditions: Sequence[Condition]) -> str:
-    return " AND ".join(f"({condition.sql})" for condition in conditions)
+
+def all_of(tests: Iterable[Test]) -> str:
+    return " AND ".join(f"({test})" for test in tests if test)
+
+
+def select(
+    items: Mapping[str, str] | str,
+    *tests: Test,
+    source: str = "",
+    having: Iterable[Test] = (),
+    order: str = "",
+    limit: int | None = None,
+) -> str:
+    """One SELECT over `shop`, or over the query `source`. A mapping gives each item's title and SQL."""
+    if not isinstance(items, str):
+        items = ", ".join(f"{sql} AS {quote(title)}" for title, sql in items.items())
+    clauses = {"WHERE": all_of(tests), "HAVING": all_of(having), "ORDER BY": order, "LIMIT": limit}
+    ending = "".join(f" {keyword} {content}" for keyword, content in clauses.items() if content)
+    return f"SELECT {items} FROM {f'({source})' if source else 'shop'}{ending}"
+
+
+def among(
+    subject: Field, *tests: Test, having: Sequence[Test] = (), label: str = "", negated: bool = False
+) -> Condition:
+    """Keeps each order, customer or product with rows that pass `tests` and totals that pass `having`."""
+    keys = select(subject.identity, f"{subject.identity} IS NOT NULL", *tests, having=having)
+    inner = [test for test in (*tests, *having) if isinstance(test, Condition)]
+    return Condition(
+        f"{subject.identity} {'NOT IN' if negated else 'IN'} ({keys})",
+        label,
+        columns=tuple(column for test in inner for column in test.tested),
+        states=tuple(state for test in inner for state in test.states),
+    )
 
 
 def titles_of(query: Query, figure: Figure) -> list[str]:

@@ -78,12 +78,21 @@ class Condition:
     label: str  # follows a noun: "in Japan", "with stock below 10"
     name: str = ""  # stands alone: "Japan"
     subjects: tuple[Subject, ...] = ()  # the values that it keeps
-    column: Column | None = None
+    column: Column | None = None  # the column that holds those values
     shown: tuple[Field | Figure, ...] = ()  # what it tests, where a list should give that too
     is_dated: bool = False  # its label ends in a period of its own, which the query's must not follow
+    columns: tuple[Column, ...] = ()  # any other columns that it tests, in subqueries too
+    states: tuple[str, ...] = ()  # the built-in states that it tests, such as "cancelled"
+
+    @property
+    def tested(self) -> tuple[Column, ...]:
+        return (self.column, *self.columns) if self.column else self.columns
+
+    def __str__(self) -> str:
+        return self.sql
 
 
-NOT_CANCELLED = Condition("NOT by.is_cancelled", "")
+NOT_CANCELLED = Condition("NOT by.is_cancelled", "", states=("cancelled",))
 
 
 @dataclass(frozen=True)
