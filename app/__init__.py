@@ -1,1 +1,1 @@
-"""The ways in: command line, web page and APIs; settings and assembly."""
+"""The ways in: command line, web page and APIs, with the settings and the Team behind them."""

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from secrets import token_hex
 from typing import NamedTuple
 
-from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import BaseCheckpointSaver, PendingWrite
+from langgraph.checkpoint.base import PendingWrite
 from langgraph.types import Interrupt
 
+from app.threads import OpenThread
 from graph.events import Pause
 
 SHOWN, CLOSED = "pause_shown", "pause_closed"
@@ -22,37 +22,34 @@ class Showing(NamedTuple):
     interrupt: str  # the id by which the graph resumes it
 
 
-class Pauses:
-    """For the turn that holds the thread."""
+async def waiting_pause(thread: OpenThread) -> Showing | None:
+    saved = await thread.latest()
+    writes = (saved.pending_writes or []) if saved else []
+    closed = {value for _, channel, value in writes if channel == CLOSED}
+    shown = [Showing(Pause(**value[0]), value[1]) for _, channel, value in writes if channel == SHOWN]
+    return next((s for s in shown or _unrecorded(writes) if s.pause.id not in closed), None)
 
-    def __init__(self, checkpointer: BaseCheckpointSaver, config: RunnableConfig) -> None:
-        self._checkpointer, self._config = checkpointer, config
 
-    async def waiting(self) -> Showing | None:
-        saved = await self._checkpointer.aget_tuple(self._config)
-        writes = (saved.pending_writes or []) if saved else []
-        closed = {value for _, channel, value in writes if channel == CLOSED}
-        shown = [Showing(Pause(**value[0]), value[1]) for _, channel, value in writes if channel == SHOWN]
-        return next((s for s in shown or _unrecorded(writes) if s.pause.id not in closed), None)
+async def show_pause(thread: OpenThread, interrupts: Sequence[Interrupt]) -> Pause:
+    """A pause that still waits keeps its id. Otherwise the first task's is shown, whichever came first."""
+    if last := await waiting_pause(thread):
+        if last in [_showing(interrupt, last.pause.id) for interrupt in interrupts]:
+            return last.pause
+        await close_pause(thread, last.pause)
+    new = (_showing(interrupt, token_hex(6)) for interrupt in interrupts)
+    pause, interrupt = min(new, key=lambda s: (len(s.pause.tasks[0].id), s.pause.tasks[0].id))
+    await _record(thread, SHOWN, pause, [pause.model_dump(mode="json"), interrupt])
+    return pause
 
-    async def show(self, interrupts: Sequence[Interrupt]) -> Pause:
-        """What is waiting keeps its place and its id. Otherwise the first task's, whichever arrived first."""
-        if last := await self.waiting():
-            if last in [_showing(interrupt, last.pause.id) for interrupt in interrupts]:
-                return last.pause
-            await self.close(last.pause)
-        new = (_showing(interrupt, token_hex(6)) for interrupt in interrupts)
-        pause, interrupt = min(new, key=lambda s: (len(s.pause.tasks[0].id), s.pause.tasks[0].id))
-        await self._note(SHOWN, pause, [pause.model_dump(mode="json"), interrupt])
-        return pause
 
-    async def close(self, pause: Pause) -> None:
-        await self._note(CLOSED, pause, pause.id)
+async def close_pause(thread: OpenThread, pause: Pause) -> None:
+    await _record(thread, CLOSED, pause, pause.id)
 
-    async def _note(self, channel: str, pause: Pause, value: object) -> None:
-        """As the write of a task that the graph does not have, so it passes over it."""
-        if saved := await self._checkpointer.aget_tuple(self._config):
-            await self._checkpointer.aput_writes(saved.config, [(channel, value)], f"{channel}:{pause.id}")
+
+async def _record(thread: OpenThread, channel: str, pause: Pause, value: object) -> None:
+    """Saved as the write of a task that the graph does not have, so the graph ignores it."""
+    if saved := await thread.latest():
+        await thread.checkpointer.aput_writes(saved.config, [(channel, value)], f"{channel}:{pause.id}")
 
 
 def _showing(interrupt: Interrupt, id_: str) -> Showing:

@@ -1,48 +1,60 @@
-"""The one object behind every way in."""
+"""The one object behind every way in.
 
-import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
-from contextlib import aclosing
+Each part is imported and built on first use, so that `order` and `query` wait for no graph and no model.
+"""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing, suppress
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, Self
+from hashlib import sha256
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING, Any, Self
 
-from langgraph.graph.state import CompiledStateGraph
-
-from app.assembly import Assembly
 from app.limits import MAX_QUESTION, MAX_THREAD_NAME, checked_text
 from app.settings import Settings
-from app.store.notes import Notes
-from app.store.saved_threads import SavedThreads
-from app.threads import MemoryThreads, Threads
-from app.turn import Decide, Run, refuse
-from graph.conversation import Turn
+from app.store.folders import private_folder, state_folder
+from app.trust import Trust, shop_permissions
+from data.config import ShopConfig, load_config
+from data.errors import ShopError
 from graph.errors import RequestError
-from graph.events import Answer, Decision, Event, Finished, Mode
-from graph.planner import planner_graph
-from graph.planning import plan_by_writing
-from graph.request_plans import plan_by_reading
-from graph.state import Budget, Crew, Planning, Question
-from graph.supervisor import supervisor_graph
-from graph.synthesis import KEPT_TURNS
-from graph.transfers import next_step, whole_plan
 
-GRAPHS = {"planner": planner_graph, "supervisor": supervisor_graph}
-BY_READING = Planning(plan_by_reading, whole_plan)
-BY_WRITING = Planning(plan_by_writing, next_step, hands_over=True, outlines_reports=True)
+if TYPE_CHECKING:
+    from langgraph.graph.state import CompiledStateGraph
+
+    from app.store.notes import Notes
+    from app.threads import Threads
+    from app.turn import Decide
+    from data.shop import Shop
+    from data.store import Store
+    from graph.conversation import Turn
+    from graph.events import Answer, Decision, Event, Mode
+    from graph.state import Budget, Crew, Question
+    from index.clauses import Clauses
+    from index.library import Library
+    from models.chat import Chat
+    from models.embeddings import Embedder
+    from workers.worker import Worker
+
+MODES = ("planner", "supervisor")
 
 
-class Team(Assembly):
+class Team:
     """Named threads are saved in SQLite, unless `threads` is another store, such as `MemoryThreads()`."""
 
     def __init__(
         self, settings: Settings, threads: Threads | None = None, budget: Budget | None = None
     ) -> None:
-        super().__init__(settings)
-        self.threads = threads or SavedThreads(self.state / "threads")
-        self.notes = Notes(self.state / "notes.json")
-        self._budget = budget or Budget.for_calls_of(settings.timeout)
-        self._hiring = asyncio.Lock()
+        self.settings, self._budget = settings, budget
+        self.state = state_folder(settings)
+        self._trust = Trust(settings.home)
+        self._chats: dict[str | None, Chat] = {}
+        self._compiling = Lock()
+        if threads:
+            self.threads = threads
 
     async def __aenter__(self) -> Self:
         return self
@@ -50,31 +62,10 @@ class Team(Assembly):
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
-    @cached_property
-    def crew(self) -> Crew:
-        """A small model only reads. Even with every figure right, its own wording can be wrong."""
-        planner, writer = self.chat("planner"), self.chat("synthesis")
-        return Crew(
-            shop=self.shop,
-            workers=self.workers,
-            notes=self.notes,
-            planning=BY_WRITING if planner.is_large else BY_READING,
-            planner=planner,
-            writer=writer if writer.is_large else None,
-            budget=self._budget,
-            passages=lambda: self.library.passages(),
-        )
-
-    @cached_property
-    def graphs(self) -> dict[str, CompiledStateGraph]:
-        """Compiled without a checkpointer: each turn brings its thread's."""
-        return {mode: build(self.crew).compile(name=mode) for mode, build in GRAPHS.items()}
-
-    def mermaid(self, mode: Mode = "planner") -> str:
-        return self.graphs[_known(mode)].get_graph().draw_mermaid()
-
     async def ask(self, question: str, thread: str | None = None, *args: Any, **options: Any) -> Answer:
         """Takes the arguments of `stream`."""
+        from graph.events import answer_of
+
         return await answer_of(self.stream(question, thread, *args, **options))
 
     async def stream(
@@ -92,14 +83,24 @@ class Team(Assembly):
         `decide` answers each pause. Without it, a named thread stays paused until `resume`, and a
         one-off turn refuses. `history` is for a one-off turn whose caller keeps the conversation.
         """
+        from app.turn import refuse
+        from graph.conversation import KEPT_TURNS
+
         if review_plan and thread is None and decide is None:
             raise RequestError("A plan can only wait for review on a named thread. Add --thread NAME.")
-        asked = await self.question(question, mode, worker, review_plan)
+        asked: Question = {
+            "question": checked_text(question, "question", MAX_QUESTION),
+            "mode": "planner" if worker else _known(mode),
+            "worker": worker,
+            "review": review_plan,
+            "asked_at": datetime.now(UTC).isoformat(timespec="milliseconds"),
+        }
+        await self.prepare(worker)
         if thread is None:
-            asked["history"] = [turn.model_dump() for turn in history[-KEPT_TURNS:]]
+            asked["history"], decide = [turn.model_dump() for turn in history[-KEPT_TURNS:]], decide or refuse
         else:
             thread = checked_text(thread, "thread's name", MAX_THREAD_NAME)
-        async with aclosing(self._turn(thread, decide or (None if thread else refuse), asked)) as events:
+        async with aclosing(self._turn(thread, asked, None, decide)) as events:
             async for event in events:
                 yield event
 
@@ -107,54 +108,169 @@ class Team(Assembly):
         self, thread: str, decision: Decision | None = None, decide: Decide | None = None
     ) -> AsyncGenerator[Event, None]:
         """Go on with a turn that was cut short or, given a `decision`, one that is paused."""
-        await self._hire()
+        await self.prepare()
         await self.threads.answers(thread, last=0)  # refuses an unknown name, which opening would create
-        async with aclosing(self._turn(thread, decide, decision=decision)) as events:
+        async with aclosing(self._turn(thread, None, decision, decide)) as events:
             async for event in events:
                 yield event
 
-    async def question(self, question: str, mode: Mode, worker: str | None, review_plan: bool) -> Question:
-        """A request as the graphs take it, once it has been checked."""
-        asked = Question(
-            question=checked_text(question, "question", MAX_QUESTION),
-            mode="planner" if worker else _known(mode),
-            worker=worker,
-            review=review_plan,
-            asked_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
-        )
-        await self._hire()
+    async def prepare(self, worker: str | None = None) -> None:
+        """Builds the graphs off the event loop, where a server has other requests, and checks `worker`."""
+        import asyncio
+
+        def compile_once() -> object:
+            with self._compiling:
+                return self.graphs
+
+        if "graphs" not in vars(self):
+            await asyncio.to_thread(compile_once)
         if worker and worker not in self.workers:
             raise RequestError(f"There is no worker {worker!r}. Choose one of: {', '.join(self.workers)}.")
-        return asked
 
-    async def _hire(self) -> None:
-        """First use imports much and may read the shop, which must not hold up a server's other requests."""
-        if "graphs" not in self.__dict__:
-            async with self._hiring:
-                await asyncio.to_thread(lambda: self.graphs)
-
-    async def _turn(
-        self,
-        thread: str | None,
-        decide: Decide | None,
-        asked: Question | None = None,
-        decision: Decision | None = None,
+    def _turn(
+        self, thread: str | None, asked: Question | None, decision: Decision | None, decide: Decide | None
     ) -> AsyncGenerator[Event, None]:
-        """Runs a checked request in this process. Without `asked`, the unfinished turn goes on."""
-        async with self.threads.open(thread) if thread else MemoryThreads().open("once") as held:
-            run = Run(self.graphs, self.crew, held, decide)
-            async with aclosing(run.ask(asked) if asked else run.resume(decision)) as events:
-                async for event in events:
-                    yield event
-        yield Finished(answer=run.answer)  # once the thread is free, so that the next turn can follow at once
+        """Runs the turn in this process. A cluster's team sends it to a worker instead."""
+        from app.threads import MemoryThreads
+        from app.turn import run_turn
 
+        holding = self.threads.open(thread) if thread else MemoryThreads().open("once")
+        return run_turn(self.graphs, self.crew, holding, asked, decision, decide)
 
-async def answer_of(events: AsyncIterator[Event]) -> Answer:
-    [answer] = [event.answer async for event in events if isinstance(event, Finished)]
-    return answer
+    def mermaid(self, mode: Mode = "planner") -> str:
+        return self.graphs[_known(mode)].get_graph().draw_mermaid()
+
+    @cached_property
+    def graphs(self) -> dict[str, CompiledStateGraph]:
+        """Compiled without a checkpointer: each turn brings its thread's."""
+        from graph.planner import planner_graph
+        from graph.supervisor import supervisor_graph
+
+        graphs = zip(MODES, (planner_graph, supervisor_graph), strict=True)
+        return {mode: build(self.crew).compile(name=mode) for mode, build in graphs}
+
+    @cached_property
+    def crew(self) -> Crew:
+        """A small model only reads. Even with every figure right, its own wording can be wrong."""
+        from graph.state import Budget, Crew
+
+        planner, writer = self.chat("planner"), self.chat("synthesis")
+        return Crew(
+            shop=self.shop,
+            workers=self.workers,
+            notes=self.notes,
+            planner=planner,
+            writes_plans=planner.is_large,
+            writer=writer if writer.is_large else None,
+            budget=self._budget or Budget.for_calls_of(self.settings.timeout),
+            passages=lambda: self.library.passages(),
+        )
+
+    @cached_property
+    def threads(self) -> Threads:
+        from app.store.saved_threads import SavedThreads
+
+        return SavedThreads(self.state / "threads")
+
+    @cached_property
+    def notes(self) -> Notes:
+        from app.store.notes import Notes
+
+        return Notes(self.state / "notes.json")
+
+    @cached_property
+    def cache(self) -> Path:
+        """What can be deleted and is then rebuilt."""
+        return private_folder(self.state / "cache")
+
+    @cached_property
+    def shop(self) -> Shop:
+        from data.shop import Shop
+
+        return Shop(
+            self.settings.shop,
+            self.cache,
+            self._is_trusted,
+            self._team_state(),
+            lambda source, text: self._clauses.stands(source, text),
+            self._stated_currency,
+        )
+
+    def _team_state(self) -> Path:
+        """Where pins and corrections are kept. Machines that share a folder know a shop by its name."""
+        if not (self.settings.shared and (name := load_config(self.settings.shop).name)):
+            return self.state
+        return private_folder(self.settings.shared / f"shop-{sha256(name.encode()).hexdigest()[:16]}")
+
+    @cached_property
+    def _clauses(self) -> Clauses:
+        from index.clauses import Clauses
+
+        return Clauses(self.settings.shop, self.cache)
+
+    def _stated_currency(self, store: Store) -> str | None:
+        from index.amounts import currency_in_documents
+        from index.documents import find_files
+
+        with suppress(ShopError):
+            where = self.settings.shop, self.cache
+            return store.remembered("currency", find_files(*where), lambda: currency_in_documents(*where))
+        return None
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        from models.embeddings import load_embeddings
+
+        return load_embeddings(self.settings.embeddings, self.settings.openai_base_url, self._api_key)
+
+    @cached_property
+    def library(self) -> Library:
+        from index.library import Library
+
+        return Library(self.settings.shop, self.cache / "index", self.embedder)
+
+    @cached_property
+    def workers(self) -> dict[str, Worker]:
+        from workers.roster import hire
+
+        config = self.shop.config
+        self._trust.require(shop_permissions(self.settings.shop, config))
+        return hire(self.shop, self.library, self.embedder, self.settings.search, config.workers, self.chat)
+
+    def chat(self, role: str, own: str | None = None) -> Chat:
+        """The model of "planner", "synthesis" or a worker. Roles with the same model share it."""
+        from models.chat import open_chat
+
+        spec = self.settings.model_for(role, own)
+        if spec not in self._chats:
+            self._chats[spec] = open_chat(
+                spec,
+                base_url=self.settings.openai_base_url,
+                api_key=self._api_key,
+                cache=self.cache,
+                guided=self.settings.guided,
+                context_tokens=self.settings.context,
+                timeout=self.settings.timeout,
+                replies=self.cache / "replies" if self.settings.cache_replies else None,
+            )
+        return self._chats[spec]
+
+    async def aclose(self) -> None:
+        """Lets go of the loaded tables, index and models. They are built again if needed."""
+        self._chats.clear()
+        for part in ("workers", "library", "embedder", "shop"):
+            vars(self).pop(part, None)
+
+    @property
+    def _api_key(self) -> str | None:
+        key = self.settings.openai_api_key
+        return key.get_secret_value() if key else None
+
+    def _is_trusted(self, config: ShopConfig) -> bool:
+        return not self._trust.pending(shop_permissions(self.settings.shop, config))
 
 
 def _known(mode: Mode) -> Mode:
-    if mode not in GRAPHS:
-        raise RequestError(f"There is no mode {mode!r}. Choose one of: {', '.join(GRAPHS)}.")
+    if mode not in MODES:
+        raise RequestError(f"There is no mode {mode!r}. Choose one of: {', '.join(MODES)}.")
     return mode

@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import BaseModel
 
@@ -33,6 +33,9 @@ class OpenThread:
     key: str  # the checkpointer's thread id
     checkpointer: BaseCheckpointSaver
     file: Callable[[Answer], Awaitable[None]]  # keeps a finished turn; filing one twice changes nothing
+
+    async def latest(self) -> CheckpointTuple | None:
+        return await self.checkpointer.aget_tuple({"configurable": {"thread_id": self.key}})
 
 
 class Threads(Protocol):

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
-from contextlib import aclosing
+from contextlib import AbstractAsyncContextManager, aclosing
 from datetime import datetime
 from time import time
 from typing import Any, cast
@@ -12,13 +12,13 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, Interrupt
 
-from app.pauses import Pauses
+from app.pauses import close_pause, show_pause, waiting_pause
 from app.threads import OpenThread
 from graph.errors import RequestError, StalePauseError
-from graph.events import Answer, AnswerText, Decision, Event, Pause
+from graph.events import Answer, AnswerText, Decision, Event, Finished, Pause
 from graph.plan import problem_in
 from graph.review import RUN
-from graph.state import NEW_TURN, Crew, Question, State
+from graph.state import NEW_TURN, Crew, Json, Question, State
 from models.errors import UnusableModelError
 
 Decide = Callable[[Pause], Awaitable[Decision]]
@@ -37,45 +37,32 @@ async def refuse(pause: Pause) -> Decision:
     return Decision(action="reject")
 
 
-class Run:
-    answer: Answer  # once its events have ended
-
-    def __init__(
-        self, graphs: Mapping[str, CompiledStateGraph], crew: Crew, thread: OpenThread, decide: Decide | None
-    ) -> None:
-        self._graphs, self._crew, self._thread, self._decide = graphs, crew, thread, decide
-        self._config: RunnableConfig = {
+async def run_turn(
+    graphs: Mapping[str, CompiledStateGraph],
+    crew: Crew,
+    holding: AbstractAsyncContextManager[OpenThread],
+    asked: Question | None,
+    decision: Decision | None = None,
+    decide: Decide | None = None,
+    take_over: bool = False,
+) -> AsyncGenerator[Event, None]:
+    """Without `asked`, the unfinished turn goes on. With `take_over`, so does one that a worker began."""
+    async with holding as thread:
+        saved = await thread.latest()
+        state = cast(State, saved.checkpoint["channel_values"] if saved else {})
+        start: Any = None if take_over else await _start(thread, state, asked, decision, crew)
+        graph = graphs[(asked or state)["mode"]].copy({"checkpointer": thread.checkpointer})
+        config: RunnableConfig = {
             "configurable": {"thread_id": thread.key},
             "recursion_limit": 3 * (crew.budget.steps + crew.budget.tasks) + 10,
         }
-        self._pauses = Pauses(thread.checkpointer, self._config)
-
-    async def ask(self, asked: Question) -> AsyncGenerator[Event, None]:
-        unfinished = await self._unfinished()
-        again = unfinished is not None and await asyncio.to_thread(self._repeats, asked, unfinished)
-        start = None if again else {**NEW_TURN, **asked}
-        async with aclosing(self._drive(asked["mode"], start)) as events:
-            async for event in events:
-                yield event
-
-    async def resume(self, decision: Decision | None) -> AsyncGenerator[Event, None]:
-        unfinished = await self._unfinished()
-        if not unfinished:
-            if decision and decision.pause is not None:
-                raise StalePauseError(STALE)
-            raise RequestError("That thread has no unfinished turn. Ask it a new question.")
-        start = await self._command(decision) if decision else None
-        async with aclosing(self._drive(unfinished["mode"], start)) as events:
-            async for event in events:
-                yield event
-
-    async def _drive(self, mode: str, start: Any) -> AsyncGenerator[Event, None]:
         while True:
-            state: State = {}
+            if decision:
+                start, config["configurable"][RUN] = await _resumption(thread, decision, crew)
             interrupts: list[Interrupt] = []
             started = time()
-            parts = self._graph(mode).astream(
-                start, self._config, stream_mode=["custom", "values"], durability="sync", version="v2"
+            parts = graph.astream(
+                start, config, stream_mode=["custom", "values"], durability="sync", version="v2"
             )
             async with aclosing(cast(AsyncGenerator[Any, None], parts)):
                 async for part in parts:
@@ -84,59 +71,67 @@ class Run:
                     elif part["type"] == "values":
                         state = part["data"]
                         interrupts += part["interrupts"]
-            pause = await self._pauses.show(interrupts) if interrupts else None
-            if not (pause and self._decide):
+            pause = await show_pause(thread, interrupts) if interrupts else None
+            if not (pause and decide):
                 break
-            start = await self._command(await self._decide(pause))
-        self.answer = _paused(state, pause) if pause else await self._filed(state, time() - started)
-        yield AnswerText(text=self.answer.answer)
+            decision = await decide(pause)
+        answer = _paused(state, pause) if pause else await _filed(thread, state, time() - started)
+    yield AnswerText(text=answer.answer)
+    yield Finished(answer=answer)  # once the thread is free, so that the next turn can follow at once
 
-    def _graph(self, mode: str) -> CompiledStateGraph:
-        return self._graphs[mode].copy({"checkpointer": self._thread.checkpointer})
 
-    async def _unfinished(self) -> State | None:
-        saved = await self._thread.checkpointer.aget(self._config)
-        state = cast(State, saved["channel_values"] if saved else {})
-        if state.get("answer"):
-            await self._filed(state)  # in case its process ended between the last checkpoint and filing
-        return state if "question" in state and not (state.get("answer") or state.get("error")) else None
+async def _start(
+    thread: OpenThread, state: State, asked: Question | None, decision: Decision | None, crew: Crew
+) -> Json | None:
+    """The graph's input: a new turn, or None to go on from the checkpoint."""
+    if state.get("answer"):
+        await _filed(thread, state)  # in case its process ended between the last checkpoint and filing
+    is_unfinished = "question" in state and not (state.get("answer") or state.get("error"))
+    if is_unfinished and (not asked or await asyncio.to_thread(_repeats, asked, state, crew)):
+        return None
+    if asked:
+        return {**NEW_TURN, **asked}
+    if decision and decision.pause is not None:
+        raise StalePauseError(STALE)
+    raise RequestError("That thread has no unfinished turn. Ask it a new question.")
 
-    async def _filed(self, state: State, seconds: float = 0) -> Answer:
-        if error := state.get("error"):
-            raise UnusableModelError(error)
-        answer = Answer.model_validate(state["answer"])
-        answer.usage.seconds = round(max(answer.usage.seconds, seconds), 3)  # with what no step timed
-        await self._thread.file(answer)
-        return answer
 
-    def _repeats(self, asked: Question, unfinished: State) -> bool:
-        """The same request as the unfinished turn's, whose results are still true."""
-        if any(asked.get(key) != unfinished.get(key) for key in ("question", "mode", "worker", "review")):
-            return False
-        began = datetime.fromisoformat(unfinished["asked_at"]).timestamp()
-        files = (path for path in self._crew.shop.folder.rglob("*") if path.exists())
-        return time() - began < FRESH_SECONDS and all(path.stat().st_ctime <= began for path in files)
+def _repeats(asked: Question, unfinished: State, crew: Crew) -> bool:
+    """Whether it is the unfinished turn's question again, and that turn's results are still true."""
+    if any(asked.get(key) != unfinished.get(key) for key in ("question", "mode", "worker", "review")):
+        return False
+    began = datetime.fromisoformat(unfinished["asked_at"]).timestamp()
+    files = (path for path in crew.shop.folder.rglob("*") if path.exists())
+    return time() - began < FRESH_SECONDS and all(path.stat().st_ctime <= began for path in files)
 
-    async def _command(self, decision: Decision) -> Command:
-        """A decision that cannot be used is refused here, and the turn stays paused."""
-        waiting = await self._pauses.waiting()
-        if decision.pause not in (None, waiting.pause.id if waiting else None):
-            raise StalePauseError(STALE)
-        if not waiting:
-            raise RequestError(
-                "That turn is not waiting for a decision on anything that it has shown. "
-                "Resume it without one."
-            )
-        pause = waiting.pause
-        if decision.action == "edit":
-            if pause.kind == "call":
-                raise RequestError("A call can be approved or rejected, but not edited.")
-            problem = problem_in(pause.ran + decision.tasks, self._crew.workers, self._crew.budget.tasks)
-            if problem or not decision.tasks:
-                raise RequestError(f"The edited plan can't run: {problem or 'it has no tasks'}.")
-        await self._pauses.close(pause)  # first, so that no crash leaves it open to a second approval
-        self._config["configurable"][RUN] = pause.id
-        return Command(resume={waiting.interrupt: decision.model_dump() | {RUN: pause.id}})
+
+async def _resumption(thread: OpenThread, decision: Decision, crew: Crew) -> tuple[Command, str]:
+    """The command that carries a decision, and its pause's id. If it is refused, the turn stays paused."""
+    waiting = await waiting_pause(thread)
+    if decision.pause not in (None, waiting.pause.id if waiting else None):
+        raise StalePauseError(STALE)
+    if not waiting:
+        raise RequestError(
+            "That turn is not waiting for a decision on anything that it has shown. Resume it without one."
+        )
+    pause = waiting.pause
+    if decision.action == "edit":
+        if pause.kind == "call":
+            raise RequestError("A call can be approved or rejected, but not edited.")
+        problem = problem_in(pause.ran + decision.tasks, crew.workers, crew.budget.tasks)
+        if problem or not decision.tasks:
+            raise RequestError(f"The edited plan can't run: {problem or 'it has no tasks'}.")
+    await close_pause(thread, pause)  # first, so that no crash leaves it open to a second approval
+    return Command(resume={waiting.interrupt: decision.model_dump() | {RUN: pause.id}}), pause.id
+
+
+async def _filed(thread: OpenThread, state: State, seconds: float = 0) -> Answer:
+    if error := state.get("error"):
+        raise UnusableModelError(error)
+    answer = Answer.model_validate(state["answer"])
+    answer.usage.seconds = round(max(answer.usage.seconds, seconds), 3)  # with what no step timed
+    await thread.file(answer)
+    return answer
 
 
 def _paused(state: State, pause: Pause) -> Answer:

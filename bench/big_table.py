@@ -94,11 +94,11 @@ def compare_lookups(shop_folder: Path, home: Path, rows: int, lookups: int) -> N
     # Only now: a child's peak memory is never reported as less than its parent's.
     import pandas
 
-    from app.assembly import Assembly
     from app.settings import Settings
+    from app.team import Team
     from tools.orders.record import look_up_order
 
-    shop = Assembly(Settings(shop=shop_folder, home=home)).shop
+    shop = Team(Settings(shop=shop_folder, home=home)).shop
     frame = pandas.read_csv(shop_folder / "orders.csv")
     ways = {
         "pandas mask": lambda id_: frame[frame["order_id"] == id_].iloc[0]["order_id"],

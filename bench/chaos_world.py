@@ -8,7 +8,7 @@ from decimal import Decimal
 from pathlib import Path
 from random import Random
 
-from graph.planning import PLANNER
+from graph.plan_prompts import PLANNER
 from graph.transfers import SUPERVISOR
 from graph.wording import WRITER
 from tests.endpoint import HANG, KEY, Fault, Request, Say

@@ -1,5 +1,6 @@
 """The one stream of events behind the terminal, the web page and the APIs. `Finished` is always last."""
 
+from collections.abc import AsyncIterator
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -84,3 +85,8 @@ class Finished(BaseModel):
 
 
 Event = Annotated[Planned | TaskStarted | TaskFinished | AnswerText | Finished, Field(discriminator="type")]
+
+
+async def answer_of(events: AsyncIterator[Event]) -> Answer:
+    [answer] = [event.answer async for event in events if isinstance(event, Finished)]
+    return answer

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
@@ -95,48 +95,41 @@ async def _run(task: Task, brief: Brief, waited: Usage, crew: Crew) -> list[_Att
         attempts, waited, calls = [choice], choice.usage, choice.calls
     if not all(call.read_only for call in calls) and not approved(task, calls):
         return [*attempts, _skipped("It needs a person's approval, and did not get it.")]
-    return [*attempts, await _attempt(_work, worker, replace(brief, calls=calls), waited, crew)]
+    return [*attempts, await _attempt(worker, replace(brief, calls=calls), waited, crew)]
 
 
 @checkpointed
 async def _choose(worker: Worker, brief: Brief, waited: Usage, crew: Crew) -> Json:
     """Saved before the pause, so that the calls which run are the very ones that were approved."""
-    return as_json(await _attempt(_pick_calls, worker, brief, waited, crew))
-
-
-async def _pick_calls(worker: Worker, brief: Brief) -> _Attempt:
-    return _Attempt(calls=await worker.choose(worker, brief) if worker.choose else [])
-
-
-async def _work(worker: Worker, brief: Brief) -> _Attempt:
-    report = await worker.run(brief)
-    hollow = report.status == "done" and not report.evidence
-    return _Attempt(report=Report(status="empty", note=report.note) if hollow else report)
+    return as_json(await _attempt(worker, brief, waited, crew, choosing=True))
 
 
 async def _attempt(
-    step: Callable[[Worker, Brief], Awaitable[_Attempt]],
-    worker: Worker,
-    brief: Brief,
-    waited: Usage,
-    crew: Crew,
+    worker: Worker, brief: Brief, waited: Usage, crew: Crew, choosing: bool = False
 ) -> _Attempt:
+    """Has the worker do its task or, if `choosing`, only settle the calls that it would make."""
     seconds = crew.budget.task_seconds * crew.budget.scale(worker.chat)
-    usage = Usage()
+    attempt = _Attempt()
     try:
         if worker.prepare:  # off the clock, since first use may download a model or build an index
             await asyncio.to_thread(worker.prepare)
-        with metered(waited) as usage:
+        with metered(waited) as attempt.usage:
             async with _time_limit(seconds, worker.chat):
-                attempt = await step(worker, brief)
+                if choosing and worker.choose:
+                    attempt.calls = await worker.choose(worker, brief)
+                else:
+                    attempt.report = await worker.run(brief)
     except TimeoutError:
-        attempt = _failed(f"It did not finish within {seconds:g} seconds.")
+        attempt.report = Report(status="failed", note=f"It did not finish within {seconds:g} seconds.")
     except (ShopError, ModelError) as error:
-        attempt = _failed(str(error), isinstance(error, UnusableModelError))
+        attempt.report = Report(status="failed", note=str(error))
+        attempt.unusable_model = isinstance(error, UnusableModelError)
     except Exception as error:  # a worker may be the user's own code, and must not take the others down
         log.debug("Worker %s raised", worker.name, exc_info=True)
-        attempt = _failed(f"{type(error).__name__}: {error}")
-    return attempt.model_copy(update={"usage": usage})
+        attempt.report = Report(status="failed", note=f"{type(error).__name__}: {error}")
+    if attempt.report and attempt.report.status == "done" and not attempt.report.evidence:
+        attempt.report = Report(status="empty", note=attempt.report.note)
+    return attempt
 
 
 @asynccontextmanager
@@ -157,13 +150,9 @@ async def _time_limit(seconds: float, chat: Chat) -> AsyncIterator[None]:
             watcher.cancel()
 
 
-def _failed(note: str, unusable_model: bool = False) -> _Attempt:
-    return _Attempt(report=Report(status="failed", note=note), unusable_model=unusable_model)
-
-
 async def _second_choice(task: Task, others: Sequence[Task] | None, crew: Crew) -> Worker | None:
     """The untried worker that best recognises a task that came back empty."""
-    if others is None or task.worker == "orders" or not crew.planning.hands_over:  # "no such order" answers
+    if others is None or task.worker == "orders" or not crew.writes_plans:  # "no such order" answers
         return None
     # Nothing leaves the machine, or changes anything, on a guess.
     ruled_out = {"web", task.worker, *(other.worker for other in others)}

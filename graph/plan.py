@@ -46,9 +46,10 @@ class Plan(BaseModel):
         return language.strip().lower()[:2] or "en"  # models also write "en-US" and "English"
 
 
-def runnable(plan: Plan, workers: Collection[str], limit: int) -> Plan:
-    problem = problem_in(plan.tasks, workers, limit)
-    return refusal(problem) if problem else plan
+def question_back(question: str, options: list[Option]) -> Plan:
+    """Options are listed only if there are several: the question itself names a lone one."""
+    listed = [f"{number}. {option.label}" for number, option in enumerate(options, 1) if options[1:]]
+    return Plan(reply="\n".join([question, *listed]), declined=True, options=options)
 
 
 def refusal(problem: str) -> Plan:

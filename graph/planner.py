@@ -10,11 +10,12 @@ from langgraph.graph import END, START, StateGraph
 
 from graph.events import Planned
 from graph.execution import run_task
-from graph.plan import Plan, Task, in_running_order, runnable
+from graph.plan import Task, in_running_order
+from graph.planning import plan
 from graph.review import review
-from graph.state import NEW_TURN, Crew, Json, Outcome, State, as_json, emit, history_of, pending_of
+from graph.state import Crew, Json, Outcome, State, as_json, emit, pending_of
 from graph.synthesis import synthesize
-from models.usage import Usage, metered
+from models.usage import Usage
 
 
 def planner_graph(crew: Crew) -> StateGraph:
@@ -29,16 +30,6 @@ def planner_graph(crew: Crew) -> StateGraph:
     graph.add_edge("execute", "synthesize")
     graph.add_edge("synthesize", END)
     return graph
-
-
-async def plan(state: State, crew: Crew) -> Json:
-    with metered() as usage:
-        if worker := state.get("worker"):
-            made = Plan(tasks=[Task(id="t1", worker=worker, task=state["question"])])
-        else:
-            made = await crew.planning.plan(state["question"], history_of(state), crew)
-    made = runnable(made, crew.workers, crew.budget.tasks)
-    return NEW_TURN | {"plan": made.model_dump(), "usage": usage.model_dump()}
 
 
 async def after_plan(state: State) -> Literal["review", "execute"]:

@@ -1,132 +1,98 @@
-"""A large model plans: it writes steps, or tasks in words, and mends a plan that cannot run."""
+"""The plan node: from a message to the tasks that answer it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
-from pydantic import Field
+from graph.conversation import Turn, latest_subjects
+from graph.own_workers import own_worker_for
+from graph.plan import Option, Plan, Task, problem_in, question_back, refusal
+from graph.plan_prompts import plan_by_writing
+from graph.reading import Reading, read
+from graph.request_plans import plan_of
+from graph.state import NEW_TURN, Crew, Json, Question, history_of
+from models.usage import metered
+from workers.reader import AS_WRITTEN
+from workers.requests.request import Request, written
 
-from graph.account import account_of
-from graph.conversation import Turn
-from graph.plan import Plan, Task, problem_in, refusal
-from graph.request_plans import plan_without_a_model
-from graph.state import Crew
-from graph.written_plans import PlanMaker, UnfitSteps, Written, WrittenTask
-from models.errors import BadReplyError
-from models.prompt import Prompt
-from workers.requests.prompt import LANGUAGE
-from workers.requests.request import written
-
-NOT_A_PLAN = "the model's reply was not a plan"
-
-RULES = f"""\
-- Prefer steps: code runs them at once, exactly, on the right worker. Quote values as the shop's data \
-spells them, and give docs its own question for each rule, in the documents' language. Steps that use \
-`that` share one string.
-- Steps must say exactly what is asked, with every condition. `contains` also matches inside words, `that` \
-is never a period, and `themes` knows only common topics.
-- with() and without() test the thing listed, counted or grouped by, else the order; `customer with(..)` \
-names it. Not bought since: without(order during since mar 2026). First bought in: cohort during 2025. A \
-period always follows `during`. `having` tests each thing listed or counted, else the last `by` field; \
-`each` ranks within the first. change() needs `by` a time field and takes no `vs`, which gives the change \
-itself.
-- Write a task in words only for what steps cannot say (the analyst then writes SQL or pandas, or reads \
-many texts), for the web and for other workers. A worker sees only its task: write one self-contained \
-sentence, with exact ids and names. One that applies a rule of the documents needs a docs task. Never put \
-customer data in a web task.
-- advice: true if the user asks what to do. language: the question's ISO 639-1 code.
-- explain: false if the results of steps, quoted one after another as found, are the answer. True if they \
-must be compared, combined, applied to a case or summed up, if the analyst has a task in words, if a \
-verdict is not the very thing asked, or if the question assumes what may be false. The writer can do sums \
-with figures and dates, and ask once more after seeing the results.
-- Facts, even ones given earlier or listed below, come only from tasks. For small talk, a question back, or \
-what no table or document could hold, give no task and a short "reply" with no fact: it may, and should, \
-name the data that the shop lacks. Add "declined":true unless it is small talk.
-- A request to change data that no worker can do is the step `write`.
-- "remember": the user's exact words, only if asked to keep something in mind for later.
-
-{LANGUAGE}"""
-
-PLANNER = """\
-Plan how to answer a shop team's question, with as few tasks as will do. Workers:
-{roster}
-
-Reply on one line, like {{"tasks":[{{"steps":"show units where \\"kettles\\" during last month"}}],\
-"advice":false,"explain":false,"language":"en"}}. A task in words is {{"worker":"...","task":"..."}}. Add \
-other keys only where a rule calls for them.
-- Tasks count as t1, t2, ... and run at once. One that must see another's result adds, say, "needs":["t1"].
-{rules}"""
-# Only for a first turn: a later question may lean on the conversation, which no worker sees.
-AS_ASKED = 'If your only task is in words and would repeat the question, give its worker and "task":"".'
+KEPT_CONTEXT = 300  # characters of the messages that a follow-up builds on
 
 
-# A Plan in as few tokens as will do. What a model could overlook, it must always write.
-class WrittenPlan(
-    Written, title="Plan", json_schema_extra={"required": ["tasks", "advice", "explain", "language"]}
-):
-    tasks: list[WrittenTask] = Field([])
+async def plan(state: Question, crew: Crew) -> Json:
+    message, turns = state["question"], history_of(state)
+    with metered() as usage:
+        if worker := state.get("worker"):
+            made = _for_worker(worker, message)
+        elif option := _option_named(message, turns):
+            made = await _for_option(option, turns, crew)
+        elif model_plans(message, turns, crew):
+            made = await plan_by_writing(message, turns, crew)
+        else:
+            previous = await _previous_requests(message, turns, crew)
+            reading = await read(message, written(previous), crew, latest_subjects(turns))
+            made = await _for_reading(reading, message, previous, turns, crew)
+    if problem := problem_in(made.tasks, crew.workers, crew.budget.tasks):
+        made = refusal(problem)
+    return NEW_TURN | {"plan": made.model_dump(), "usage": usage.model_dump()}
 
 
-def prompt_for(purpose: str, instructions: str, question: str, turns: Sequence[Turn], crew: Crew) -> Prompt:
-    """Blocking. What changes between calls follows the instructions, which a prompt cache can then keep."""
-    roster = "\n".join(f"{name}: {worker.description}" for name, worker in crew.workers.items())
-    notes = "".join(f"Keep in mind: {note}\n" for note in crew.notes.texts())
-    return Prompt(
-        purpose,
-        system=f"{instructions.format(roster=roster, rules=RULES)}\n\nThe shop:\n{account_of(crew.shop)}",
-        history=[(turn.question, _recap(turn)) for turn in turns],
-        user=f"Today is {crew.shop.schema.today}.\n{notes}Question: {question}",
-        max_tokens=min(1200, crew.planner.context_tokens // 8),  # leaves room for the last turn
-    )
+def model_plans(message: str, turns: Sequence[Turn], crew: Crew) -> bool:
+    """Whether a large model writes the plan. Steps, and a choice among options, need no model."""
+    return crew.writes_plans and not (message.startswith(AS_WRITTEN) or _option_named(message, turns))
 
 
-def _recap(turn: Turn) -> str:
-    tasks = [f"Steps: {written(turn.requests)}"] if turn.requests else []
-    tasks += [f"Asked {task.worker}: {task.task}" for task in turn.tasks if not task.request]
-    subjects = [f"About {s.column} {s.value} {s.label}".rstrip() for s in turn.subjects]
-    return "\n".join([*tasks, f"Answered: {turn.answer}", *subjects])
+def _for_worker(worker: str, message: str) -> Plan:
+    return Plan(tasks=[Task(id="t1", worker=worker, task=message)])
 
 
-async def plan_by_writing(question: str, turns: Sequence[Turn], crew: Crew) -> Plan:
-    if picked := await plan_without_a_model(question, turns, crew):
-        return picked
-    prompt = await asyncio.to_thread(prompt_for, "plan", PLANNER, question, turns, crew)
-    if not turns:
-        prompt = replace(prompt, user=f"{AS_ASKED}\n{prompt.user}")
-
-    async def attempt(prompt: Prompt, is_last: bool) -> Plan:
-        reply = await crew.planner.structured(prompt, WrittenPlan)
-        for number, task in enumerate(reply.tasks, 1):
-            task.id = task.id or f"t{number}"
-            if len(reply.tasks) == 1 and not (turns or task.task or task.steps):
-                task.task = question
-        return await PlanMaker(question, turns, crew, is_last).plan(reply, reply.tasks)
-
-    try:
-        plan, problem = await twice(attempt, prompt, crew)
-    except BadReplyError:
-        return refusal(NOT_A_PLAN)
-    return refusal(problem) if problem else plan
+def _option_named(message: str, turns: Sequence[Turn]) -> Option | None:
+    for number, option in enumerate(turns[-1].options if turns else (), 1):
+        if message.strip(" .)").casefold() in (str(number), option.label.strip(" .)").casefold()):
+            return option
+    return None
 
 
-async def twice(
-    attempt: Callable[[Prompt, bool], Awaitable[Plan]],
-    prompt: Prompt,
-    crew: Crew,
-    earlier: Sequence[Task] = (),
-) -> tuple[Plan, str | None]:
-    """A plan that cannot run goes back to the model once. Gives the last one, and what is wrong with it."""
-    for is_last in (False, True):
-        try:
-            plan = await attempt(prompt, is_last)
-            problem = problem_in([*earlier, *plan.tasks], crew.workers, crew.budget.tasks)
-        except UnfitSteps as error:
-            problem = f"{error}. Mend the steps, put the task in words, or repeat them if the shop lacks this"
-        if not problem:
-            break
-        prompt = sent_back(prompt, problem)
-    return plan, problem
+async def _for_option(option: Option, turns: Sequence[Turn], crew: Crew) -> Plan:
+    if option.settles:
+        await asyncio.to_thread(crew.shop.settle, option.settles, option.label)
+    return await plan_of(option.requests, turns, crew)
 
 
-def sent_back(prompt: Prompt, problem: str) -> Prompt:
-    return replace(prompt, user=f"{prompt.user}\n\nYour last plan was refused: {problem}. Plan again.")
+def _last_question(turns: Sequence[Turn]) -> Turn | None:
+    """The latest turn that was more than small talk."""
+    return next((turn for turn in reversed(turns) if turn.requests or turn.tasks or turn.options), None)
+
+
+async def _previous_requests(message: str, turns: Sequence[Turn], crew: Crew) -> list[Request]:
+    """What a follow-up edits. A turn that was planned without requests is read now."""
+    if not (last := _last_question(turns)):
+        return []
+    if last.requests or message.startswith(AS_WRITTEN):
+        return last.requests
+    return last.options[0].requests if last.options else (await read(last.question, "", crew)).requests
+
+
+async def _for_reading(
+    reading: Reading, message: str, previous: Sequence[Request], turns: Sequence[Turn], crew: Crew
+) -> Plan:
+    requests, options = reading.requests, turns[-1].options if turns else []
+    if not message.startswith(AS_WRITTEN):
+        if options and [request.verb for request in requests] in (["pick"], ["confirm"]):
+            number = requests[0].number or int(len(options) == 1)
+            if not 0 < number <= len(options):
+                return question_back("Which of these do you mean?", options)
+            return await _for_option(options[number - 1], turns, crew)
+        if own := await asyncio.to_thread(own_worker_for, message, reading, _last_question(turns), crew):
+            return _for_worker(own, message)
+        requests = [_in_context(request, previous) for request in requests]
+    if not requests:
+        return question_back(reading.problem, reading.options)
+    made = await plan_of(requests, turns, crew)
+    made.remarks = "\n".join(filter(None, [made.remarks, reading.remark]))
+    return made
+
+
+def _in_context(request: Request, previous: Sequence[Request]) -> Request:
+    """A short follow-up keeps the earlier words, which may have settled how its groups link."""
+    kept = next((p for p in previous if p.verb == request.verb and p.by and p.by == request.by), None)
+    is_edit = kept and len(request.said.split()) <= 5
+    return request.but(said=f"{kept.said[:KEPT_CONTEXT]} {request.said}") if kept and is_edit else request

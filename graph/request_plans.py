@@ -7,9 +7,7 @@ from contextlib import suppress
 
 from data.errors import ShopError
 from graph.conversation import Turn
-from graph.own_workers import own_worker_for
-from graph.plan import Option, Plan, Task
-from graph.reading import Reading, read
+from graph.plan import Option, Plan, question_back
 from graph.reply_draft import for_a_letter
 from graph.standing_notes import with_notes_applied
 from graph.state import Crew
@@ -18,7 +16,7 @@ from workers.link.link import QUERIES, link
 from workers.link.taught import note_for, words_of
 from workers.link.words import holds, stems
 from workers.reader import AS_WRITTEN
-from workers.requests.request import Request, written
+from workers.requests.request import Request
 from workers.titles import title_of
 
 OFFER = "Ask me about an order, the shop's figures or its documents."
@@ -30,64 +28,6 @@ _DECLINES = {
     "pick": "There is nothing to choose from just now. Ask the whole question.",
     "draft": "Paste the customer's message, or name the order, and I will draft a reply.",
 }
-_KEPT_CONTEXT = 300  # characters of the messages that a follow-up builds on
-
-
-async def plan_by_reading(message: str, turns: Sequence[Turn], crew: Crew) -> Plan:
-    if plan := await plan_without_a_model(message, turns, crew):
-        return plan
-    last = next((turn for turn in reversed(turns) if turn.requests or turn.tasks or turn.options), None)
-    before = await _requests_of(last, crew) if last else []
-    subjects = next((turn.subjects for turn in reversed(turns[-2:]) if turn.subjects), [])
-    reading = await read(message, written(before), crew, subjects)
-    first = reading.requests[0] if len(reading.requests) == 1 else Request(verb="")
-    if first.verb in ("pick", "confirm") and turns and (options := turns[-1].options):
-        number = first.number or int(len(options) == 1)
-        if not 0 < number <= len(options):
-            return _question_back(Reading(problem="Which of these do you mean?", options=options))
-        return await _picked(options[number - 1], turns, crew)
-    if not message.startswith(AS_WRITTEN) and (
-        own := await asyncio.to_thread(own_worker_for, message, reading, last, crew)
-    ):
-        return Plan(tasks=[Task(id="t1", worker=own, task=message)])
-    if not reading.requests:
-        return _question_back(reading)
-    plan = await plan_of([_in_context(request, before) for request in reading.requests], turns, crew)
-    plan.remarks = "\n".join(filter(None, [plan.remarks, reading.remark]))
-    return plan
-
-
-async def plan_without_a_model(message: str, turns: Sequence[Turn], crew: Crew) -> Plan | None:
-    """For a message that is an option's number or label, or is written as steps."""
-    for number, option in enumerate(turns[-1].options if turns else (), 1):
-        if message.strip(" .)").casefold() in (str(number), option.label.strip(" .)").casefold()):
-            return await _picked(option, turns, crew)
-    if not message.startswith(AS_WRITTEN):
-        return None
-    reading = await read(
-        message, written(turns[-1].requests) if turns else "", crew, turns[-1].subjects if turns else ()
-    )
-    return await plan_of(reading.requests, turns, crew) if reading.requests else _question_back(reading)
-
-
-async def _requests_of(turn: Turn, crew: Crew) -> list[Request]:
-    """A turn that was planned without requests is read now, so that it can be followed up."""
-    if turn.requests or turn.options:
-        return turn.requests or turn.options[0].requests
-    return (await read(turn.question, "", crew)).requests
-
-
-def _in_context(request: Request, before: Sequence[Request]) -> Request:
-    """A follow-up keeps the words that settled its links: "states", for a shop with regions too."""
-    kept = next((b for b in before if b.verb == request.verb and b.by and b.by == request.by), None)
-    is_edit = kept and len(request.said.split()) <= 5
-    return request.but(said=f"{kept.said[:_KEPT_CONTEXT]} {request.said}") if kept and is_edit else request
-
-
-async def _picked(option: Option, turns: Sequence[Turn], crew: Crew) -> Plan:
-    if option.settles:
-        await asyncio.to_thread(crew.shop.settle, option.settles, option.label)
-    return await plan_of(option.requests, turns, crew)
 
 
 def _links(request: Request, crew: Crew) -> bool:
@@ -96,15 +36,9 @@ def _links(request: Request, crew: Crew) -> bool:
     return False
 
 
-def _question_back(reading: Reading) -> Plan:
-    lines = [f"{number}. {option.label}" for number, option in enumerate(reading.options, 1)]
-    lines = lines if len(lines) > 1 else []  # the question has named a lone option
-    return Plan(reply="\n".join([reading.problem, *lines]), declined=True, options=reading.options)
-
-
 async def plan_of(requests: list[Request], turns: Sequence[Turn], crew: Crew) -> Plan:
-    if doubt := await asyncio.to_thread(_doubt, requests, crew):
-        return _question_back(doubt)
+    if asking := await asyncio.to_thread(_doubt, requests, crew):
+        return asking
     requests = await asyncio.to_thread(for_a_letter, requests, crew.shop)
     steps, remarks = await with_notes_applied(requests, crew)
     remarks += await asyncio.to_thread(_how_taken, steps, crew)
@@ -134,7 +68,7 @@ def _how_taken(requests: list[Request], crew: Crew) -> list[str]:
     return notes
 
 
-def _doubt(requests: list[Request], crew: Crew) -> Reading | None:
+def _doubt(requests: list[Request], crew: Crew) -> Plan | None:
     """Where the shop's money can be read in two ways, the first question about it asks which."""
     for doubt in crew.shop.schema.catalogue.doubts:
         for request in requests:
@@ -144,7 +78,7 @@ def _doubt(requests: list[Request], crew: Crew) -> Reading | None:
                     f.measure and f.unit for f in figures
                 ):
                     options = [Option(label=o, requests=requests, settles=doubt.key) for o in doubt.options]
-                    return Reading(problem=doubt.question, options=options)
+                    return question_back(doubt.question, options)
     return None
 
 

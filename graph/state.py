@@ -1,7 +1,7 @@
 """What both graphs work with (the crew) and what they remember (the state)."""
 
 import json
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Protocol, TypedDict
 
@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from data.shop import Shop
 from graph.conversation import Turn
 from graph.events import Event, Mode, TaskResult
-from graph.plan import Plan, Task
+from graph.plan import Task
 from index.passages import Passage
 from models.chat import Chat
 from models.usage import Usage
@@ -50,24 +50,14 @@ class Notebook(Protocol):
 
 
 @dataclass(frozen=True)
-class Planning:
-    """How a message becomes tasks. app/team.py chooses it once, to suit the planner's model."""
-
-    plan: Callable[[str, Sequence[Turn], "Crew"], Awaitable[Plan]]
-    next_step: Callable[["State", "Crew"], Awaitable["State"]]  # the supervisor's decision
-    hands_over: bool = False  # a task that comes back empty may be tried on another worker
-    outlines_reports: bool = False  # a report's sections come from the model, not from its requests
-
-
-@dataclass(frozen=True)
 class Crew:
     """The part of a Team that the graphs see."""
 
     shop: Shop
     workers: Mapping[str, Worker]
     notes: Notebook
-    planning: Planning
     planner: Chat  # also the supervisor's model
+    writes_plans: bool  # the planner is trusted to plan in its own words; otherwise it only reads requests
     writer: Chat | None  # without one, code words every answer
     budget: Budget
     passages: Callable[[], Sequence[Passage]] = list  # blocking: all that the documents say
@@ -124,7 +114,7 @@ def as_json(model: BaseModel) -> Json:
     return json.loads(model.model_dump_json())
 
 
-def history_of(state: State) -> list[Turn]:
+def history_of(state: Question) -> list[Turn]:
     return [Turn.model_validate(turn) for turn in state.get("history", [])]
 
 

@@ -9,10 +9,22 @@ from langgraph.types import Command, Send
 from graph.events import Planned
 from graph.execution import run_task
 from graph.plan import Plan, Task
+from graph.planning import model_plans, plan
 from graph.review import review
-from graph.state import NEW_TURN, Crew, Json, Outcome, State, as_json, emit, outcomes_of, pending_of
+from graph.state import (
+    NEW_TURN,
+    Crew,
+    Json,
+    Outcome,
+    State,
+    as_json,
+    emit,
+    history_of,
+    outcomes_of,
+    pending_of,
+)
 from graph.synthesis import synthesize
-from graph.transfers import FINISH, TRANSFER
+from graph.transfers import FINISH, TRANSFER, next_step
 from models.usage import Usage, combined, metered
 
 
@@ -55,10 +67,14 @@ async def supervise(state: State, crew: Crew) -> Command:
         return Command(goto="synthesize")
     if state["steps"] >= crew.budget.steps:
         return Command(update={"cut_short": "It used up its steps. Ask for less at once."}, goto="synthesize")
-    spent = Usage.model_validate(state["usage"])
-    with metered(spent, *(outcome.usage for outcome in outcomes_of(state))) as usage:
-        update = await crew.planning.next_step(state, crew)
-    update |= {"usage": combined([spent, usage]).model_dump(), "steps": state["steps"] + 1}
+    if model_plans(state["question"], history_of(state), crew):
+        spent = Usage.model_validate(state["usage"])
+        with metered(spent, *(outcome.usage for outcome in outcomes_of(state))) as usage:
+            update = await next_step(state, crew)
+        update |= {"usage": combined([spent, usage]).model_dump(), "steps": state["steps"] + 1}
+    else:  # the whole plan is made at once, and its tasks go out as the reports make them ready
+        planned = await plan(state, crew)
+        update = State(plan=planned["plan"], usage=planned["usage"], closed=True)
     if not pending_of(state | update):
         return Command(update=update, goto="synthesize")
     return Command(update=update, goto="review" if state.get("review") else _transfers(state | update))

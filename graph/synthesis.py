@@ -3,11 +3,10 @@
 import asyncio
 from collections.abc import Sequence
 
-from graph.conversation import Turn
+from graph.conversation import KEPT_TURNS, remembered
 from graph.events import Answer, TaskResult
-from graph.figures import MARK
 from graph.further import beside
-from graph.plan import Plan, Task
+from graph.plan import Plan
 from graph.second_look import looked_up
 from graph.state import Crew, Json, Outcome, State, as_json, outcomes_of
 from graph.wording import (
@@ -26,9 +25,6 @@ from tools.evidence import Evidence
 from tools.web_services import SWITCHED_OFF
 from workers.pins import watch
 
-KEPT_TURNS = 8
-KEPT_CHARACTERS = 600  # of each answer: enough to resolve "that product", and every prompt stays short
-KEPT_SUBJECTS = 45
 QUOTE_CLAIM = 0.85  # below this, a model judges whether the passages answer
 
 
@@ -44,9 +40,9 @@ async def synthesize(state: State, crew: Crew) -> Json:
     with metered(*steps) as usage:
         draft = await _draft(state, plan, outcomes, crew, not (state.get("review") or state.get("worker")))
         if draft.wanted:
-            more = await looked_up(draft.wanted, outcomes, crew)
-            steps += [outcome.usage for outcome in more]
-            usage.rounds += combined([outcome.usage for outcome in more]).rounds
+            more, cost = await looked_up(draft.wanted, outcomes, crew)
+            steps.append(cost)
+            usage.rounds += cost.rounds
             for outcome in outcomes if any(each.evidence for each in more) else more:
                 outcome.task.optional = True
             outcomes, plan.explain = [*outcomes, *more], True
@@ -165,16 +161,3 @@ def _gap(task: TaskResult) -> str:
     if task.status == "empty" or note.endswith(SWITCHED_OFF):
         return note
     return f"The {task.worker} task {'failed' if task.status == 'failed' else 'was skipped'}. {note}"
-
-
-def remembered(answer: Answer) -> Turn:
-    """What later turns are told of this one."""
-    subjects = {(s.table, s.column, s.value): s for item in answer.evidence for s in item.subjects}
-    return Turn(
-        question=answer.question,
-        answer=MARK.sub("", answer.answer)[:KEPT_CHARACTERS].strip(),
-        tasks=[Task.model_validate(task.model_dump()) for task in answer.tasks],
-        subjects=list(subjects.values())[:KEPT_SUBJECTS],
-        requests=answer.requests,
-        options=answer.options,
-    )

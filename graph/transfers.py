@@ -7,10 +7,9 @@ from itertools import count
 
 from pydantic import BaseModel
 
-from graph.plan import Plan, Task, refusal, runnable
-from graph.planning import NOT_A_PLAN, prompt_for, twice
+from graph.plan import Plan, Task, refusal
+from graph.plan_prompts import NOT_A_PLAN, prompt_for, twice
 from graph.previews import DATA_RULE, as_data, preview
-from graph.request_plans import plan_without_a_model
 from graph.state import Crew, Outcome, State, history_of, outcomes_of
 from graph.written_plans import PlanMaker, Written, WrittenTask
 from models.errors import BadReplyError, ModelError
@@ -41,16 +40,9 @@ class Step(MadeOfCalls, Written, json_schema_extra={"required": ["calls", "advic
     calls: list[Transfer]
 
 
-async def whole_plan(state: State, crew: Crew) -> State:
-    """A small model cannot choose freely: its transfers come from its plan, as reports make them ready."""
-    return _final(await crew.planning.plan(state["question"], history_of(state), crew), crew)
-
-
 async def next_step(state: State, crew: Crew) -> State:
     """The turn's plan with any new tasks added, and whether they are the last."""
     question, so_far, turns = state["question"], Plan.model_validate(state["plan"]), history_of(state)
-    if not so_far.tasks and (picked := await plan_without_a_model(question, turns, crew)):
-        return _final(picked, crew)
     is_finished = False
 
     async def attempt(prompt: Prompt, is_last: bool) -> Plan:
@@ -81,10 +73,6 @@ async def next_step(state: State, crew: Crew) -> State:
     so_far.tasks += more.tasks
     so_far.requests += [request for request in more.requests if request not in so_far.requests]
     return State(plan=so_far.model_dump(), closed=is_finished)
-
-
-def _final(plan: Plan, crew: Crew) -> State:
-    return State(plan=runnable(plan, crew.workers, crew.budget.tasks).model_dump(), closed=True)
 
 
 def _cut_short(why: str) -> State:

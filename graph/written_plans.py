@@ -11,8 +11,8 @@ from pydantic.json_schema import SkipJsonSchema
 from data.errors import ShopError
 from data.shop import one_version
 from graph.claims import examined
-from graph.conversation import Turn
-from graph.plan import Option, Plan, Task
+from graph.conversation import Turn, latest_subjects
+from graph.plan import Option, Plan, Task, question_back
 from graph.request_plans import plan_of
 from graph.state import Crew
 from models.formats import Sparse
@@ -24,11 +24,10 @@ from workers.link.references import refers_back, with_subjects
 from workers.link.taught import expanded, meanings_in
 from workers.reader import AS_WRITTEN
 from workers.requests.names import ANALYSES
-from workers.requests.request import Request, rewritten
+from workers.requests.request import Request
 from workers.requests.syntax import RequestSyntaxError, parse
 
 NO_SOURCE = "I can't tell. I answer from the shop's own orders, tables and documents: try asking about those."
-_RULINGS = ("can_return", "can_cancel", "warranty", "refund_due")
 
 
 class WrittenTask(BaseModel):
@@ -73,7 +72,8 @@ class PlanMaker:
         requests = [request for steps, _ in read for request in steps]
         is_whole = not self.earlier and all(steps for steps, _ in read)  # an option can hold all of it
         if is_whole and (doubt := next((doubt for _, doubt in read if doubt), None)):
-            return _question_back(doubt, requests, plan)
+            options = [Option(label=label, requests=steps) for label, steps in doubt.readings(requests)]
+            return question_back(doubt.question, options).model_copy(update={"language": plan.language})
         drafts = any(request.verb == "draft" for request in requests)
         requests = [request for request in requests if is_whole or request.verb not in ("draft", "chat")]
         made = await plan_of(requests, self.turns, self.crew) if requests else Plan()
@@ -85,9 +85,7 @@ class PlanMaker:
             made.declined = plan.declined or made.reply != plan.reply
         if plan.remember and made.remarks and not made.remember:
             made.remarks += f"\nI'll keep in mind: {plan.remember}"
-        # Code words the one ruling that the message seems to be about.
-        has_rulings = any(sum(aspect.name in _RULINGS for aspect in r.aspects) > 1 for r in requests)
-        made.explain = plan.explain or has_rulings or (plan.advice and not made.advice)
+        made.explain = plan.explain or (plan.advice and not made.advice)
         made.remember, made.advice = made.remember or plan.remember, made.advice or plan.advice
         made.quote, made.language, made.draft = bool(requests), plan.language, made.draft or drafts
         return made
@@ -104,13 +102,12 @@ class PlanMaker:
             task.worker, task.task = "analyst", task.task or f"{self.question} ({task.steps})"  # SQL may do
             return [], None
         meanings = meanings_in(self.crew.notes.texts())
-        subjects = next((turn.subjects for turn in reversed(self.turns[-2:]) if turn.subjects), [])
         for request in parsed:
             said = note if note and request.verb == "remember" else self.question
             request = expanded(request.but(said=said), meanings)
             try:
                 if refers_back(request) and not requests and not task.needs:
-                    request = with_subjects(request, subjects)
+                    request = with_subjects(request, latest_subjects(self.turns))
                 self._try(request)
             except Ambiguous as error:
                 doubt = doubt or error
@@ -174,12 +171,3 @@ def _own_ids(ids: Sequence[str]) -> list[str]:
 
 def _key(task: Task) -> tuple[str, str, str]:
     return task.worker, task.task, str(task.request or "")
-
-
-def _question_back(doubt: Ambiguous, requests: list[Request], plan: Plan) -> Plan:
-    options = [
-        Option(label=label, requests=[rewritten(request, doubt.part, part) for request in requests])
-        for label, part in doubt.choices
-    ]
-    lines = [doubt.question, *(f"{number}. {option.label}" for number, option in enumerate(options, 1))]
-    return Plan(reply="\n".join(lines), declined=True, options=options, language=plan.language)

@@ -18,7 +18,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from mcp.server import MCPServer
 
-from app.assembly import Assembly
 from app.settings import Settings
 from app.team import Team
 from graph.state import Budget
@@ -254,7 +253,7 @@ def test_an_mcp_server_that_is_down_fails_its_own_task_alone(storedesk, shop_wit
 def test_a_new_worker_claims_what_its_description_covers(shop_with):
     config = '[workers.courier]\ntool = "tools.py:track"'
     shop = shop_with(config, 'def track(number: str):\n    """Tracks a parcel with the carrier."""')
-    claim = Assembly(Settings.load(shop)).workers["courier"].claim
+    claim = Team(Settings.load(shop)).workers["courier"].claim
 
     assert claim("Can you track package TRK-204?").strength > 0.6
     assert claim("Ask the courier about TRK-204").strength > 0.6
@@ -263,7 +262,7 @@ def test_a_new_worker_claims_what_its_description_covers(shop_with):
 
 def test_a_replaced_worker_does_not_claim_its_own_name(shop_with):
     shop = shop_with('[workers.orders]\ntool = "tools.py:run"', "def run(order_id: str): ...")
-    claim = Assembly(Settings.load(shop)).workers["orders"].claim
+    claim = Team(Settings.load(shop)).workers["orders"].claim
 
     assert claim("How many orders were shipped?").strength <= 0.5 < claim("Status of order 1001?").strength
 

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from app.team import answer_of
 from app.threads import MemoryThreads
 from graph.errors import RequestError, StalePauseError
-from graph.events import Decision
+from graph.events import Decision, answer_of
 from tests.crew import Stub, a_call_that_writes, whole
 from tests.mail import BOTH, mailer, sent
 from tests.served import Gate

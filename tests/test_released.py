@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from app.assembly import Assembly
 from app.settings import Settings
+from app.team import Team
 from tests.command_line import model
 from tests.crew import whole
 from tests.reports import change, roles, sections_of, statuses, text_of
@@ -27,7 +27,7 @@ SHOWN = json.loads((RELEASED / "shown.json").read_text())
 @pytest.fixture
 def run(storedesk, tmp_path):
     shop = shutil.copytree(RELEASED / "shop", tmp_path / "shop")
-    state = shutil.copytree(RELEASED / "state", Assembly(Settings.load(shop)).state, dirs_exist_ok=True)
+    state = shutil.copytree(RELEASED / "state", Team(Settings.load(shop)).state, dirs_exist_ok=True)
     for dump in list(state.rglob("*.sql")):
         with closing(sqlite3.connect(dump.with_suffix(".sqlite"))) as database:
             database.executescript("PRAGMA synchronous = OFF;" + dump.read_text())

@@ -1,11 +1,9 @@
 """The supervisor graph: transfers, reports, loops and budgets."""
 
 import asyncio
-from dataclasses import replace
 
 import pytest
 
-from app.team import BY_READING
 from graph.plan import Plan
 from graph.state import Budget
 from tests.command_line import plan
@@ -76,9 +74,10 @@ def test_a_thread_switches_modes(desk):
 
 def test_a_guided_model_transfers_what_the_reports_make_ready(desk, monkeypatch):
     async def read(*_):
-        return Plan(**plan(("orders", "a"), ("analyst", "b"), ("policy", "c", "t1"), ("web", "d", "t2")))
+        made = Plan(**plan(("orders", "a"), ("analyst", "b"), ("policy", "c", "t1"), ("web", "d", "t2")))
+        return {"plan": made.model_dump(), "usage": {}}
 
-    monkeypatch.setattr("app.team.BY_READING", replace(BY_READING, plan=read))
+    monkeypatch.setattr("graph.supervisor.plan", read)
     workers = {"orders": Stub(), "analyst": Stub(Report(status="empty")), "policy": Stub(), "web": Stub()}
     events = desk(workers=workers, guided=True).events(mode="supervisor")
     assert [[task.id for task in e.tasks] for e in events if e.type == "planned"] == [

@@ -43,11 +43,7 @@ class RemoteTeam(SharedTeam):
         await super().__aexit__(*error)
 
     async def _turn(
-        self,
-        thread: str | None,
-        decide: Decide | None,
-        asked: Question | None = None,
-        decision: Decision | None = None,
+        self, thread: str | None, asked: Question | None, decision: Decision | None, decide: Decide | None
     ) -> AsyncGenerator[Event, None]:
         """No worker waits for a person: a pause ends one run, and the decision starts the next."""
         key, question = self.threads.key(thread), dict(asked) if asked else None

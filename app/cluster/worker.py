@@ -3,10 +3,11 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, nullcontext, suppress
 from datetime import timedelta
 from threading import Event
 from time import monotonic
+from typing import cast
 
 from temporalio import activity
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
@@ -14,14 +15,15 @@ from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRu
 from app.cluster.errors import ClusterError
 from app.cluster.jobs import RemoteJobs
 from app.cluster.runs import Failed, RunRequest, Runs
-from app.cluster.takeover import SharedRun
 from app.cluster.team import SharedTeam
 from app.cluster.temporal import Temporal
 from app.cluster.workflow import LONGEST, Finish
 from app.jobs_runner import run_job
 from app.settings import Settings
+from app.turn import run_turn
 from graph.errors import RequestError
-from graph.events import Answer, AnswerText, Finished
+from graph.events import AnswerText, Finished
+from graph.state import Question
 
 BEAT = timedelta(seconds=1)  # a stop reaches the worker in the reply to a heartbeat
 GRACE = timedelta(seconds=20)  # on shutdown, what has not finished by then goes to another worker
@@ -76,7 +78,7 @@ class Activities:
             if not (found := await self._runs.get(run)):
                 return
             try:
-                ending: Finished | Failed = Finished(answer=await self._answer(run, *found))
+                ending: Finished | Failed = await self._answer(run, *found)
             except ClusterError:
                 raise
             except Exception as error:
@@ -110,20 +112,22 @@ class Activities:
             await self._runs.remove_abandoned(LONGEST)
             await self._team.threads.erase_abandoned(LONGEST)
 
-    async def _answer(self, run: str, request: RunRequest, began_at: str | None) -> Answer:
+    async def _answer(self, run: str, request: RunRequest, began_at: str | None) -> Finished:
         team = self._team
         async with team.threads.hold(request.key, request.thread, run, began_at is not None) as held:
-            turn = SharedRun(team.graphs, team.crew, held, decide=None)
+            saved = await held.latest()
+            position = saved.checkpoint["id"] if saved else ""  # changes once a question has been taken in
             if began_at is None:
-                await self._runs.begin(run, await turn.position())
-                events = turn.begin(request)
-            else:
-                events = await turn.take_over(request, began_at)
+                await self._runs.begin(run, position)
+            # No question is asked twice, and no decision is given twice: an approved call may have run.
+            is_begun = bool(saved) and began_at is not None and not (request.asked and position == began_at)
+            asked, decision = cast(Question | None, request.asked), None if is_begun else request.decision
+            events = run_turn(team.graphs, team.crew, nullcontext(held), asked, decision, take_over=is_begun)
             async with aclosing(events):
                 async for event in events:
-                    if not isinstance(event, AnswerText):  # the client knows whether this run is the last
+                    if not isinstance(event, AnswerText | Finished):  # the client ends the stream
                         await self._runs.publish(run, event)
-        return turn.answer
+        return cast(Finished, event)
 
 
 @asynccontextmanager

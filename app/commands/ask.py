@@ -14,6 +14,7 @@ from app.commands.options import (
     ReceiptsOption,
     ShopOption,
     TraceOption,
+    local_team,
     settings_for,
 )
 from app.errors import UsageError
@@ -56,15 +57,16 @@ def ask(
         shared_reader().start_early()
     from app.terminal.display import show_result
     from app.terminal.outputs import Outputs, save_as_asked
-    from app.terminal.session import Session
+    from app.terminal.runner import Terminal
 
     outputs = Outputs(export, chart, settings.shop)
-    with Session(settings, saved=thread is not None, trace=trace) as session:
-        answer = session.ask(" ".join(question), thread, mode, worker, review_plan)
+    with Terminal(settings, saved=thread is not None, trace=trace) as terminal:
+        events = terminal.team.stream(" ".join(question), thread, mode, worker, review_plan, terminal.decide)
+        answer = terminal.follow(events)
         show_result(answer, thread, receipts=receipts, as_json=as_json)
-        outputs.save_answer(answer, session.team.shop)
+        outputs.save_answer(answer, terminal.team.shop)
         if not (export or chart):
-            for line in save_as_asked(answer, session.team.shop, settings.home):
+            for line in save_as_asked(answer, terminal.team.shop, settings.home):
                 (tell if as_json else show)(line)
 
 
@@ -80,12 +82,12 @@ def chat(
 ) -> None:
     """Hold a conversation."""
     from app.terminal.conversation import Conversation
-    from app.terminal.session import Session
+    from app.terminal.runner import Terminal
 
     _check_reviewable(review_plan, thread)
-    with Session(settings_for(shop), saved=thread is not None, trace=trace) as session:
+    with Terminal(settings_for(shop), saved=thread is not None, trace=trace) as terminal:
         name = "chat" if thread is None else thread
-        Conversation(session, name, mode, worker, review_plan, receipts).hold()
+        Conversation(terminal, name, mode, worker, review_plan, receipts).hold()
 
 
 @commands.command()
@@ -98,20 +100,17 @@ def batch(
 ) -> None:
     """Answer {"question", "thread"} lines from standard input, one JSON answer a line."""
     from app.terminal.batch import answer_lines
-    from app.terminal.session import Session
+    from app.terminal.runner import Terminal
 
-    with Session(settings_for(shop), saved=False, trace=trace, progress=False) as session:
-        for answer in answer_lines(sys.stdin.buffer, session, mode, worker):
+    with Terminal(settings_for(shop), saved=False, trace=trace) as terminal:
+        for answer in answer_lines(sys.stdin.buffer, terminal, mode, worker):
             show_json(answer)
 
 
 @commands.command()
 def graph(shop: ShopOption = None, mode: ModeOption = "planner", as_json: JsonOption = False) -> None:
     """Print the compiled graph as Mermaid text."""
-    from app.terminal.session import Session
-
-    with Session(settings_for(shop), saved=False) as session:
-        mermaid = session.team.mermaid(mode)
+    mermaid = local_team(shop).mermaid(mode)
     show_either(as_json, {"mode": mode, "mermaid": mermaid}, mermaid.rstrip())
 
 

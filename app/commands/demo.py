@@ -23,20 +23,20 @@ SEARCH_OFFER = (
 def demo() -> None:
     """Meet the team, and watch it answer two questions about the sample shop."""
     from app.terminal.display import show_answer
-    from app.terminal.session import Session
+    from app.terminal.runner import Terminal
     from tools.web_services import has_ddgs
 
     settings = settings_for(None)
     if not settings.search and has_ddgs() and confirm(SEARCH_OFFER):
         settings = settings.model_copy(update={"search": "ddgs"})
-    with Session(settings, saved=False) as session:
-        show(f"The team of {session.team.shop.schema.name}, a synthetic sample shop", bold=True)
-        for worker in session.team.workers.values():
+    with Terminal(settings, saved=False) as terminal:
+        show(f"The team of {terminal.team.shop.schema.name}, a synthetic sample shop", bold=True)
+        for worker in terminal.team.workers.values():
             line = f"  {worker.name:<8} {worker.description} (tool: {worker.tool.name})"
             show(fill(line, 100, subsequent_indent=" " * 11))
         if not settings.search:
             show("Web search is off. STOREDESK_SEARCH=ddgs switches it on.", dim=True)
         for question in QUESTIONS:
             show(f"\n> {question}", bold=True)
-            show_answer(session.ask(question, "demo"))
+            show_answer(terminal.follow(terminal.team.stream(question, "demo")))
     show('\nAsk about your own shop: storedesk ask "What sold best last month?" --shop DIR', dim=True)

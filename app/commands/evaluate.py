@@ -28,7 +28,7 @@ def evaluate(
     from app.evaluation.questions import read_questions
     from app.evaluation.run import run_questions
     from app.evaluation.summary import as_text, summarize
-    from app.terminal.session import Session
+    from app.terminal.runner import Terminal
 
     questions = read_questions(file)
     chosen = [q for q in questions if (not kind or q.kind in kind) and (not ids or q.id in ids)]
@@ -36,8 +36,8 @@ def evaluate(
         kinds = ", ".join(sorted({question.kind for question in questions})) or "none"
         raise UsageError(f"{file} holds no such question. Its kinds: {kinds}.")
     settings = settings_for(shop, cache_replies=cache)
-    with Session(settings, saved=False, trace=trace, progress=False) as session:
-        records = run_questions(session, chosen, mode)
+    with Terminal(settings, saved=False, trace=trace) as terminal:
+        records = run_questions(terminal, chosen, mode)
     if as_json:
         questions_json = [record.model_dump(mode="json") for record in records]
         show_json({"mode": mode, **summarize(records), "questions": questions_json})

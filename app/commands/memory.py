@@ -18,7 +18,7 @@ from app.errors import UsageError
 from app.terminal.console import show, show_either, show_json
 
 if TYPE_CHECKING:
-    from app.terminal.session import Session
+    from app.terminal.runner import Terminal
     from graph.events import Decision
 
 commands = typer.Typer()
@@ -30,10 +30,10 @@ commands.add_typer(notes, name="notes")
 ThreadName = Annotated[str, Argument(metavar="ID")]
 
 
-def _session(shop: Path | None, trace: bool = False) -> "Session":
-    from app.terminal.session import Session
+def _terminal(shop: Path | None, trace: bool = False) -> "Terminal":
+    from app.terminal.runner import Terminal
 
-    return Session(settings_for(shop), saved=True, trace=trace)
+    return Terminal(settings_for(shop), saved=True, trace=trace)
 
 
 @threads.command("list")
@@ -43,8 +43,8 @@ def list_threads(shop: ShopOption = None, as_json: JsonOption = False) -> None:
 
     from app.terminal.tables import aligned
 
-    with _session(shop) as session:
-        found = session.run(session.team.threads.summaries())
+    with _terminal(shop) as terminal:
+        found = terminal.run(terminal.team.threads.summaries())
     if as_json:
         show_json({"threads": [summary.model_dump() for summary in found]})
     elif found:
@@ -67,8 +67,8 @@ def show_thread(
     """Show a thread's questions and answers."""
     from app.terminal.display import show_answer
 
-    with _session(shop) as session:
-        answers = session.run(session.team.threads.answers(name))
+    with _terminal(shop) as terminal:
+        answers = terminal.run(terminal.team.threads.answers(name))
     if as_json:
         show_json({"thread": name, "turns": [answer.model_dump(mode="json") for answer in answers]})
         return
@@ -88,8 +88,8 @@ def export(
     """Print a thread as Markdown or JSON, to be saved or sent."""
     from app.threads import export_thread
 
-    with _session(shop) as session:
-        answers = session.run(session.team.threads.answers(name))
+    with _terminal(shop) as terminal:
+        answers = terminal.run(terminal.team.threads.answers(name))
     show(export_thread(name, answers, "json" if as_json else form).rstrip())
 
 
@@ -114,8 +114,10 @@ def resume(
         decision.pause = pause
     elif pause is not None:
         raise UsageError("--pause goes with --approve, --reject or --edit.")
-    with _session(shop, trace) as session:
-        show_result(session.resume(name, decision), name, as_json=as_json)
+    with _terminal(shop, trace) as terminal:
+        show_result(
+            terminal.follow(terminal.team.resume(name, decision, terminal.decide)), name, as_json=as_json
+        )
 
 
 def _decision(approve: bool, reject: bool, edit: Path | None) -> "Decision | None":
@@ -140,16 +142,16 @@ def _decision(approve: bool, reject: bool, edit: Path | None) -> "Decision | Non
 @threads.command()
 def delete(name: ThreadName, shop: ShopOption = None, as_json: JsonOption = False) -> None:
     """Delete a thread for good."""
-    with _session(shop) as session:
-        session.run(session.team.threads.delete(name))
+    with _terminal(shop) as terminal:
+        terminal.run(terminal.team.threads.delete(name))
     show_either(as_json, {"deleted": name}, f"Deleted thread {name}.")
 
 
 @notes.command("list")
 def list_notes(shop: ShopOption = None, as_json: JsonOption = False) -> None:
     """List this shop's notes."""
-    with _session(shop) as session:
-        texts = session.team.notes.texts()
+    with _terminal(shop) as terminal:
+        texts = terminal.team.notes.texts()
     if as_json:
         show_json({"notes": texts})
     else:
@@ -169,9 +171,9 @@ def forget(
     """Forget one note, or all of them."""
     if (number is not None) == everything:
         raise UsageError("Give either a note's number or --all. `storedesk notes` lists them.")
-    with _session(shop) as session:
+    with _terminal(shop) as terminal:
         if number is None:
-            session.team.notes.clear()
+            terminal.team.notes.clear()
             show("Forgot every note.")
         else:
-            show(f"Forgot: {session.team.notes.forget(number)}")
+            show(f"Forgot: {terminal.team.notes.forget(number)}")

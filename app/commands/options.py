@@ -9,8 +9,8 @@ from typer import Context, Option, Typer
 from app.terminal.console import confirm, is_interactive
 
 if TYPE_CHECKING:
-    from app.assembly import Assembly
     from app.settings import Settings
+    from app.team import Team
     from app.trust import Permission, Trust
 
 ShopOption = Annotated[
@@ -57,10 +57,10 @@ def list_by_default(group: Typer, listing: Callable[[Path | None, bool], None]) 
             listing(shop, as_json)
 
 
-def parts_for(shop: Path | None) -> "Assembly":
-    from app.assembly import Assembly
+def local_team(shop: Path | None) -> "Team":
+    from app.team import Team
 
-    return Assembly(settings_for(shop))
+    return Team(settings_for(shop))
 
 
 def _offer(trust: "Trust", permissions: "list[Permission]") -> None:

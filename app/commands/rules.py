@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from app.commands.options import JsonOption, ShopOption, parts_for
+from app.commands.options import JsonOption, ShopOption, local_team
 from app.errors import UsageError
 from app.terminal.console import show_either
 
@@ -27,11 +27,11 @@ def rules(
     """List the return, warranty and cancellation rules in the documents, or correct one."""
     from tools.rules.book import correct, listed_lines, listing
 
-    parts = parts_for(shop)
+    team = local_team(shop)
     changes = {"off": off, "length": length, "start": start, "scope": scope, "fee": fee}
     if rule_id:
-        correct(parts.shop, parts.library, rule_id, reset, **changes)
+        correct(team.shop, team.library, rule_id, reset, **changes)
     elif reset or any(value is not None for value in changes.values()):
         raise UsageError("Give the id of the rule to correct. `storedesk rules` lists them.")
-    found = [rule for rule in listing(parts.shop, parts.library) if rule_id in (None, rule["id"])]
+    found = [rule for rule in listing(team.shop, team.library) if rule_id in (None, rule["id"])]
     show_either(as_json, {"rules": found}, "\n".join(listed_lines(found)) or "No rules were found.")

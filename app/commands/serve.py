@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from app.commands.options import JsonOption, ShopOption, parts_for, settings_for
+from app.commands.options import JsonOption, ShopOption, local_team, settings_for
 from app.terminal.console import is_interactive, show, show_either, tell
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def brief(shop: ShopOption = None, as_json: JsonOption = False) -> None:
     """Print today's findings, crossed thresholds and pins, as the start screen shows them."""
     from app.views.brief import Briefer, lines_of
 
-    today = Briefer(parts_for(shop)).brief()
+    today = Briefer(local_team(shop)).brief()
     show_either(as_json, today.model_dump(mode="json"), "\n".join(lines_of(today)))
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from app.commands.options import JsonOption, ShopOption, parts_for
+from app.commands.options import JsonOption, ShopOption, local_team
 from app.errors import UsageError
 from app.terminal.console import show, show_either
 
@@ -23,7 +23,7 @@ def init(
     path = folder / FILE_NAME
     if path.exists():
         raise UsageError(f"{path} exists already and was left as it is. Edit it, or move it away first.")
-    shop = parts_for(folder).shop
+    shop = local_team(folder).shop
     content = starter_toml(shop)
     try:
         with path.open("x", encoding="utf-8", errors="replace") as file:
@@ -40,7 +40,7 @@ def check(shop: ShopOption = None, as_json: JsonOption = False) -> None:
     """Show what was understood, test the settings, and warn of what would make an answer wrong."""
     from app.views.checkup import check_up, lines_of
 
-    report = check_up(parts_for(shop))
+    report = check_up(local_team(shop))
     show_either(as_json, report, "\n".join(lines_of(report)))
     if report["errors"]:
         raise typer.Exit(1)

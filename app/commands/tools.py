@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from app.commands.options import ChartOption, ExportOption, JsonOption, ReceiptsOption, ShopOption, parts_for
+from app.commands.options import ChartOption, ExportOption, JsonOption, ReceiptsOption, ShopOption, local_team
 from app.errors import UsageError
 from app.terminal.console import show, show_json, tell
 
@@ -31,13 +31,13 @@ def order(
     from tools.orders.tool import whole_card
     from tools.sql.file_caveats import missing_order
 
-    typed, parts = " ".join(words), parts_for(shop)
+    typed, team = " ".join(words), local_team(shop)
     if as_json:
-        show_json(order_json(parts.shop, typed))
-    elif found := look_up_order(parts.shop, typed):
+        show_json(order_json(team.shop, typed))
+    elif found := look_up_order(team.shop, typed):
         show(whole_card(found))
     else:
-        show(missing_order(parts.shop.schema, typed))
+        show(missing_order(team.shop.schema, typed))
 
 
 # SQL may open with a `--` comment, which is not an option.
@@ -54,16 +54,16 @@ def query(
     """Compute over the tables, with no chat model."""
     from tools.sql.first_query import query_file
 
-    parts = parts_for(shop)
-    if not (pandas or export or chart) and (result := query_file(parts.shop, text)):
+    team = local_team(shop)
+    if not (pandas or export or chart) and (result := query_file(team.shop, text)):
         _show_result(result, receipts, as_json)
-        _load_in_background(parts.settings.shop, parts.settings.home.resolve())
+        _load_in_background(team.settings.shop, team.settings.home.resolve())
         return
     from app.terminal.outputs import Outputs
 
-    outputs = Outputs(export, chart, parts.settings.shop)
-    result = outputs.run(parts.shop, text, pandas)
-    outputs.save(result, parts.shop)
+    outputs = Outputs(export, chart, team.settings.shop)
+    result = outputs.run(team.shop, text, pandas)
+    outputs.save(result, team.shop)
     _show_result(result, receipts, as_json)
 
 
@@ -112,7 +112,7 @@ def search(
 
     if not (text := " ".join(words).strip()):
         raise UsageError("Give some words to search for.")
-    library = parts_for(shop).library
+    library = local_team(shop).library
     for problem in library.problems:
         tell(f"Warning: {problem}")
     if as_json:

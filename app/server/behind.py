@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 from sqlglot import exp
 
-from app.assembly import Assembly
+from app.team import Team
 from data.catalogue.measures import measures
 from data.names import literal, quote
 from data.shop import Shop, one_version
@@ -64,8 +64,8 @@ class _Slice(NamedTuple):
 
 
 @one_version()
-def behind(assembly: Assembly, shown: Shown) -> Behind:
-    shop, request = assembly.shop, shown.request
+def behind(team: Team, shown: Shown) -> Behind:
+    shop, request = team.shop, shown.request
     if request and request.verb in QUERIES and not refers_back(request):
         query, result = run(shop, link(request, shop))
         figures = _listed(shop, _of_query(shop, query, shown.row))
@@ -73,7 +73,7 @@ def behind(assembly: Assembly, shown: Shown) -> Behind:
     if not (shown.sql and (select := _over_the_shop(shown.sql))):
         return Behind()
     if shown.columns[:2] == ["Theme", "Kind"]:
-        return _of_theme(assembly, select, shown.row)
+        return _of_theme(team, select, shown.row)
     cells = dict(zip(shown.columns, shown.row, strict=False))
     if "basket" in select.named_selects:
         groups, slices = _of_pair(select, cells)
@@ -171,9 +171,9 @@ def _of_pair(select: exp.Select, cells: dict[str, Cell]) -> tuple[int, list[_Sli
     return len(held), [_Slice("orders", ["with both"], tests, "orders")]
 
 
-def _of_theme(assembly: Assembly, select: exp.Select, row: list[Cell]) -> Behind:
+def _of_theme(team: Team, select: exp.Select, row: list[Cell]) -> Behind:
     """The texts are sorted anew. Those of one theme are too many for a query to name, at times."""
-    inquiry, where = Inquiry(assembly.shop, Query()), _all(_where(select))
+    inquiry, where = Inquiry(team.shop, Query()), _all(_where(select))
     first = select.expressions[0].unalias()
     held = [*sources(inquiry).values(), *map(messages_in, inquiry.schema.own_tables.values())]
     for source in filter(None, held):
@@ -182,7 +182,7 @@ def _of_theme(assembly: Assembly, select: exp.Select, row: list[Cell]) -> Behind
             break
     else:
         return Behind()
-    reading = read(inquiry, assembly.embedder, source, where)
+    reading = read(inquiry, team.embedder, source, where)
     alike = [
         t for t in reading.themes if [t.label or "Other", "praise" if t.is_praise else "complaint"] == row[:2]
     ]
@@ -194,9 +194,9 @@ def _of_theme(assembly: Assembly, select: exp.Select, row: list[Cell]) -> Behind
     sql = f"SELECT {items} FROM {quote(column.table)} WHERE {where}"
     naming = f"{sql} AND {reference(column)} IN ({', '.join(map(literal, sorted(theme.texts)))})"
     if len(naming) < MAX_LENGTH - 100:
-        table = _table(assembly.shop, naming, f"Rows behind {title}")
+        table = _table(team.shop, naming, f"Rows behind {title}")
     else:
-        table = table_of(run_query(assembly.shop, sql, MAX_ROWS))
+        table = table_of(run_query(team.shop, sql, MAX_ROWS))
         rows = [each for each in table.rows if each[0] in theme.texts]
         table = _first_rows(
             table.model_copy(update={"rows": rows, "total_rows": len(rows), "sql": ""}), title

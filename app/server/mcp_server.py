@@ -13,11 +13,11 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from app.errors import explain
-from app.team import Team, answer_of
+from app.team import Team
 from app.turn import refuse
 from app.views.lookups import Json, order_json, passages_json, result_json
 from data.schema import Schema
-from graph.events import Answer, Event, Mode, TaskFinished, TaskStarted
+from graph.events import Answer, Event, Mode, TaskFinished, TaskStarted, answer_of
 from tools.query import run_query
 
 INSTRUCTIONS = (

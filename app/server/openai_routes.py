@@ -18,12 +18,10 @@ from app.server.problems import Failed, RefusedError
 from app.server.recall import Recall
 from app.server.services import Served
 from app.server.turns import event_stream
-from app.team import answer_of
 from app.views.lookups import Json
-from graph.conversation import Turn
-from graph.events import Answer, Event, Finished
+from graph.conversation import KEPT_TURNS, Turn
+from graph.events import Answer, Event, Finished, answer_of
 from graph.report.markdown import prose
-from graph.synthesis import KEPT_TURNS
 
 routes = APIRouter(prefix="/v1", tags=["openai"])
 

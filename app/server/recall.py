@@ -3,9 +3,8 @@
 from collections import OrderedDict
 from hashlib import sha256
 
-from graph.conversation import Turn
+from graph.conversation import Turn, remembered
 from graph.events import Answer
-from graph.synthesis import remembered
 
 KEPT_ANSWERS = 1000
 

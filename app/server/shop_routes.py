@@ -3,7 +3,6 @@
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from app.assembly import Assembly
 from app.limits import MAX_QUESTION
 from app.server.controls import Control, choose, controls
 from app.server.limits import Limits
@@ -44,8 +43,8 @@ async def check(services: Served, probe: bool = True) -> Json:
     """What `storedesk check` finds. Without `probe`, no model or search service is tested."""
     if not probe:
         return await services.compute(check_up, services.team, False)
-    # Parts of its own: the check closes the models that it probes.
-    return await services.compute(lambda: check_up(Assembly(services.team.settings)))
+    # A team of its own: the check closes the models that it probes.
+    return await services.compute(lambda: check_up(Team(services.team.settings)))
 
 
 @routes.get("/choices")

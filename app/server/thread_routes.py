@@ -15,11 +15,11 @@ from app.server.problems import Failed, RefusedError, or_not_found
 from app.server.services import Served
 from app.server.steering import plain_title
 from app.server.turns import Events, Progress, event_stream
-from app.team import Team, answer_of
+from app.team import Team
 from app.threads import ThreadSummary, busy, export_thread
 from data.shop import Shop
 from graph.errors import RequestError
-from graph.events import Answer, Decision, Event, Mode
+from graph.events import Answer, Decision, Event, Mode, answer_of
 
 routes = APIRouter(prefix="/api", tags=["threads"])
 
@@ -77,7 +77,7 @@ class Thread(BaseModel):
 async def ask(asked: Ask, request: Request, services: Served) -> Response:
     """One turn. Closing the connection stops it."""
     # A stream would refuse an unknown worker only after its status had been sent.
-    await services.team.question(asked.question, asked.mode, asked.worker, asked.review_plan)
+    await services.team.prepare(asked.worker)
     events = services.team.stream(asked.question, asked.thread, asked.mode, asked.worker, asked.review_plan)
     if asked.thread and asked.after is not None:
         events = _unless_overtaken(services.team, asked.thread, asked.after, events)

@@ -17,10 +17,9 @@ from typing import Literal
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, SecretStr, ValidationError
 
-from app.assembly import Assembly
 from app.limits import MAX_QUESTION, MAX_THREAD_NAME, checked_text
 from app.settings import Settings
-from app.store.failures import file_errors
+from app.store.folders import file_errors, state_folder
 from data.storage import write_atomically
 from graph.errors import RequestError, StorageError, ThreadBusyError
 from graph.report.stored import HTML, MARKDOWN, Version, restore, versions
@@ -124,7 +123,7 @@ class Jobs:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._root = Assembly(settings).state / "reports"
+        self._root = state_folder(settings) / "reports"
 
     def start(self, request: str, thread: str | None = None) -> Job:
         """Runs in a process of its own, which outlives this one."""

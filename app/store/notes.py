@@ -8,7 +8,7 @@ from typing import Literal
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
-from app.store.failures import file_errors
+from app.store.folders import file_errors
 from data.storage import make_private_folder, write_atomically
 from graph.errors import RequestError, StorageError
 

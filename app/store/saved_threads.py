@@ -2,8 +2,8 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager, closing
+from collections.abc import AsyncIterator, Iterator
+from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -11,10 +11,10 @@ from pathlib import Path
 from filelock import AcquireReturnProxy, FileLock, Timeout
 from pydantic import ValidationError
 
-from app.store.failures import damaged_thread, database_errors, file_errors
+from app.store.folders import file_errors
 from app.store.sqlite_saver import OneTripSaver
 from app.threads import FORMAT, OpenThread, ThreadSummary, busy, unknown
-from data.storage import make_private_folder
+from data.storage import cannot_use, make_private_folder
 from graph.errors import StorageError
 from graph.events import Answer
 
@@ -55,7 +55,7 @@ class SavedThreads:
             make_private_folder(self.folder)
             path.touch(mode=0o600)  # SQLite gives its journal files the same mode
             held = self._hold(name)
-        with database_errors(path), ExitStack() as until_open:
+        with _database_errors(path), ExitStack() as until_open:
             until_open.push(held)
             saver = OneTripSaver(sqlite3.connect(path, check_same_thread=False))
             until_open.pop_all()
@@ -78,7 +78,7 @@ class SavedThreads:
         try:
             return [Answer.model_validate_json(row["answer"]) for row in reversed(rows)]
         except ValidationError:
-            raise damaged_thread(path) from None
+            raise _damaged(path) from None
 
     async def delete(self, name: str) -> None:
         path = self._existing(name)
@@ -132,9 +132,9 @@ async def _close(saver: OneTripSaver, held: AcquireReturnProxy) -> None:
 def _file(connection: sqlite3.Connection, answer: Answer) -> None:
     """The last checkpoint holds all that the next turn needs, so the others go."""
     with connection:
-        connection.execute(
-            "INSERT OR IGNORE INTO turns VALUES (?, ?)", [answer.turn, answer.model_dump_json()]
-        )
+        row = [answer.turn, answer.model_dump_json()]
+        if not connection.execute("INSERT OR IGNORE INTO turns VALUES (?, ?)", row).rowcount:
+            return
         connection.execute(
             "DELETE FROM checkpoints WHERE checkpoint_id < (SELECT max(checkpoint_id) FROM checkpoints)"
         )
@@ -149,7 +149,7 @@ def _summary(path: Path) -> list[ThreadSummary]:
 
 
 def _read(path: Path, sql: str, *parameters: int) -> list[sqlite3.Row]:
-    with database_errors(path):
+    with _database_errors(path):
         try:
             return _query(path, "mode=rw", sql, parameters)
         except sqlite3.OperationalError:  # on a full disk, SQLite cannot make the index that readers share
@@ -167,3 +167,17 @@ def _query(path: Path, mode: str, sql: str, parameters: tuple[int, ...]) -> list
 def _check_format(version: int, path: Path) -> None:
     if version > FORMAT:
         raise StorageError(f"{path} was saved by a newer Storedesk. Upgrade, or use another thread.")
+
+
+@contextmanager
+def _database_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise StorageError(cannot_use(path, str(error))) from error
+    except sqlite3.DatabaseError as error:
+        raise _damaged(path) from error
+
+
+def _damaged(path: Path) -> StorageError:
+    return StorageError(f"{path} is damaged. Delete that thread, or use another name.")

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 from pydantic import BaseModel, ValidationError
 
 from app.errors import UsageError, explain, first_problem
-from app.terminal.session import Session
+from app.terminal.runner import Terminal
 from graph.events import Answer, Mode
 
 MAX_LINE_BYTES = 1_000_000
@@ -19,13 +19,16 @@ class _Line(BaseModel, coerce_numbers_to_str=True):
 
 
 def answer_lines(
-    stream: BinaryIO, session: Session, mode: Mode, worker: str | None
+    stream: BinaryIO, terminal: Terminal, mode: Mode, worker: str | None
 ) -> Iterator[dict[str, Any]]:
     """Reads a line only once the last is answered, so a program can hold a conversation over pipes."""
     for line in _lines(stream):
         try:
             asked = _parsed(line)
-            answer = session.ask(asked.question, asked.thread or None, mode, worker).model_dump(mode="json")
+            turn = terminal.team.ask(
+                asked.question, asked.thread or None, mode, worker, decide=terminal.decide
+            )
+            answer = terminal.run(turn).model_dump(mode="json")
         except Exception as error:
             message = explain(error)
             answer = Answer(status="declined", answer=message).model_dump(mode="json") | {"error": message}

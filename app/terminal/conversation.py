@@ -12,7 +12,7 @@ from app.errors import UsageError, explain
 from app.terminal.console import is_interactive, show, tell
 from app.terminal.display import show_result
 from app.terminal.outputs import Outputs, save_as_asked
-from app.terminal.session import Session
+from app.terminal.runner import Terminal
 from app.views.receipts import receipt_of
 from graph.events import Answer, Mode
 from models.errors import UnusableModelError
@@ -28,7 +28,7 @@ _COMMANDS = ("/receipt", "/receipts", "/export", "/chart", "/help", "/?", "/")
 
 @dataclass
 class Conversation:
-    session: Session
+    terminal: Terminal
     thread: str
     mode: Mode
     worker: str | None
@@ -52,9 +52,11 @@ class Conversation:
                 tell(f"Error: {explain(error)}")
 
     def _answer(self, question: str) -> None:
-        self._last = self.session.ask(question, self.thread, self.mode, self.worker, self.review_plan)
+        team, decide = self.terminal.team, self.terminal.decide
+        events = team.stream(question, self.thread, self.mode, self.worker, self.review_plan, decide)
+        self._last = self.terminal.follow(events)
         show_result(self._last, self.thread, receipts=self.receipts)
-        for line in save_as_asked(self._last, self.session.team.shop, self.session.team.settings.home):
+        for line in save_as_asked(self._last, team.shop, team.settings.home):
             show(line)
         show()
 
@@ -63,7 +65,7 @@ class Conversation:
         if command in ("/receipt", "/receipts"):
             self._show_receipts(argument.strip("[]"))
         elif command in ("/export", "/chart") and argument:
-            path, shop = Path(argument.strip("\"'")).expanduser(), self.session.team.shop
+            path, shop = Path(argument.strip("\"'")).expanduser(), self.terminal.team.shop
             export, chart = (path, None) if command == "/export" else (None, path)
             Outputs(export, chart, shop.folder).save_answer(self._answered(), shop)
         else:

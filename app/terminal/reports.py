@@ -4,7 +4,7 @@ from app.cluster import jobs_for
 from app.jobs_runner import run_job
 from app.settings import Settings
 from app.store.jobs import Job
-from app.terminal.session import Session
+from app.terminal.runner import Terminal
 from graph.events import Event, Planned, TaskFinished, TaskStarted
 from graph.plan import Task
 from graph.report.todos import Progress
@@ -21,9 +21,9 @@ def follow(settings: Settings, id_: str, trace: bool) -> Job:
         if isinstance(event, Progress):
             todos = [todo for todo in event.todos or [] if not todo.for_each]
             titles.update((todo.id, todo.title) for todo in todos)
-            session.checklist.update(Planned(tasks=[titled(t) for t in todos if t.status == "pending"]))
+            terminal.checklist.update(Planned(tasks=[titled(t) for t in todos if t.status == "pending"]))
         elif isinstance(event, TaskStarted | TaskFinished):
-            session.checklist.update(event.model_copy(update={"task": titled(event.task)}))
+            terminal.checklist.update(event.model_copy(update={"task": titled(event.task)}))
 
-    with Session(settings, saved=False, trace=trace) as session:
-        return session.run(run_job(jobs_for(settings), id_, session.team, listen, session.decide))
+    with Terminal(settings, saved=False, trace=trace) as terminal:
+        return terminal.run(run_job(jobs_for(settings), id_, terminal.team, listen, terminal.decide))

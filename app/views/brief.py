@@ -7,7 +7,7 @@ from textwrap import indent
 
 from pydantic import BaseModel
 
-from app.assembly import Assembly
+from app.team import Team
 from data.errors import ShopError
 from data.schema import Schema
 from data.shop import Shop, one_version
@@ -36,16 +36,16 @@ class Brief(BaseModel):
 class Briefer:
     """Findings take many queries, so they are kept until the data or the day changes."""
 
-    def __init__(self, parts: Assembly) -> None:
-        self._parts = parts
+    def __init__(self, team: Team) -> None:
+        self._team = team
         self._kept: tuple[Schema, Brief] | None = None
 
     @one_version()
     def brief(self) -> Brief:
-        shop = self._parts.shop
+        shop = self._team.shop
         if not (self._kept and self._kept[0] is shop.schema and self._kept[1].today == shop.schema.today):
             self._kept = shop.schema, _found(shop)
-        return self._kept[1].model_copy(update={"pins": pinned(shop, self._parts.embedder)})
+        return self._kept[1].model_copy(update={"pins": pinned(shop, self._team.embedder)})
 
 
 def _found(shop: Shop) -> Brief:

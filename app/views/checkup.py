@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from typing import Any
 
-from app.assembly import Assembly
 from app.errors import UsageError
+from app.team import Team
 from app.views.overview import overview, sales_warnings
 from data.audit import table_warnings
 from data.errors import ShopError
@@ -22,9 +22,9 @@ from tools.web import probe
 Report = dict[str, Any]
 
 
-def check_up(parts: Assembly, probes: bool = True) -> Report:
+def check_up(team: Team, probes: bool = True) -> Report:
     """Warnings are about the shop's data. Errors are settings with which questions would fail."""
-    schema, passages = parts.shop.schema, parts.library.passages()
+    schema, passages = team.shop.schema, team.library.passages()
     clauses = [warning for column in schema.columns if (warning := _clause_warning(column, passages))]
     errors: list[str] = []
 
@@ -35,12 +35,12 @@ def check_up(parts: Assembly, probes: bool = True) -> Report:
             errors.append(str(error))
             return None
 
-    workers = tested(lambda: list(parts.workers)) or []
+    workers = tested(lambda: list(team.workers)) or []
     return {
         "name": schema.name,
-        "folder": str(parts.shop.folder),
+        "folder": str(team.shop.folder),
         "today": schema.today.isoformat(),
-        **overview(parts.shop),
+        **overview(team.shop),
         "tables": [_table(table) for table in schema.own_tables.values()],
         "joins": [str(join) for join in schema.own_joins],
         "orders": asdict(schema.orders) if schema.orders else None,
@@ -50,27 +50,27 @@ def check_up(parts: Assembly, probes: bool = True) -> Report:
             if c.sql
         ],
         "documents": sorted({passage.file for passage in passages}),
-        "rules": tested(lambda: listing(parts.shop, parts.library)) or [],
+        "rules": tested(lambda: listing(team.shop, team.library)) or [],
         "workers": workers,
-        "models": (probes and tested(lambda: asyncio.run(_probe_models(parts, workers)))) or [],
-        "search": tested(lambda: probe(parts.settings.search)) if probes else None,
+        "models": (probes and tested(lambda: asyncio.run(_probe_models(team, workers)))) or [],
+        "search": tested(lambda: probe(team.settings.search)) if probes else None,
         "warnings": [
-            *sales_warnings(parts.shop),
-            *table_warnings(parts.shop),
-            *parts.library.problems,
+            *sales_warnings(team.shop),
+            *table_warnings(team.shop),
+            *team.library.problems,
             *clauses,
         ],
         "errors": errors,
     }
 
 
-async def _probe_models(parts: Assembly, workers: list[str]) -> list[str]:
+async def _probe_models(team: Team, workers: list[str]) -> list[str]:
     try:
-        own = {name: worker.model for name, worker in parts.shop.config.workers.items() if name in workers}
-        chats = dict.fromkeys(parts.chat(role, own.get(role)) for role in ("planner", "synthesis", *workers))
+        own = {name: worker.model for name, worker in team.shop.config.workers.items() if name in workers}
+        chats = dict.fromkeys(team.chat(role, own.get(role)) for role in ("planner", "synthesis", *workers))
         return [await chat.probe() for chat in chats]
     finally:
-        await parts.aclose()
+        await team.aclose()
 
 
 def _table(table: Table) -> Report:

@@ -17,7 +17,7 @@ from pydantic import BaseModel, SecretStr
 
 from app.team import Team
 from bench.race.laps import Ask
-from graph.planning import AS_ASKED
+from graph.plan_prompts import AS_ASKED
 from graph.previews import as_data, preview
 from tests.endpoint import KEY
 from workers.free_sql import query_prompt

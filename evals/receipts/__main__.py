@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from app.assembly import Assembly
 from app.settings import Settings
+from app.team import Team
 from graph.claims import examined
 from graph.receipts import Statement, statements_in
 from tools.evidence import Evidence
@@ -47,7 +47,7 @@ def replayed() -> list[tuple[Reply, list[Statement]]]:
 
 
 async def live() -> list[tuple[Reply, list[Statement]]]:
-    chat = Assembly(Settings()).chat("synthesis")
+    chat = Team(Settings()).chat("synthesis")
     return [
         (reply, await examined(text, reply["question"], evidence, reply["language"], chat))
         for reply, text, evidence in replies()

@@ -53,7 +53,7 @@ class Edit(WrittenEdit):
 
 def is_free(message: str, crew: Crew) -> bool:
     """Whether the model plans in its own words. Otherwise the message is read as requests."""
-    return crew.planning.outlines_reports and not message.startswith(AS_WRITTEN)
+    return crew.writes_plans and not message.startswith(AS_WRITTEN)
 
 
 async def requests_in(message: str, previous: str, crew: Crew) -> list[Request]:

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from graph.errors import RequestError
 from graph.plan import problem_in
-from graph.planning import prompt_for, sent_back
+from graph.plan_prompts import prompt_for, sent_back
 from graph.previews import DATA_RULE, as_data
 from graph.report.results import previews
 from graph.report.todos import ROW, Todo

@@ -1,4 +1,4 @@
-"""The team at a terminal: runs turns one at a time, shows their progress and asks for decisions."""
+"""Runs a team's turns from a command: shows their progress, and asks the user for decisions."""
 
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Coroutine
@@ -8,31 +8,28 @@ from typing import Any, Self, TypeVar
 
 from app.cluster import runner_for, team_for
 from app.settings import Settings
-from app.team import answer_of
 from app.terminal.checklist import Checklist
 from app.terminal.console import confirm, is_interactive, prompt, stray_output_to_stderr, tell
 from app.terminal.display import describe_pause
 from app.terminal.trace import tracing
 from app.threads import MemoryThreads
 from app.turn import refuse
-from graph.events import Answer, Decision, Event, Mode, Pause
+from graph.events import Answer, Decision, Event, Pause, answer_of
 from graph.plan import Task
 
 T = TypeVar("T")
 
 
-class Session:
-    """Blocking, over one event loop. Ctrl-C cancels the running turn and leaves the session usable."""
+class Terminal:
+    """Blocking, over one event loop. Ctrl-C cancels the running turn and leaves the terminal usable."""
 
-    def __init__(
-        self, settings: Settings, *, saved: bool, trace: bool = False, progress: bool = True
-    ) -> None:
-        """Named threads are kept if `saved`, and otherwise last as long as the session."""
+    def __init__(self, settings: Settings, *, saved: bool, trace: bool = False) -> None:
+        """Named threads are kept if `saved`, and otherwise last as long as the terminal."""
         self.team = team_for(settings, here=True)
         if not saved:
             self.team.threads = MemoryThreads()
         self.checklist = Checklist(in_place=not trace)
-        self._trace, self._progress = trace, progress
+        self._trace = trace
         # With nobody to ask, only a saved thread can wait for a decision.
         self.decide = self._ask_user if is_interactive() else None if saved else refuse
         self._runner = runner_for(settings)
@@ -57,27 +54,16 @@ class Session:
         finally:
             self.checklist.stop()
 
-    def ask(
-        self,
-        question: str,
-        thread: str | None = None,
-        mode: Mode = "planner",
-        worker: str | None = None,
-        review_plan: bool = False,
-    ) -> Answer:
-        events = self.team.stream(question, thread, mode, worker, review_plan, self.decide)
-        return self.run(answer_of(self._shown(events)))
+    def follow(self, events: AsyncGenerator[Event, None]) -> Answer:
+        """Runs a turn to its answer, and shows its tasks as a checklist meanwhile."""
 
-    def resume(self, thread: str, decision: Decision | None) -> Answer:
-        events = self.team.resume(thread, decision=decision, decide=self.decide)
-        return self.run(answer_of(self._shown(events)))
-
-    async def _shown(self, events: AsyncGenerator[Event, None]) -> AsyncIterator[Event]:
-        async with aclosing(events):
-            async for event in events:
-                if self._progress:
+        async def shown() -> AsyncIterator[Event]:
+            async with aclosing(events):
+                async for event in events:
                     self.checklist.update(event)
-                yield event
+                    yield event
+
+        return self.run(answer_of(shown()))
 
     async def _ask_user(self, pause: Pause) -> Decision:
         self.checklist.stop()
