@@ -12,14 +12,10 @@ from data.errors import ShopError
 from data.names import Vocabulary, quote, resolve, words
 from data.profile import names_table
 from data.schema import Column, Join, Table
-from data.vocabulary import PERSON, id_stem
+from data.vocabulary import PERSON, STAFF, id_stem
 
 MIN_MATCHED = 0.5  # of rows; exports of different periods leave orphans
-_STAFF = Vocabulary("employee staff agent rep representative salesperson seller manager cashier clerk")
-_CARRIER = Vocabulary("shipper carrier courier via")
-_BUYER = Vocabulary("customer client buyer user member shopper")
-_GOODS = Vocabulary("product article sku")
-_SYNONYMS = (_STAFF, _CARRIER, _BUYER, _GOODS)
+_SYNONYMS = (STAFF, *map(Vocabulary, ("@carrier via", "@customer user member", "product article sku")))
 _SHARED = {
     ("orders", ""): ("order",),
     ("customers",): ("customer_id", "email", "customer", "description"),

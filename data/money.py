@@ -11,7 +11,7 @@ NOT_A_SALE = re.compile("cancel|refund|void|취소|환불|取消|退款|storn|an
 
 _EXCHANGE = Vocabulary("fx exchange conversion", "환율 汇率 kurs")
 CURRENCY = Vocabulary("currency devise moneda", "통화 币种 währung")
-_NOT_MONEY = Vocabulary("count number weight day point stock percent percentage pct rating")
+_NOT_MONEY = Vocabulary("count number weight day point stock @percent rating")
 _MAYBE_MONEY = Vocabulary("discount margin net gross value")
 
 

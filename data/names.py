@@ -3,15 +3,19 @@
 import difflib
 import json
 import re
-from collections.abc import Collection, Iterable, Sequence
+import tomllib
+from collections.abc import Collection, Iterable
 from functools import lru_cache
+from pathlib import Path
 
 from data.errors import ShopError
 
+TRADE = tomllib.loads(Path(__file__).with_name("vocabulary.toml").read_text(encoding="utf-8"))
 CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _RUN_TOGETHER = re.compile(
-    r"\b(order|invoice|customer|product|item|supplier|employee|category|unit|stock|ship|postal|contact|line)"
-    r"(?=(?:id|no|number|code|date|(?:first|last)?name|price|detail|line)s?\b)"
+    r"\b(order|invoice|customer|product|item|supplier|employee|category|unit|stock|ship|postal|contact|line"
+    r"|total|net|gross|inventory)"
+    r"(?=(?:id|no|number|code|date|(?:first|last)?name|price|detail|line|revenue|quantity|level)s?\b)"
 )
 
 
@@ -30,11 +34,13 @@ def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
-def stems_of(words: Sequence[str]) -> list[str]:
-    """For comparing English words. Unlike a singular, a stem is not fit to be shown."""
+@lru_cache(maxsize=200_000)
+def stem(word: str) -> str:
+    """The form in which words are compared: "leak" for "leaks" and "leaking". It is not fit to be shown."""
     import Stemmer
 
-    return Stemmer.Stemmer("english", 0).stemWords(words)  # a stemmer cannot be shared between threads
+    word = re.sub(r"(scar|shel|cal|hal|loa|lea)ves$", r"\1f", word)  # but not valves
+    return Stemmer.Stemmer("english", 0).stemWord(word)  # a stemmer cannot be shared between threads
 
 
 def singular(word: str) -> str:
@@ -45,18 +51,28 @@ def singular(word: str) -> str:
     return word[:-1] if len(word) > 2 and word.endswith("s") and not word.endswith(("ss", "us")) else word
 
 
+def spaced(name: str) -> str:
+    """A name in lower case, with a space wherever one was left out: `UnitPrice`, `ORDERDATE`."""
+    return _RUN_TOGETHER.sub(r"\1 ", CASE_CHANGE.sub(" ", name).lower())
+
+
 @lru_cache(maxsize=4096)
 def words(name: str) -> tuple[str, ...]:
-    """`UnitsInStock` and `units_in_stock` are both ("unit", "in", "stock")."""
-    spaced = _RUN_TOGETHER.sub(r"\1 ", CASE_CHANGE.sub(" ", name).lower())
-    return tuple(singular(word) for word in re.findall(r"[^\W_]+|#", spaced))
+    """A heading's words, in the singular. Stems would confuse Rating with Rate, and Shipped with Shipping."""
+    return tuple(singular(word) for word in re.findall(r"[^\W_]+|#", spaced(name)))
+
+
+def with_terms(text: str) -> list[str]:
+    """The words of a list, in which "@customer" stands for that term and all its other names."""
+    listed = (f"{w[1:]} {TRADE['terms'].get(w[1:], '')}" if w[0] == "@" else w for w in text.split())
+    return " ".join(listed).split()
 
 
 class Vocabulary:
     """Words to look for in names. `parts` match inside words, for Korean, Chinese and German compounds."""
 
     def __init__(self, whole: str, parts: str = "") -> None:
-        self._whole = {singular(word) for word in whole.split()}
+        self._whole = set(map(singular, with_terms(whole)))
         self._parts = tuple(parts.split())
 
     def __contains__(self, word: str) -> bool:

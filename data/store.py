@@ -17,7 +17,7 @@ from data.names import literal, quote
 from data.schema import Column, Table
 from data.storage import DiskError, cannot_use, make_private_folder, write_atomically
 
-FORMAT = 5  # raise it whenever the same file would be read or understood differently
+FORMAT = 6  # raise it whenever the same file would be read or understood differently
 MEMORY_LIMIT = "2GB"
 LOCK_SECONDS = 600
 TARGET = "built.cells"  # the table that a builder creates

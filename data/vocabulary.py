@@ -1,32 +1,38 @@
-"""The words that shops use in column names, and what each suggests."""
+"""What the words in a column's name suggest. "@id" stands for that term's names in vocabulary.toml."""
 
-from data.names import Vocabulary, words
+from data.names import TRADE, Vocabulary, words
+
+TERM_OF = {
+    word: term
+    for table in ("terms", "abbreviations")
+    for term, others in TRADE[table].items()
+    for word in others.split()
+}
 
 _ID = Vocabulary(
-    "id uuid guid key code no nr num number # ref reference sku upc ean gtin isbn asin barcode handle slug",
-    "번호 코드 아이디 编号 号 番号 nummer nr",
+    "@id uuid guid sku upc ean gtin isbn asin barcode handle slug", "번호 코드 아이디 编号 号 番号 nummer nr"
 )
 _TALLY = Vocabulary("of total count")
 _POSTAL_OR_PHONE = Vocabulary(
     "zip zipcode postal postcode plz phone telephone tel fax mobile extension", "전화 연락처 우편 电话"
 )
-QUANTITY = Vocabulary("quantity qty units pieces menge anzahl cantidad quantité", "수량 数量")
+QUANTITY = Vocabulary("@quantity units pieces menge anzahl cantidad quantité", "수량 数量")
 PRICE = Vocabulary("price cost prix precio", "단가 가격 价格 单价 preis")
-REVENUE = Vocabulary("revenue sales takings turnover", "매출 销售额 umsatz")
+REVENUE = Vocabulary("@sale", "매출 销售额 umsatz")
 MONEY = Vocabulary(
-    "total subtotal amount shipping freight postage tax taxe vat fee tip profit refund spend spent "
-    "payment paid balance montant importe",
+    "total subtotal @amount @shipping @tax fee tip profit refund spend spent payment paid balance montant "
+    "importe",
     "금액 합계 총액 배송비 金额 总额 运费 betrag summe",
 )
 CURRENCY_CODE = Vocabulary("usd eur gbp jpy krw cny cad aud nzd chf sek nok dkk pln inr brl mxn zar sgd hkd")
 ORDER_AMOUNT = Vocabulary(
-    "total subtotal shipping freight postage delivery tax vat fee tip paid refunded balance order cart",
+    "total subtotal @shipping delivery @tax fee tip paid refunded balance order cart",
     "합계 총 배송비 결제 运费 总 versand gesamt",
 )
-LINE = Vocabulary("line lineitem item detail product variant unit sku", "상품 품목 商品")
+LINE = Vocabulary("@line @product detail variant unit sku", "상품 품목 商品")
 _MEASURE = Vocabulary(
-    "amount total subtotal revenue sales net gross tax vat fee discount freight balance weight grams stock "
-    "inventory rating score salary profit margin refund spend count rate montant importe",
+    "@amount total subtotal @sale net gross @tax fee discount freight balance weight grams @stock rating "
+    "score salary profit margin refund spend count rate montant importe",
     "금액 합계 매출 재고 배송비 金额 betrag umsatz summe",
 )
 DATE = Vocabulary("date day time timestamp datetime at on fecha dob", "일자 일시 날짜 주문일 日期 时间 datum")
@@ -36,15 +42,17 @@ FLAG = Vocabulary(
 )
 CALENDAR_PART = Vocabulary("year month quarter week weekday gender sex status type")
 CATEGORY = Vocabulary(
-    "status state type category country city region province county color colour size brand channel method "
-    "currency gender tier segment source genre vendor",
+    "status state type @category @country @city region province county color colour size brand channel "
+    "method currency gender tier segment source genre vendor",
     "상태 분류 지역",
 )
 NAME = Vocabulary("name title surname firstname lastname nom nombre", "이름 성명 명 名称 姓名 名")
 PROSE = Vocabulary("description note comment review text body message feedback remark", "리뷰 내용 후기 설명")
+CARRIER = Vocabulary("@carrier")
+STAFF = Vocabulary("@staff seller manager")
 PERSON = Vocabulary(
-    "customer client user buyer member employee staff contact recipient reviewer person people shopper "
-    "billing shipping ship bill kunde kunden",
+    "@customer user member employee staff contact recipient reviewer person people billing shipping ship "
+    "bill kunde kunden",
     "고객 회원 주문자 구매자 수취인 수령인 客户",
 )
 GIVEN_NAME = Vocabulary("first given firstname forename vorname")
@@ -56,7 +64,7 @@ _PRIVATE = Vocabulary(
     "이메일 주소 성명 생년월일 비밀번호 地址 邮箱 姓名 adresse telefon",
 )
 _COMPANY = Vocabulary("company business product item method line carrier")
-_PLACE = Vocabulary("city country state region province")
+_PLACE = Vocabulary("@city country state region province")
 
 
 def names_an_id(name: str) -> bool:

@@ -19,7 +19,7 @@ from workers.link.lexicon import lexicon_of
 from workers.link.link import QUERIES, link
 from workers.link.rereading import name_and_column
 from workers.link.taught import meanings_in
-from workers.link.words import stems, vocabulary
+from workers.link.words import OPTIONAL, stems
 from workers.reader import AS_WRITTEN, candidates, for_the_reader, in_parts
 from workers.requests.grammar import EDIT, REPORT
 from workers.requests.names import ANALYSES, EDITS, MEASURES
@@ -156,9 +156,7 @@ def _about_unused_words(best: Candidate, others: list[Candidate], crew: Crew) ->
     """An id has one meaning. So has a name, unless a word before it may be leaving it out."""
     words, first = best.coverage.left_out or best.coverage.strange, best.requests[0]
     completed = _with_the_words(best.requests, words[0], crew)
-    before = [
-        w for w in stems(first.said.lower().partition(words[0].lower())[0]) if w not in vocabulary().optional
-    ]
+    before = [w for w in stems(first.said.lower().partition(words[0].lower())[0]) if w not in OPTIONAL]
     is_named = completed and completed[0][0].where != first.where and best.coverage.left_out
     is_kept = is_named and set(before[-1:]) <= set(stems(f"{first} {title_of(first, crew.shop)}"))
     if completed and len(words) == 1 and (is_kept or re.search(r"\d{5}|[#@]", words[0])):

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from data.errors import ShopError
+from data.names import stem
 from data.shop import one_version
 from graph.state import Crew
 from tools.analysis.builder import sql_of
@@ -21,7 +22,7 @@ from workers.link.link import QUERIES, link
 from workers.link.references import as_counted, refers_back, with_subjects
 from workers.link.rereading import rereadings
 from workers.link.taught import expanded
-from workers.link.words import stem, stems
+from workers.link.words import stems
 from workers.requests.grammar import EDIT, REPORT
 from workers.requests.names import ANALYSES
 from workers.requests.request import Request, written

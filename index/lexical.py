@@ -13,7 +13,7 @@ from bm25s.stopwords import STOPWORDS_EN_PLUS
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from data.names import stems_of
+from data.names import stem
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"([{_CJK}]+)|([^\W_{_CJK}]+)")
@@ -32,19 +32,18 @@ def words_of(text: str) -> list[str]:
 
 
 def stems_in(text: str) -> list[str]:
-    return stems_of(words_of(text))
+    return list(map(stem, words_of(text)))
 
 
 class LexicalIndex:
     def __init__(self, texts: Sequence[str]) -> None:
         worded = [words_of(text) for text in texts]
         self._vocabulary = [word for word, _ in Counter(chain.from_iterable(worded)).most_common()]
-        stem = dict(zip(self._vocabulary, stems_of(self._vocabulary), strict=True))
-        stemmed = [[stem[word] for word in words] for words in worded]
+        stemmed = [list(map(stem, words)) for words in worded]
         self._size = len(texts)
         self._texts_with = Counter(chain.from_iterable(map(set, stemmed)))
         self._bm25 = bm25s.BM25()
-        if stem:
+        if self._vocabulary:
             self._bm25.index(stemmed, show_progress=False)
 
     def nearest(self, question: str, limit: int) -> list[int]:
@@ -70,8 +69,7 @@ class LexicalIndex:
 
         def corrected(match: re.Match[str]) -> str:
             word = match[0].lower()
-            [stem] = stems_of([word])
-            if word in _STOPWORDS or stem in self._texts_with or is_word(word) or is_word(stem):
+            if word in _STOPWORDS or stem(word) in self._texts_with or is_word(word) or is_word(stem(word)):
                 return match[0]
             slips = 1 if len(word) < 9 else 2
             near = process.extract(word, self._vocabulary, scorer=OSA.distance, score_cutoff=slips)

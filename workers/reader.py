@@ -5,10 +5,10 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from dataclasses import replace
 
+from data.names import TRADE
 from models.chat import Chat
 from models.prompt import Prompt
 from workers.link.lexicon import Lexicon
-from workers.link.words import vocabulary
 from workers.requests.grammar import grammar, model_input, tidied
 from workers.requests.names import MONTHS
 from workers.requests.prompt import EXAMPLES, LANGUAGE, REPORTS
@@ -31,7 +31,7 @@ def for_the_reader(message: str, lexicon: Lexicon) -> str:
         return message
     if re.match(rf"\s*{_NUMBERING}\S+ \S", message):
         message = re.sub(rf"(?:^|(?<=[?.\n]))\s*{_NUMBERING}", " ", message).strip()
-    for name, day in vocabulary().days.items():
+    for name, day in TRADE["days"].items():
         if (found := re.search(rf"(?i)\b({name})\b", message)) and not lexicon.matches(found[0]):
             message = message.replace(found[0], day)
     months = "|".join(MONTHS)  # "dec against last dec"

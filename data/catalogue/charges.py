@@ -8,7 +8,7 @@ from data.names import Vocabulary
 from data.schema import Column
 
 VAT_RATES = (0.19, 0.20, 0.21, 0.22, 0.23)  # as parts of a price with tax, none is a usual rate itself
-_WHOLE = Vocabulary("order ord invoice inv grand")
+_WHOLE = Vocabulary("@order @invoice grand")
 
 
 def charge(lines: Lines, slot: str) -> Column | None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from data.names import words
 from data.schema import Column, Table
-from data.vocabulary import CURRENCY_CODE, PRICE, QUANTITY
+from data.vocabulary import CURRENCY_CODE, PRICE, QUANTITY, TERM_OF
 
 AMOUNTS = ("sales", "subtotal", "net", "total", "amount", "gross")
 PRICES = ("unit_price", "price")
@@ -70,7 +70,7 @@ class Layout:
 @cache
 def rules() -> str:
     """Changes whenever a profile or a rule does, so that nothing worked out by older ones is kept."""
-    files = sorted([*_HERE.rglob("*.toml"), *_HERE.glob("*.py")])
+    files = sorted([*_HERE.rglob("*.toml"), *_HERE.glob("*.py"), *_HERE.parent.glob("vocabulary.*")])
     return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
@@ -90,11 +90,6 @@ def platforms() -> list[dict[str, Any]]:
 
 
 @cache
-def _abbreviations() -> dict[str, str]:
-    return {short: word for word, shorts in names()["abbreviations"].items() for short in shorts.split()}
-
-
-@cache
 def _patterns() -> list[tuple[str, str, int, re.Pattern[str]]]:
     return [
         (group, slot, rank, re.compile(pattern.replace(" ?", " ").replace(" ", "s?")))
@@ -106,7 +101,7 @@ def _patterns() -> list[tuple[str, str, int, re.Pattern[str]]]:
 
 def _written_out(name: str, subject: str = "") -> str:
     parts = [word for word in words(name.replace("%", " percent")) if word not in CURRENCY_CODE]
-    return " ".join("product" if word == subject else _abbreviations().get(word, word) for word in parts)
+    return " ".join("product" if word == subject else TERM_OF.get(word, word) for word in parts)
 
 
 def says_with_tax(column: Column) -> bool:
@@ -140,7 +135,7 @@ def _subject(table: Table) -> str:
             word,
             "sale",
         )
-        if is_sold and word not in names()["not_products"].split() and word not in _abbreviations():
+        if is_sold and word not in names()["not_products"].split() and word not in TERM_OF:
             return word
     return ""
 

@@ -11,8 +11,8 @@ from data.schema import Column, Kind
 CONFIRMED = 0.8  # of rows: real files have some that were corrected by hand
 MAX_TRIED = 30
 SALES_ROLES = ("sales", "gross", "discount")
-_RATE = Vocabulary("percent percentage pct rate", "% 율")
-_MONEY = Vocabulary("amount amt value total", "금액")
+_RATE = Vocabulary("@percent rate", "% 율")
+_MONEY = Vocabulary("@amount value total", "금액")
 
 
 class Lines:

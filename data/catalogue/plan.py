@@ -16,13 +16,12 @@ from data.catalogue.refunds import read_refunds, read_returns
 from data.catalogue.sales import read_sales
 from data.catalogue.stock import read_reviews, read_stock
 from data.catalogue.subjects import find_sales, read_layouts
-from data.names import Vocabulary, words
+from data.names import words
 from data.schema import Column, Schema
-from data.vocabulary import CURRENCY_CODE
+from data.vocabulary import CARRIER, CURRENCY_CODE
 
 _PLACES = ("country", "region", "city")
 _DETAILS = ("shipped_date", "delivered_date", "payment_method", "shipping_method", "discount_code", "channel")
-_CARRIER = Vocabulary("shipper carrier courier")
 _SIGNS = {"$": "USD", "£": "GBP", "€": "EUR", "₩": "KRW", "원": "KRW", "₹": "INR", "円": "JPY", "R$": "BRL"}
 
 
@@ -82,7 +81,7 @@ def _give_details(draft: Draft, schema: Schema, orders: str) -> None:
     for layout in draft.above(orders)[1:]:
         for role in _PLACES if layout.kind == "customers" else ():
             draft.name(role, layout.get(role))
-        if _CARRIER.within(layout.table.title) and layout.table.label:
+        if CARRIER.within(layout.table.title) and layout.table.label:
             draft.name("shipping_method", layout.table.column(layout.table.label[0]))
 
 

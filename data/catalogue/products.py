@@ -9,7 +9,7 @@ from data.names import Vocabulary, literal, quote
 from data.schema import Column
 
 _IDENTITY = ("sku", "product_id", "product", "full_name")
-GROUPS = {"category": Vocabulary("category genre department"), "vendor": Vocabulary("supplier vendor brand")}
+GROUPS = {"category": Vocabulary("category genre department"), "vendor": Vocabulary("@supplier brand")}
 _FACTS = (*_IDENTITY, "parent_sku", "variant", "category", "vendor", "price", "cost")
 
 

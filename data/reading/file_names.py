@@ -23,13 +23,13 @@ _SUBJECTS = {
         "order sale sold invoice transaction receipt", "주문 판매 매출 订单 bestell rechnung"
     ),
     "products": Vocabulary("product catalog catalogue listing variant price cost cogs", "상품 商品 artikel"),
-    "stock": Vocabulary("stock inventory stocktake", "재고 库存 bestand"),
-    "customers": Vocabulary("customer client buyer user member contact subscriber", "고객 회원 客户 kunde"),
+    "stock": Vocabulary("@stock stocktake", "재고 库存 bestand"),
+    "customers": Vocabulary("@customer user member contact subscriber", "고객 회원 客户 kunde"),
     "reviews": Vocabulary("review rating feedback", "리뷰 후기 评价 bewertung"),
     "returns": Vocabulary("return refund credit", "반품 환불 退货 退款 retoure"),
     "payments": Vocabulary("payment payout settlement statement ledger transaction shipment fulfillment"),
     "movements": Vocabulary("movement adjustment history log transfer received"),
-    "buying": Vocabulary("purchase supplier vendor expense"),
+    "buying": Vocabulary("purchase @supplier expense"),
     "plans": Vocabulary("quote draft abandoned test budget forecast target"),
 }
 

@@ -16,7 +16,7 @@ LATER = Vocabulary(
     "delivered closed reply replied"
 )
 _AHEAD = Vocabulary("due expected estimated required promised expiry expires expiration by until end next")
-_ON_HAND = Vocabulary("stock inventory hand available fulfillable")
+_ON_HAND = Vocabulary("@stock hand available fulfillable")
 _PLACE = Vocabulary("location warehouse store branch site condition")
 _ITEM = Vocabulary("handle sku email asin barcode")
 _EVENTS = {"returns", "reviews", "payments", "movements"}

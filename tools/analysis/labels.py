@@ -9,13 +9,13 @@ from data.errors import ShopError
 from data.names import words
 from data.schema import Column
 from data.shop import Shop
+from data.vocabulary import STAFF
 from tools.analysis.query import reference
 from tools.formats import capitalised
 from tools.sql.run import run_query
 
 _REGIONS = ("state", "province", "county", "region", "territory", "prefecture")
 _GROUPS = ("segment", "category", "group", "line", "tier", "department", "class", "range", "region")
-STAFF = ("rep", "agent", "employee", "manager", "staff", "salesperson", "cashier", "supplier")
 _SITES = ("store", "branch", "location", "outlet", "warehouse")
 _CODED = {"status", "reason", "disposition", "method", "gateway", "channel", "source", "type"}
 # WooCommerce's payment gateways, and Amazon's fulfilment networks.
@@ -54,7 +54,7 @@ def filter_label(role: str, noun: str, name: str) -> str:
         return f"marked {name}"
     if last in _GROUPS and " and " not in name:
         return f"in {name}" if last in name.lower() else f"in the {name} {noun}"
-    if role in ("order", "sku") or last in STAFF:
+    if role in ("order", "sku") or last in STAFF or last == "supplier":
         return f"for {noun.replace('sku', 'SKU')} {name}"
     if noun in ("gender", "sex", "customer type") and len(name) > 1:
         return f"for {name.lower()} customers"

@@ -12,7 +12,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 from zlib import crc32
 
-from data.names import stems_of
+from data import names
 
 if TYPE_CHECKING:
     import numpy as np
@@ -328,7 +328,7 @@ def _phrase(group: list[_Sentence]) -> str:
 
 
 def _stems(text: str) -> list[str]:
-    return stems_of([word.lower().replace("’", "'") for word in _WORD.findall(text)])
+    return [names.stem(word.lower().replace("’", "'")) for word in _WORD.findall(text)]
 
 
 def _sentences(text: Text) -> list[str]:

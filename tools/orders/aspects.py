@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from data.names import Vocabulary, words
 from data.schema import Column
+from data.vocabulary import CARRIER
 from tools.evidence import is_number
 from tools.formats import figure, listed, spaced
 from tools.orders.columns import label, names, rows_of, stored, worded
@@ -19,7 +20,6 @@ _TRACKING = Vocabulary("tracking waybill awb consignment", "운송장 sendungs")
 _TENDER = Vocabulary("card tender")
 _OWING = re.compile(r"unpaid|not paid|^o/?s$|outstanding|owing|over ?due|past due|(pending|awaiting) payment")
 _OF_PAYMENT = re.compile(r"paid|^pd$|settled|invoiced|refund|pending|authori|void|fail|hold")
-_CARRIER = Vocabulary("carrier courier shipper")
 
 
 def _named(order: Order, vocabulary: Vocabulary) -> list[Column]:
@@ -122,15 +122,15 @@ def email(order: Order, it: str) -> str:
 
 
 def tracking(order: Order, it: str) -> str:
-    columns = [column for column in _named(order, _TRACKING) if not _CARRIER.within(column.name)]
+    columns = [column for column in _named(order, _TRACKING) if not CARRIER.within(column.name)]
     if not (codes := [worded(order, c, value) for c in columns for value in order.values(c)]):
         raise Lacking(spaced(f"The data has no tracking number for {it}.", progress(order, "It")))
     return f"The tracking number for {it} is {listed(list(dict.fromkeys(codes)))}."
 
 
 def carrier(order: Order, it: str) -> str:
-    firms = [name for noun, name in names(order).items() if _CARRIER.within(noun)]
-    firms += [order.text(c) for c in _named(order, _CARRIER) if c.role != "id" and order.values(c)]
+    firms = [name for noun, name in names(order).items() if CARRIER.within(noun)]
+    firms += [order.text(c) for c in _named(order, CARRIER) if c.role != "id" and order.values(c)]
     method = order.text("shipping_method")
     if firms:
         return f"The carrier for {it} is {firms[0]}{f' ({method})' if method not in ('', *firms) else ''}."

@@ -2,7 +2,7 @@
 
 import re
 
-from data.names import stems_of, words
+from data.names import stem, words
 from tools.formats import listed
 from tools.rules.case import Case, Verdict
 from tools.rules.quantities import marked
@@ -47,4 +47,4 @@ def for_the_fault(verdict: Verdict, case: Case) -> Verdict:
 
 def _stems(text: str) -> set[str]:
     """Of the words that tell one fault from another."""
-    return set(stems_of([word for word in telling(" ".join(words(text))) if not says("any fault", word)]))
+    return {stem(word) for word in telling(" ".join(words(text))) if not says("any fault", word)}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property, lru_cache
 
-from data.names import Vocabulary, stems_of, words
+from data.names import Vocabulary, stem, words
 from data.schema import Column
 from data.shop import Shop
 from tools.formats import listed
@@ -118,8 +118,8 @@ class Matcher:
         )
         if any(found <= said for found in own):
             return Fit.YES
-        trade = stems_of(words(self._shop_name(rule)))  # at "Ash Lighting", a light is anything that it sells
-        others = set(stems_of(list(said & self._nouns))).difference(trade)
+        trade = map(stem, words(self._shop_name(rule)))  # at "Ash Lighting", a light is anything it sells
+        others = set(map(stem, said & self._nouns)).difference(trade)
         return Fit.NO if item.name and others else Fit.MAYBE
 
     def _by_trade(self, scope: str, rule: Rule) -> Fit:

@@ -14,7 +14,17 @@ from tools.analysis.query import reference
 from tools.sql.totals import route
 from workers.link.errors import Ambiguous, Unlinked
 from workers.link.lexicon import Lexicon
-from workers.link.words import Stems, holds, name_stems, spoken, stems, vocabulary
+from workers.link.words import (
+    FIELD_WORDS,
+    MEASURE_WORDS,
+    OPTIONAL,
+    Stems,
+    holds,
+    name_stems,
+    spoken,
+    stems,
+    synonyms,
+)
 from workers.requests.names import FIELDS, MEASURES
 from workers.requests.request import Term
 
@@ -31,9 +41,8 @@ COUNTS = {"orders": "order", "customers": "customer", "reviews": "review"}
 def _may_hold(column: Column, field: str) -> bool:
     """A name that only shares a word: "customer comments" and "payment id" are no customer or method."""
     *first, last = name_stems(column.name)
-    known = vocabulary().synonyms
     if field == "customer":
-        return column.role != "prose" and last not in known["type"] | known["comment"]
+        return column.role != "prose" and last not in synonyms("type") | synonyms("comment")
     if field == "category":
         return not set(first) & {"order", "payment", "event", "list"}
     return not field.endswith("_method") or column.role != "id"
@@ -98,9 +107,9 @@ class Columns:
 
     def _also_said(self, column: Column) -> float:
         """Words of the column's name that stand elsewhere in the message: "price (in euros)"."""
-        quoted, synonyms = {word for words in self.quoted for word in words}, vocabulary().synonyms
-        rest = set(name_stems(column.name)) - quoted - vocabulary().optional - set(name_stems(column.table))
-        return 0.2 * sum(not synonyms.get(word, {word}).isdisjoint(set(self.said) - quoted) for word in rest)
+        quoted = {word for words in self.quoted for word in words}
+        rest = set(name_stems(column.name)) - quoted - OPTIONAL - set(name_stems(column.table))
+        return 0.2 * sum(not synonyms(word).isdisjoint(set(self.said) - quoted) for word in rest)
 
     def nearness(self, column: Column) -> float:
         """How much the request's subject, the message and the catalogue favour a column."""
@@ -133,7 +142,7 @@ class Columns:
     def _built_in_column(self, name: str, kinds: Collection[str]) -> Column | None:
         """The catalogue's column, unless the message or the request's subject has one of its own."""
         role = self.lexicon.roles.get(ROLES.get(name) or ROW_ROLES.get(name, name))
-        called = vocabulary().fields.get(name) or vocabulary().measures.get(name, [])
+        called = FIELD_WORDS.get(name) or MEASURE_WORDS.get(name, [])
         if role and role.role == "prose":
             return role
         if own := self._named_in_message(name, called, role, kinds):
@@ -198,7 +207,7 @@ class Columns:
             for role in (*KEYS.get(name, ()), ROLES.get(name, name)):
                 if column := lexicon.roles.get(role):
                     return lexicon.schema.tables[column.table]
-        fits = [lexicon.table_named(word) for word in vocabulary().fields.get(name, [])]
+        fits = [lexicon.table_named(word) for word in FIELD_WORDS.get(name, [])]
         fit, table = max(fits, key=lambda pair: pair[0], default=(0, None))
         return table if fit >= GOOD_FIT else None
 
@@ -207,7 +216,7 @@ class Columns:
         orders = self.lexicon.schema.orders
         if not orders or "order" not in name_stems(orders.table) or "order" in self.said:
             return None
-        said = (word for word in vocabulary().fields["order"] if stems(word)[0] in self.said)
+        said = (word for word in FIELD_WORDS["order"] if stems(word)[0] in self.said)
         tables = (self.lexicon.table_named(word)[1] for word in said)
         return next((table for table in tables if table and "order" not in name_stems(table.name)), None)
 
@@ -223,13 +232,12 @@ class Columns:
 
     def date_named(self) -> Column | None:
         """The date column whose telling words are all in the message: "the latest shipment"."""
-        known = vocabulary()
         said = set(self.said).difference(*(words for words in self.quoted if len(words) > 1))
-        heard = {other for word in said for other in known.synonyms.get(word, {word})}
-        heard -= known.synonyms["order"] - said  # an order's date is not its invoice's
+        heard = {other for word in said for other in synonyms(word)}
+        heard -= synonyms("order") - said  # an order's date is not its invoice's
         found = []
         for column in (c for c in self.lexicon.schema.columns if c.kind in DATES and not c.sql):
-            telling = set(name_stems(column.name)) - known.optional - set(stems("order latest"))
+            telling = set(name_stems(column.name)) - OPTIONAL - set(stems("order latest"))
             found += [(len(telling) + self.nearness(column), column)] if telling and telling <= heard else []
         return max(found, key=lambda pair: pair[0])[1] if found else None
 

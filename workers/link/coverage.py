@@ -11,11 +11,11 @@ from rapidfuzz.distance import OSA
 from text_to_num import alpha2digit
 
 from data.schema import Column
-from tools.analysis.labels import STAFF
+from data.vocabulary import STAFF
 from tools.formats import MONTH_NAMES
 from workers.link.lexicon import Lexicon
 from workers.link.options import in_own_column, option_named
-from workers.link.words import name_stems, stems, vocabulary
+from workers.link.words import FIELD_WORDS, SYNONYMS, name_stems, other_forms, stems
 from workers.requests import names
 from workers.requests.request import Request, written
 
@@ -39,7 +39,7 @@ class Coverage:
 def _learnt() -> tuple[frozenset[str], frozenset[str]]:
     """The stems that the reader's examples nearly always leave unquoted, and all that they ever do."""
     text = files(__package__).joinpath("plain_words.txt").read_text(encoding="utf-8")
-    kinds = frozenset(stems(" ".join(word for words in vocabulary().fields.values() for word in words)))
+    kinds = frozenset(stems(" ".join(word for words in FIELD_WORDS.values() for word in words)))
     return kinds.union(text.partition("\n\n")[0].split()), kinds.union(text.split())
 
 
@@ -75,7 +75,7 @@ def coverage_of(message: str, requests: Sequence[Request], sql: str, lexicon: Le
 def _options(rest: str, lexicon: Lexicon) -> list[str]:
     """The shop's sizes and colours, which are also everyday words: "the vest in large"."""
     words = re.findall(r"(?i)(?=(?:\b(?:in|size|sz) (?:an? )?|\| +)(\w+)|\b(\w+) +\|)", rest)
-    forms = (word for pair in words for word in pair if word and vocabulary().other_forms(word))
+    forms = (word for pair in words for word in pair if word and other_forms(word))
     return [w for w in forms if option_named(w, lexicon.matches(w), lexicon) or in_own_column(w, lexicon)]
 
 
@@ -107,13 +107,13 @@ def _values(rest: str, steps: str, lexicon: Lexicon) -> Iterator[tuple[Column, s
     for word in re.findall(r"(?i)\b([a-z]{3,})['’]?s\b", rest):
         part = "".join(stems(word))
         named = lexicon.named_with(part) if part in plain and part not in name_stems(steps) else None
-        is_staff = named and set(name_stems(f"{named.table} {named.name}")) & set(stems(" ".join(STAFF[:-1])))
+        is_staff = named and STAFF.within(f"{named.table} {named.name}")
         if named and is_staff and part not in lexicon.name_words:
             yield named, word
 
 
 def _strange(rest: str, steps: str, lexicon: Lexicon) -> list[str]:
-    known = _learnt()[1] | set(name_stems(steps)) | lexicon.name_words | set(vocabulary().synonyms)
+    known = _learnt()[1] | set(name_stems(steps)) | lexicon.name_words | set(SYNONYMS)
     words = [
         word for word in re.findall(r"[A-Za-z]{4,}", rest.replace("'", "")) if stems(word)[0] not in known
     ]

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from data.names import literal
+from data.names import TRADE, literal
 from data.schema import Column
 from tools.analysis.figures import measure_figure
 from tools.analysis.query import Condition, Figure, Query, reference
@@ -11,7 +11,7 @@ from tools.formats import listed
 from workers.link.columns import DATES, GOOD_FIT, NUMBERS
 from workers.link.errors import Unlinked
 from workers.link.lexicon import Lexicon
-from workers.link.words import stems, vocabulary
+from workers.link.words import stems
 from workers.requests.request import Filter, Request, Term, parts_of, rewritten
 
 OWED = Term(words="amount owed")
@@ -21,7 +21,7 @@ _NONE = "No order is marked as unpaid."
 def debt_in(words: str) -> str:
     """ "unpaid" or "overdue", if the words are the trade's for either."""
     said = set(stems(words))
-    return next((kind for kind in ("overdue", "unpaid") if said & set(stems(vocabulary().debts[kind]))), "")
+    return next((kind for kind in ("overdue", "unpaid") if said & set(stems(TRADE["debts"][kind]))), "")
 
 
 def about_debts(request: Request, lexicon: Lexicon) -> Request:
@@ -119,10 +119,7 @@ def _unpaid(lexicon: Lexicon) -> tuple[str, str]:
     if flag := _column(lexicon, "paid_date", ("boolean",)):
         return f"NOT coalesce({reference(flag)}, false){sold}", "orders not marked paid"
     if statuses and lexicon.schema.catalogue.exports[statuses[0].table].platform:  # it would have said so
-        return (
-            f"{reference(statuses[0])} IS NULL{sold}",
-            "",
-        )
+        return (f"{reference(statuses[0])} IS NULL{sold}", "")
     raise Unlinked("The files do not say which orders have been paid. Add a payment status or date to them.")
 
 
@@ -143,7 +140,7 @@ def _statuses(lexicon: Lexicon) -> list[Column]:
 
 
 def _values(lexicon: Lexicon, column: Column, meaning: str) -> list[str]:
-    pattern = vocabulary().debts[f"{meaning}_status"]
+    pattern = TRADE["debts"][f"{meaning}_status"]
     return [v for v in lexicon.shop.values(column, 30) if re.search(pattern, re.sub("[-_]", " ", v.lower()))]
 
 
@@ -156,7 +153,7 @@ def _column(lexicon: Lexicon, name: str, kinds: tuple[str, ...]) -> Column | Non
     order = lexicon.roles.get("order")
     found = (
         (fit, column)
-        for words in vocabulary().debts[name].split(", ")
+        for words in TRADE["debts"][name].split(", ")
         for fit, column in lexicon.columns_named(words)
         if fit >= GOOD_FIT and column.kind in kinds and (not order or column.table == order.table)
     )

@@ -11,7 +11,7 @@ from tools.formats import PERCENT, plural
 from workers.link.columns import DATES, KEYS, ROLES, WEAKEST_FIT, Columns
 from workers.link.errors import Unlinked
 from workers.link.options import option_field
-from workers.link.words import name_stems, spoken, stems, vocabulary
+from workers.link.words import FIELD_WORDS, name_stems, spoken, stems, synonyms
 from workers.requests.names import FIELDS, TIME_FIELDS
 from workers.requests.request import Term
 
@@ -55,7 +55,7 @@ class Fields(Columns):
         schema = self.lexicon.schema
         if term.name == "product" and column.role == "id" and schema.tables[column.table].label:
             return replace(self.record_field(schema.tables[column.table]), label=term.name)
-        if not term.words or vocabulary().synonyms["id"] & set(name_stems(term.words)) or "." in term.words:
+        if not term.words or synonyms("id") & set(name_stems(term.words)) or "." in term.words:
             return None
         own = (column.table, column.name)
         tables = [schema.tables[join.one] for join in schema.joins if (join.many, join.many_column) == own]
@@ -128,7 +128,7 @@ def unit_of(column: Column) -> str:
 
 def _built_in(words: str) -> str:
     """The built-in field that quoted words are another name for: "brands", "product group"."""
-    called = {name: stems(" ".join(others)) for name, others in vocabulary().fields.items()}
+    called = {name: stems(" ".join(others)) for name, others in FIELD_WORDS.items()}
     *first, last = name_stems(words.lower().removesuffix(" of day").removesuffix(" of the day")) or ("",)
     if not set(first) <= set(called["product"]):
         return ""

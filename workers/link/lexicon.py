@@ -13,14 +13,26 @@ from rapidfuzz.distance import OSA
 
 from data.catalogue.measures import measures
 from data.errors import ShopError
-from data.names import literal, quote
+from data.names import TRADE, literal, quote, singular, with_terms
 from data.schema import Column, Table
 from data.shop import Shop
 from tools.analysis.period import Period
 from tools.analysis.query import Query, reference
 from tools.sql.run import run_query
 from workers.link.errors import Unlinked
-from workers.link.words import Stems, fold, is_typo, name_stems, stems, vocabulary
+from workers.link.words import (
+    FIELD_WORDS,
+    OPTIONAL,
+    SYNONYMS,
+    Stems,
+    fold,
+    is_typo,
+    name_stems,
+    other_forms,
+    other_names,
+    stems,
+    synonyms,
+)
 from workers.requests.names import FIELDS
 
 MOST_VALUES = 30_000  # of a column, commonest first; a rarer one is found only when it is typed whole
@@ -80,14 +92,13 @@ class Lexicon:
 
     def table_named(self, words: str) -> tuple[float, Table | None]:
         """Every word must be of the table's name: "product type" is not the products."""
-        synonyms, fits = vocabulary().synonyms, []
+        fits = []
         for table in self.tables:
             title = _title(table)
             said = tuple(word for word in name_stems(words) if word in title or word not in _OF_ANY_TABLE)
             is_spelled = "".join(said) == "".join(title)
             if is_spelled or (
-                said
-                and all(synonyms.get(w, {w}) & set(title) or any(_is_near(w, t) for t in title) for w in said)
+                said and all(synonyms(w) & set(title) or any(_is_near(w, t) for t in title) for w in said)
             ):
                 is_its_noun = said[-1:] == title[-1:]  # "transactions", of the financial transactions
                 fits.append((max(_fit(said, title, ()), 0.85 * is_its_noun), table.rows, table.name))
@@ -97,7 +108,7 @@ class Lexicon:
     def measure_named(self, words: str) -> str:
         said = name_stems(words)
         for name, measure in self.measures.items():
-            others = vocabulary().measure_names.get(name, ())
+            others = [*TRADE["measure_names"].get(name, ()), *with_terms(f"@{singular(name)}")]
             if said in map(name_stems, (name, measure.label, *measure.synonyms, *others)):
                 return name
         return ""
@@ -117,8 +128,7 @@ class Lexicon:
     def _in_another_form(self, said: Stems) -> list[Match]:
         """ "blk beanie". A letter says little, unless two more words stand with it."""
         forms = [
-            [word, *(form for form in vocabulary().other_forms(word) if len(form) > 1 or len(said) > 2)]
-            for word in said
+            [word, *(form for form in other_forms(word) if len(form) > 1 or len(said) > 2)] for word in said
         ]
         others = islice(product(*forms), 1, MOST_FORMS)
         return next(filter(None, (self._holding(stems(" ".join(words))) for words in others)), [])
@@ -132,13 +142,13 @@ class Lexicon:
 
     def kind_of_stock(self, words: str) -> list[Column]:
         """The columns that add up to "inbound" or "FBA" stock: those that can be sold, if any can."""
-        stock, synonyms = self.roles.get("stock"), vocabulary().synonyms
-        said = set(stems(words)) - synonyms["stock"] - synonyms["unit"]
+        stock = self.roles.get("stock")
+        said = set(stems(words)) - synonyms("stock") - synonyms("unit")
         named = [
             column
             for column in (self.schema.tables[stock.table].columns if stock and said else ())
             if column.kind == "integer" and column.role == "measure"
-            if all(synonyms.get(word, {word}) & set(name_stems(column.name)) for word in said)
+            if all(synonyms(word) & set(name_stems(column.name)) for word in said)
         ]
         sellable = [column for column in named if stock and (column == stock or column.name in stock.about)]
         return sellable or (named if len(named) <= 3 else [])
@@ -251,9 +261,9 @@ class Lexicon:
 
     def _places(self, words: str) -> list[Match]:
         found = []
-        for kind in vocabulary().places:
-            names = {fold(name) for name in vocabulary().other_names(kind, words.replace(".", ""))}
-            called = set(stems(" ".join(vocabulary().fields[kind])))
+        for kind in TRADE["places"]:
+            names = {fold(name) for name in other_names(kind, words.replace(".", ""))}
+            called = set(stems(" ".join(FIELD_WORDS[kind])))
             for column in self._searched if names else ():
                 if self.role_of(column) == kind or called & set(name_stems(column.name)):
                     values = tuple(v for v in self.shop.values(column, MOST_VALUES) if fold(v) in names)
@@ -289,7 +299,7 @@ def _title(table: Table) -> Stems:
 def _is_near(word: str, other: str) -> bool:
     """Whether a name's word is a typo, another form or a short form of one that was said."""
     short, long = sorted((word, other), key=len)
-    is_mistyped = is_typo(word, other) and word not in vocabulary().synonyms  # a county is no country
+    is_mistyped = is_typo(word, other) and word not in SYNONYMS  # a county is no country
     if is_mistyped or (len(short) >= 5 and long.startswith(short) and short != "count"):
         return True
     has_no_vowel = len(other) >= 2 and other.isalpha() and not set(other) & set("aeiou")  # Pd Dt, Cr Lmt
@@ -300,25 +310,24 @@ def _fit(said: Stems, name: Stems, table: Sequence[str]) -> float:
     """Every telling word must be in the name or its table's. Those of the name that are left out cost."""
     if "".join(said) == "".join(name):
         return 1.0
-    optional, synonyms = vocabulary().optional, vocabulary().synonyms
     cost, unsaid = 0.02, set(name)
     for word in said:
-        options = [(0.0, {word}), (0.02 if word in optional else SYNONYM, synonyms.get(word, set()))]
+        options = [(0.0, {word}), (0.02 if word in OPTIONAL else SYNONYM, synonyms(word))]
         options.append((TYPO, {other for other in (*name, *table) if _is_near(word, other)}))
         found = [(price, words & unsaid) for price, words in options if words & unsaid or words & set(table)]
         if found:
             cost, unsaid = cost + found[0][0], unsaid - set(sorted(found[0][1])[:1])
-        elif word in optional:
+        elif word in OPTIONAL:
             cost += OPTIONAL_ADDED if len(word) > 3 else 0.01
         elif word not in name:
             return 0.0
     matched = set(name) - unsaid
-    if not matched or (matched <= optional and not set(said) <= optional | set(table) | set(name)):
+    if not matched or (matched <= OPTIONAL and not set(said) <= OPTIONAL | set(table) | set(name)):
         return 0.0
     cost += sum(
-        0.01 if word in table else OPTIONAL_LEFT_OUT if word in optional else LEFT_OUT for word in unsaid
+        0.01 if word in table else OPTIONAL_LEFT_OUT if word in OPTIONAL else LEFT_OUT for word in unsaid
     )
-    return max(1 - cost, IN_A_LONG_NAME if set(said) <= set(name) and not set(said) <= optional else 0.0)
+    return max(1 - cost, IN_A_LONG_NAME if set(said) <= set(name) and not set(said) <= OPTIONAL else 0.0)
 
 
 def lexicon_of(shop: Shop) -> Lexicon:

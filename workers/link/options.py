@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from data.names import literal
+from data.names import literal, stem
 from tools.analysis.query import Field, reference
 from workers.link.lexicon import MOST_VALUES, Lexicon, Match
-from workers.link.words import fold, name_stems, stem, vocabulary
+from workers.link.words import fold, forms_in, name_stems, other_forms, synonyms
 
 _HEADING = re.compile(r"(?i)(option|attribute)\W?\d\W?name")
 _VALUE = re.compile(r"(?i)(option|attribute)\W?\d\W?value")
@@ -16,7 +16,7 @@ _VALUE = re.compile(r"(?i)(option|attribute)\W?\d\W?value")
 def option_named(words: str, matches: Sequence[Match], lexicon: Lexicon) -> tuple[str, str, Match] | None:
     """A size, or another option that `matches` found: its label, the shop's name for it, and its variants."""
     bare = re.sub(r"(?i)^(size|sz) ", "", words)
-    sizes = vocabulary().other_forms(bare, "size") or [bare] * (bare != words)
+    sizes = other_forms(bare, "size") or [bare] * (bare != words)
     others = [v for m in matches if m.whole and _VALUE.match(m.column.name) for v in m.values]
     if not (forms := set(map(fold, sizes or others))):
         return None
@@ -28,15 +28,15 @@ def option_named(words: str, matches: Sequence[Match], lexicon: Lexicon) -> tupl
 
 def in_own_column(words: str, lexicon: Lexicon) -> list[Match]:
     """A size or a colour in any of its forms, where a column is for those."""
-    found = (match for form in vocabulary().other_forms(words) for match in lexicon.matches(form))
+    found = (match for form in other_forms(words) for match in lexicon.matches(form))
     return [m for m in found if m.whole and re.search(r"(?i)size|colou?r|option|variation", m.column.name)]
 
 
 def option_field(words: str, lexicon: Lexicon) -> Field | None:
     """What to group by for "size", where no column has that name."""
-    kind = " ".join(word for word in name_stems(words) if word not in vocabulary().synonyms["product"])
-    kinds, label = vocabulary().synonyms.get(kind, {kind}), words.lower().removesuffix("s")
-    usual = {fold(f) for name in kinds for forms in vocabulary().options.get(name, ()) for f in forms}
+    kind = " ".join(word for word in name_stems(words) if word not in synonyms("product"))
+    kinds, label = synonyms(kind), words.lower().removesuffix("s")
+    usual = {fold(f) for name in kinds for forms in forms_in("options", name) for f in forms}
     known = usual | set(_under_heading(kinds, lexicon))
     # Only a product's first row has the heading, so one value tells what its place in the name holds.
     places = {place for _, place, part in _options(lexicon) if fold(part) in known} if known else set()

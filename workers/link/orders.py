@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from data.names import literal
+from data.names import TRADE, literal
 from data.schema import Column
 from data.shop import Shop
 from tools.analysis.query import reference
@@ -18,7 +18,7 @@ from tools.sql.run import run_query
 from workers.link.errors import Unlinked
 from workers.link.lexicon import lexicon_of
 from workers.link.link import link
-from workers.link.words import holds, name_stems, stems, vocabulary
+from workers.link.words import MEASURE_WORDS, OPTIONAL, SYNONYMS, holds, name_stems, stems, synonyms
 from workers.requests.request import Request
 
 LEAST_FIT, LEAST_TABLE_FIT, PER_JOIN, PER_WORD_SAID = 0.6, 0.8, 0.03, 0.05
@@ -100,8 +100,8 @@ def _offered(said: str, shop: Shop) -> list[str]:
 
 def _named_in(said: str, shop: Shop, loosely: bool = False) -> dict[Column, str]:
     """The order's columns whose telling words were all said. Loosely, a contact detail needs its last."""
-    layout, heard, known = layout_of(shop), set(stems(said)), vocabulary()
-    heard |= set() if loosely else {other for word in heard for other in known.synonyms.get(word, ())}
+    layout, heard = layout_of(shop), set(stems(said))
+    heard |= set() if loosely else {other for word in heard for other in synonyms(word)}
     # A home-made sheet drops its vowels: Pd Dt.
     short = {w[0] + re.sub("[aeiou]", "", w[1:]): w for w in (*re.findall("[a-z]{4,}", said.lower()), "date")}
     people = shop.schema.catalogue.roles.get("customer_id")
@@ -109,7 +109,7 @@ def _named_in(said: str, shop: Shop, loosely: bool = False) -> dict[Column, str]
     found = {}
     for column in (c for c in shop.schema.columns if c.table in tables and layout.distance(c) is not None):
         name = " ".join(short.get(word, word) for word in label(column.name).split())
-        telling = [word for word in stems(name) if word not in known.optional | {"date", "order"}]
+        telling = [word for word in stems(name) if word not in OPTIONAL | {"date", "order"}]
         telling = telling[-1:] if loosely and column.personal else telling
         is_synonym = any(holds(stems(said), stems(synonym)) for synonym in column.synonyms)
         if is_synonym or (telling and heard.issuperset(telling)):
@@ -131,7 +131,7 @@ def _linked(words: str, said: str, shop: Shop) -> str:
         m for m in lexicon.columns_named(words) if m[0] >= LEAST_FIT and layout.distance(m[1]) is not None
     ]
     fit, column = max(matches, key=score) if matches else (0.0, None)
-    called = [name for name, others in vocabulary().measures.items() if words.lower() in others]
+    called = [name for name, others in MEASURE_WORDS.items() if words.lower() in others]
     called += [role for role in roles if name_stems(role) == stems(words)]
     measure = lexicon.measure_named(words) or next(iter(called), "")
     role = _OF_MEASURE.get(measure, measure)
@@ -141,11 +141,11 @@ def _linked(words: str, said: str, shop: Shop) -> str:
     if table and not role and table_fit > max(fit, LEAST_TABLE_FIT) and layout.distance(table.columns[0]):
         return "refund" if "returned" in roles and roles["returned"].table == table.name else table.name
     if column and (not role or (fit == 1 and layout.distance(column) == 0)):
-        return _OF_ROLE.get(lexicon.role_of(column), aspect_for(column))
+        return _OF_ROLE.get(lexicon.role_of(column)) or _named_in(words, shop).get(column, aspect_for(column))
     # "Delivery note" is not the delivery charge: the last word says what kind of thing is meant.
-    known, last = vocabulary(), "".join(stems(words)[-1:])
-    kinds = known.synonyms.get(last, {last})
-    is_vague = last in known.optional or last not in known.synonyms
+    last = "".join(stems(words)[-1:])
+    kinds = synonyms(last)
+    is_vague = last in OPTIONAL or last not in SYNONYMS
     named = (
         aspect for c, aspect in _named_in(words, shop).items() if is_vague or kinds & set(name_stems(c.name))
     )
@@ -154,9 +154,9 @@ def _linked(words: str, said: str, shop: Shop) -> str:
 
 def _holder(words: str, shop: Shop) -> str:
     """The column that words are a value of, as "FBA" is. Any kind of note may be in the order's only one."""
-    lexicon, layout, known = lexicon_of(shop), layout_of(shop), vocabulary()
-    matches = lexicon.matches(known.aliases.get(" ".join(stems(words)), words))
+    lexicon, layout = lexicon_of(shop), layout_of(shop)
+    matches = lexicon.matches(TRADE["aliases"].get(" ".join(stems(words)), words))
     columns = [match.column for match in matches if match.whole and match.column.role == "category"]
-    if "".join(stems(words)[-1:]) in known.synonyms["note"]:
+    if "".join(stems(words)[-1:]) in synonyms("note"):
         columns += [column for _, column in lexicon.columns_named("note")]
     return next((aspect_for(column) for column in columns if layout.distance(column) == 0), "")

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from data.names import TRADE
 from workers.link.errors import Ambiguous
 from workers.link.lexicon import Lexicon
-from workers.link.words import holds, stems, vocabulary
+from workers.link.words import holds, stems
 from workers.requests.names import HOLIDAYS
 from workers.requests.request import Filter, Request, Term, parts_of, rewritten
 
@@ -45,7 +46,7 @@ def _as_tally(request: Request, lexicon: Lexicon) -> Iterator[Request]:
     """In place of a figure, a product means its units, a code its orders, and a mailing list its people."""
     term = next((p for p in parts_of(request.terms[0]) if isinstance(p, Term) and p.words), Term())
     role = role_named(term.words, lexicon) if term.words and request.verb == "show" else ""
-    aliases = (a for name, a in vocabulary().aliases.items() if holds(stems(term.words), tuple(name.split())))
+    aliases = (a for name, a in TRADE["aliases"].items() if holds(stems(term.words), tuple(name.split())))
     if role in (*GOODS, "discount_code"):
         tally = Term(name="orders" if role == "discount_code" else "units")
         yield _only(

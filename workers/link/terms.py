@@ -14,7 +14,7 @@ from workers.link.columns import COUNTS, DATES, GOOD_FIT, KEYS, NUMBERS, ROW_ROL
 from workers.link.debts import OWED, amount_owed
 from workers.link.errors import Unlinked
 from workers.link.fields import Fields, noun_of, unit_of
-from workers.link.words import holds, name_stems, stems, vocabulary
+from workers.link.words import MEASURE_WORDS, holds, name_stems, stems
 from workers.requests.names import AGGREGATES, FIELDS, MEASURES
 from workers.requests.request import Term
 
@@ -115,7 +115,7 @@ class Terms(Fields):
         if not (measure and measure.available) or (name == "orders" and self.other_ledger()):
             return None
         role = self.lexicon.roles.get(ROW_ROLES.get(name, name))
-        own = self._named_in_message(name, vocabulary().measures.get(name, []), role, NUMBERS)
+        own = self._named_in_message(name, MEASURE_WORDS.get(name, []), role, NUMBERS)
         # A shop's own field, such as Revenue, is already behind the measure.
         if own and not own.sql and role and not set(name_stems(own.name)) <= set(stems(role.about)):
             return None
@@ -154,7 +154,7 @@ class Terms(Fields):
         role = self.lexicon.roles.get(ROW_ROLES.get(measure, measure))
         if role and measure in ("price", "cost", "rating"):
             return role
-        called = [word for word in vocabulary().measures.get(measure, []) if stems(word)[0] in self.said]
+        called = [word for word in MEASURE_WORDS.get(measure, []) if stems(word)[0] in self.said]
         found = (self.find_column(Term(words=word), NUMBERS, 0.9) for word in called)
         return next((column for column in found if column and not column.sql), None)
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from data.catalogue.layouts import names as export_names
-from data.names import literal
+from data.names import TRADE, literal
 from data.schema import Column
 from tools.analysis.labels import filter_label, spelled_out
 from tools.analysis.query import Condition, Field, reference
@@ -19,7 +19,7 @@ from workers.link.fields import noun_of
 from workers.link.lexicon import Match
 from workers.link.options import in_own_column, option_named
 from workers.link.terms import Terms
-from workers.link.words import holds, is_typo, name_stems, stems, vocabulary
+from workers.link.words import FIELD_WORDS, OPTIONAL, SYNONYMS, holds, is_typo, name_stems, other_names, stems
 from workers.requests.names import WEEKDAYS
 from workers.requests.request import Filter, Term
 
@@ -63,8 +63,8 @@ class Values:
             re.search(pattern, words.lower()) for pattern in export_names()["statuses"].values()
         ):
             return f"No order is marked “{words}”. Each is {listed(lexicon.shop.values(status, 8), 'or')}."
-        for kind in vocabulary().places:
-            if kind in lexicon.roles and (place := next(iter(vocabulary().other_names(kind, words)), "")):
+        for kind in TRADE["places"]:
+            if kind in lexicon.roles and (place := next(iter(other_names(kind, words)), "")):
                 return f"The shop's data has no orders from {place}."
         what = f"no {within.label}" if within else "nothing called"
         return f"The shop's data has {what} “{words}”."
@@ -73,7 +73,7 @@ class Values:
         """Words that name a column, for the rows that have something in it: "coupon", or a till's "cash"."""
         lexicon = self.terms.lexicon
         codes = lexicon.roles.get("discount_code")
-        if codes and set(stems(words)) <= {"code", *stems(" ".join(vocabulary().fields["discount_code"]))}:
+        if codes and set(stems(words)) <= {"code", *stems(" ".join(FIELD_WORDS["discount_code"]))}:
             return Condition(f"{reference(codes)} IS NOT NULL", "with a discount code", words)
         if column := lexicon.own_amount(words):
             label = self.terms.label(column)
@@ -83,18 +83,18 @@ class Values:
     def _by_another_name(self, test: Filter, words: str) -> Condition | None:
         """The trade's name for a value, a synonym, or a code of one letter."""
         said, lexicon = " ".join(stems(words)), self.terms.lexicon
-        said = next((name for name in vocabulary().aliases if " " in name and name in said), said)
-        column, _, alias = vocabulary().aliases.get(said, "").rpartition("=")
+        said = next((name for name in TRADE["aliases"] if " " in name and name in said), said)
+        column, _, alias = TRADE["aliases"].get(said, "").rpartition("=")
         if "abroad" in (said, alias) and (country := lexicon.roles.get("country")):
             home = next(iter(lexicon.shop.values(country, 1)), "")
-            name = next(iter(vocabulary().other_names("country", home)), home)
+            name = next(iter(other_names("country", home)), home)
             return Condition(f"{reference(country)} <> {literal(home)}", f"outside {name}", words.lower())
         if column:
             named = self.terms.find_column(Term(words=column))
             return self._in_field(test, alias, self.terms.column_field(named)) if named else None
-        synonyms = sorted(vocabulary().synonyms.get(said, ()))
+        others = sorted(SYNONYMS.get(said, ()))
         matches = [
-            m for other in synonyms for m in lexicon.matches(other) if m.whole and m.column.role == "category"
+            m for other in others for m in lexicon.matches(other) if m.whole and m.column.role == "category"
         ]
         return self._anywhere(test, alias) if alias else self._best(test, words, matches) if matches else None
 
@@ -107,7 +107,7 @@ class Values:
             return replace(self._keeping(test, words, variants), label=label, name=name)
         if not is_a_name and (own := in_own_column(words, self.terms.lexicon)):
             matches = [match for match in own if self.terms.reaches(match.column)] or matches
-        if not is_a_name and (hours := vocabulary().hours.get(" ".join(said))):
+        if not is_a_name and (hours := TRADE["hours"].get(" ".join(said))):
             with suppress(Unlinked):  # with no times of day, it can only be a name
                 hour = self.terms.field(Term(name="hour")).sql
                 label = f"from {hours[0]}:00 to {hours[1]}:00" if hours[0] else f"before {hours[1]}:00"
@@ -221,8 +221,8 @@ class Values:
         lexicon, said = self.terms.lexicon, set(stems(words))
         if any(match.whole for match in lexicon.matches(words)):
             return False
-        kinds = {word for called in vocabulary().fields.values() for word in stems(" ".join(called))}
-        if said <= kinds | vocabulary().optional | set(stems("member range")):
+        kinds = {word for called in FIELD_WORDS.values() for word in stems(" ".join(called))}
+        if said <= kinds | OPTIONAL | set(stems("member range")):
             return True
         return lexicon.table_named(words)[0] >= GOOD_FIT or any(
             fit >= 0.6 and column.role == "category" for fit, column in lexicon.columns_named(words)
@@ -236,7 +236,7 @@ class Values:
             column, role = match.column, self._role(match.column)
             called = [
                 name_stems(column.name),
-                *map(stems, vocabulary().fields.get(role, []) if role in _PLACES else []),
+                *map(stems, FIELD_WORDS.get(role, []) if role in _PLACES else []),
             ]
             named = any(holds(self.terms.said, name) and not holds(stems(words), name) for name in called)
             rank = (
@@ -296,7 +296,7 @@ class Values:
         name = listed(names) if is_short else f"the {len(names):,} {plural(noun)} matching “{words}”"
         if len(parents := {value.partition(" > ")[0] for value in values}) == 1 and not is_short:
             name = parents.pop()  # Tea > Black, Tea > Green, ...
-        places = {word for place in _PLACES for word in vocabulary().fields[place]}
+        places = {word for place in _PLACES for word in FIELD_WORDS[place]}
         if is_short and (kind in _PLACES or noun.split()[-1] in places) and noun != "region":
             is_anothers = self._of_sales and not role and column.table != self.terms.home
             owner = plural(noun_of(self.terms.lexicon.schema.tables[column.table]))

@@ -1,26 +1,19 @@
-"""The form in which words are compared, and the other names that things go by."""
+"""The form in which words are compared, and the trade's vocabulary in that form."""
 
 import re
-import tomllib
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cache, lru_cache
-from importlib.resources import files
 
 from rapidfuzz.distance import OSA
 
-from data.names import CASE_CHANGE, stems_of
+from data.names import CASE_CHANGE, TRADE, spaced, stem, with_terms
+from data.vocabulary import TERM_OF
 
 SHORTEST_TYPO = 5
 Stems = tuple[str, ...]
 
-
-@lru_cache(maxsize=200_000)
-def stem(word: str) -> str:
-    word = re.sub(r"(scar|shel|cal|hal|loa|lea)ves$", r"\1f", word)  # but not valves
-    return stems_of([word])[0]
+FIELD_WORDS = {name: with_terms(text) for name, text in TRADE["fields"].items()}
+MEASURE_WORDS = {name: with_terms(text) for name, text in TRADE["measures"].items()}
 
 
 def fold(text: str) -> str:
@@ -38,7 +31,7 @@ def stems(text: str) -> Stems:
 @lru_cache(maxsize=20_000)
 def name_stems(name: str) -> Stems:
     """UnitsInStock, units_in_stock and "Units in stock" are the same."""
-    return stems(CASE_CHANGE.sub(" ", name))
+    return stems(spaced(name))
 
 
 def spoken(name: str) -> str:
@@ -62,52 +55,45 @@ def holds(whole: Stems, part: Stems) -> bool:
     return bool(part) and f" {' '.join(part)} " in f" {' '.join(whole)} "
 
 
-@dataclass(frozen=True)
-class Vocabulary:
-    optional: frozenset[str]
-    synonyms: dict[str, set[str]]
-    fields: dict[str, list[str]]
-    measures: dict[str, list[str]]
-    places: dict[str, list[list[str]]]
-    aliases: dict[str, str]
-    measure_names: dict[str, list[str]]
-    debts: dict[str, str]
-    days: dict[str, str]
-    hours: dict[str, list[int]]
-    options: dict[str, list[list[str]]]
+_OPTIONAL = TRADE["optional"].split()
+OPTIONAL = set(stems(" ".join(f"{word} {TRADE['abbreviations'].get(word, '')}" for word in _OPTIONAL)))
+FIELD_STEMS = {name: set(stems(" ".join(words))) for name, words in FIELD_WORDS.items()}
+MEASURE_STEMS = {name: set(stems(" ".join(words))) for name, words in MEASURE_WORDS.items()}
+_SPELLINGS = {t: {t, *(w for w in TERM_OF if TERM_OF[w] == t)} for t in set(TERM_OF.values())}
 
-    def other_forms(self, words: str, *kinds: str) -> list[str]:
-        """Of a size or a colour: medium, M, med."""
-        groups = (forms for kind in kinds or self.options for forms in self.options[kind])
-        return next((forms for forms in groups if stems(words) in map(stems, forms)), [])
 
-    def other_names(self, kind: str, place: str) -> Iterable[str]:
-        """A place goes by several: Netherlands, Holland, Dutch, NL."""
-        return next((names for names in self.places.get(kind, ()) if fold(place) in map(fold, names)), ())
+def _synonyms() -> dict[str, set[str]]:
+    related = (
+        [word for listed in group.split() for word in (_SPELLINGS[listed[1:]] if "@" in listed else [listed])]
+        for group in TRADE["related"].split(",")
+    )
+    found: dict[str, set[str]] = {}
+    for group in (stems(" ".join(words)) for words in (*_SPELLINGS.values(), *related)):
+        for word in group:
+            found.setdefault(word, set()).update(group)
+    return found
+
+
+SYNONYMS = _synonyms()
+
+
+def synonyms(word: str) -> set[str]:
+    """A stem, and those that may stand for it in the name of a column or a table."""
+    return SYNONYMS.get(word, {word})
 
 
 @cache
-def vocabulary() -> Vocabulary:
-    raw = tomllib.loads(files(__package__).joinpath("vocabulary.toml").read_text(encoding="utf-8"))
-    synonyms: dict[str, set[str]] = defaultdict(set)
-    for group in map(stems, raw["synonyms"].split(",")):
-        for word in group:
-            synonyms[word].update(group)
-    fields, measures = ({name: text.split() for name, text in raw[k].items()} for k in ("fields", "measures"))
-    places, options = (
-        {kind: [names.strip().split("=") for names in text.split(",")] for kind, text in raw[k].items()}
-        for k in ("places", "options")
-    )
-    return Vocabulary(
-        frozenset(stems(raw["optional"])),
-        dict(synonyms),
-        fields,
-        measures,
-        places,
-        raw["aliases"],
-        raw["measure_names"],
-        raw["debts"],
-        raw["days"],
-        raw["hours"],
-        options,
-    )
+def forms_in(table: str, kind: str) -> list[list[str]]:
+    """The vocabulary's places or options of one kind, each with all its forms."""
+    return [forms.strip().split("=") for forms in TRADE[table].get(kind, "").split(",") if forms]
+
+
+def other_forms(words: str, *kinds: str) -> list[str]:
+    """All the forms of a size or a colour: medium, M, med."""
+    groups = (forms for kind in kinds or TRADE["options"] for forms in forms_in("options", kind))
+    return next((forms for forms in groups if stems(words) in map(stems, forms)), [])
+
+
+def other_names(kind: str, place: str) -> list[str]:
+    """All the names of a country or a region: Netherlands, Holland, Dutch, NL."""
+    return next((names for names in forms_in("places", kind) if fold(place) in map(fold, names)), [])
