@@ -5,7 +5,7 @@ import json
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -64,6 +64,8 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._used: set[str] = set()
+        self._drafts = folder / "draft-tables"
+        self._builder: duckdb.DuckDBPyConnection | None = None
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -74,7 +76,10 @@ class Store:
             make_private_folder(self._folder)
             with FileLock(self._folder / "lock", timeout=LOCK_SECONDS, mode=0o600):
                 self._used.clear()
-                yield
+                try:
+                    yield
+                finally:
+                    self._builder = None
         except Timeout:
             raise ShopError(
                 "Another Storedesk process is still loading this shop. Try again later."
@@ -94,21 +99,34 @@ class Store:
         if stored := self.kept(slot, version):
             return stored
         path = self._path(slot, version, ".duckdb")
-        with tempfile.TemporaryDirectory(dir=self._folder, prefix="draft-") as name:
-            scratch = Path(name)
-            draft = scratch / "table.duckdb"
-            with closing(connect(scratch)) as db:
-                try:
-                    # Left to pack its row groups on closing, DuckDB would write a large table twice.
-                    db.execute(f"SET max_vacuum_tasks = 0; ATTACH {literal(draft)} AS built")
-                    table = build(db, scratch)
-                    db.execute("DETACH built")
-                except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
-                    raise DiskError(cannot_use(self._folder, str(error).splitlines()[0])) from None
+        self._drafts.mkdir(mode=0o700, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self._drafts) as scratch:
+            draft = Path(scratch, "table.duckdb")
+            try:
+                with self._building(draft) as db:
+                    table = build(db, draft.parent)
+            except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+                raise DiskError(cannot_use(self._folder, str(error).splitlines()[0])) from None
             draft.chmod(0o600)
             draft.replace(path)
         self._write(path.with_suffix(".json"), {"stamp": _stamp(path), "table": asdict(table)})
         return Stored(table, path)
+
+    @contextmanager
+    def _building(self, draft: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+        """Starting DuckDB takes longer than building a small table, so it is reused until a build fails."""
+        builder, self._builder = self._builder or connect(self._drafts), None
+        with ExitStack() as on_failure, closing(builder.cursor()) as db:
+            on_failure.callback(builder.close)
+            # Left to pack its row groups on closing, DuckDB would write a large table twice.
+            db.execute(f"SET max_vacuum_tasks = 0; ATTACH {literal(draft)} AS built")
+            db.execute("SET enable_progress_bar = false; ATTACH ':memory:' AS views; USE views")
+            yield db
+            db.execute("USE memory; RESET disabled_optimizers")
+            for (name,) in db.execute("FROM (SHOW DATABASES) WHERE database_name <> 'memory'").fetchall():
+                db.execute(f"DETACH {quote(name)}")
+            on_failure.pop_all()
+        self._builder = builder
 
     def remembered(self, slot: str, version: object, compute: Callable[[], Any]) -> Any:
         """A JSON value, computed once for each version."""

@@ -188,7 +188,7 @@ def _build(source: Source, settings: TableConfig, db: duckdb.DuckDBPyConnection,
     except (PermissionError, FileNotFoundError) as error:
         raise ShopError(f"{error.strerror}. Check the file and its permissions.") from None
     except (csv.Error, duckdb.Error) as error:
-        if str(scratch) in str(error) and not isinstance(error, duckdb.InvalidInputException):
+        if str(scratch.parent) in str(error) and not isinstance(error, duckdb.InvalidInputException):
             raise  # the cache is at fault, not the file
         failure = str(error)
     raise ShopError(f"{failure.splitlines()[0].rstrip('.')}. Export it again.")
