@@ -1,6 +1,11 @@
 """The addresses of endpoints."""
 
+from functools import cache
+from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, urlsplit
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
 
 OPENAI_URL = "https://api.openai.com/v1"
 
@@ -19,6 +24,14 @@ def key_header(url: str, key: str | None) -> dict[str, str]:
 def is_loopback(url: str) -> bool:
     """A proxy cannot reach a server on this machine, and has no business reading what is sent to it."""
     return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
+
+
+@cache
+def tls_context(trust_env: bool = True) -> "SSLContext":
+    """Shared by HTTP clients, since reading the certificates takes longer than a nearby server's reply."""
+    import httpx2
+
+    return httpx2.create_ssl_context(trust_env=trust_env)
 
 
 def is_web_address(url: str) -> bool:

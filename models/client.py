@@ -12,7 +12,7 @@ import openai
 from langchain_core.messages import AIMessage
 from langchain_openai import ChatOpenAI
 
-from models.addresses import OPENAI_URL, is_loopback, key_header, split_query
+from models.addresses import OPENAI_URL, is_loopback, key_header, split_query, tls_context
 from models.background import PerLoop
 from models.errors import ModelError, UnusableModelError
 from models.failures import (
@@ -137,6 +137,7 @@ def _connect(model: str, base_url: str, api_key: str | None) -> ChatOpenAI:
 
     timeout = httpx2.Timeout(None, connect=_CONNECT_SECONDS)
     address, query = split_query(base_url)
+    trust_env, hooks = not is_loopback(base_url), {"response": [_correct_status]}
     return ChatOpenAI(
         model=model,
         base_url=address,
@@ -150,7 +151,7 @@ def _connect(model: str, base_url: str, api_key: str | None) -> ChatOpenAI:
         openai_proxy=None,
         http_socket_options=(),
         http_async_client=openai.DefaultAsyncHttpxClient(
-            trust_env=not is_loopback(base_url), timeout=timeout, event_hooks={"response": [_correct_status]}
+            trust_env=trust_env, verify=tls_context(trust_env), timeout=timeout, event_hooks=hooks
         ),
     )
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from langchain_core.embeddings import Embeddings
 
-from models.addresses import OPENAI_URL, is_loopback, key_header, split_query
+from models.addresses import OPENAI_URL, is_loopback, key_header, split_query, tls_context
 from models.encoder import ONNX_FILES, Encoder
 from models.endpoint import Endpoint
 from models.errors import ModelError, UnusableModelError
@@ -75,9 +75,10 @@ class EndpointEmbedder(Embedder):
     @cached_property
     def _client(self) -> Embeddings:
         from langchain_openai import OpenAIEmbeddings
-        from openai import DefaultHttpxClient
+        from openai import DefaultAsyncHttpxClient, DefaultHttpxClient
         from pydantic import SecretStr
 
+        trust_env = not is_loopback(self._endpoint.base_url)
         return OpenAIEmbeddings(
             model=self._endpoint.name,
             base_url=split_query(self._endpoint.base_url)[0],
@@ -89,7 +90,8 @@ class EndpointEmbedder(Embedder):
             timeout=TIMEOUT_SECONDS,
             max_retries=2,
             openai_proxy=None,
-            http_client=DefaultHttpxClient(trust_env=not is_loopback(self._endpoint.base_url)),
+            http_client=DefaultHttpxClient(trust_env=trust_env, verify=tls_context(trust_env)),
+            http_async_client=DefaultAsyncHttpxClient(trust_env=trust_env, verify=tls_context(trust_env)),
         )
 
     def _encode(self, texts: list[str]) -> Any:
