@@ -1,11 +1,11 @@
 """Downloads, against a stand-in for the model hub."""
 
-import hashlib
 import os
 import re
 import subprocess
 import sys
 import threading
+import zlib
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -38,13 +38,13 @@ class Hub(BaseHTTPRequestHandler):
         self.send_response(200 if content else 404)
         commit = re.search("/resolve/([0-9a-f]{40})/", self.path)
         self.send_header("X-Repo-Commit", commit[1] if commit else "0" * 40)
-        self.send_header("ETag", hashlib.sha256(content).hexdigest())
+        self.send_header("ETag", f"{zlib.crc32(content):064x}")
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
         return content
 
     def do_GET(self):
-        content = self.do_HEAD()
+        content = memoryview(self.do_HEAD())
         with suppress(ConnectionError):
             self.wfile.write(content[: len(content) // 2])
             self.server.flowing.wait(120)
