@@ -10,17 +10,10 @@ from typer.testing import CliRunner
 
 from app.cli import main
 
-pytest_plugins = [
-    f"tests.{name}"
-    for name in ("browser", "postgres", "cluster", "crew", "folders", "garden_shop", "served", "tea_shop")
-]
+PLUGINS = ("pace", "browser", "postgres", "cluster", "crew", "folders", "garden_shop", "served", "tea_shop")
+pytest_plugins = [f"tests.{name}" for name in PLUGINS]
 
 OUTSIDE_SETTINGS = ("STOREDESK_", "OPENAI_", "TAVILY_", "BRAVE_", "LANGSMITH_", "LANGCHAIN_")
-
-# Without this, each of the many processes that the tests start may compile the whole package again.
-os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-if "PYTEST_XDIST_WORKER" in os.environ:  # there is a test on every core already
-    os.environ.setdefault("OMP_THREAD_LIMIT", "1")
 
 
 @pytest.fixture(autouse=True)

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import ssl
 import threading
 from concurrent.futures import Future
 
@@ -15,6 +16,8 @@ from app.team import Team
 from tests.command_line import make_shop
 from tests.endpoint import KEY, Endpoint
 
+NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # they are slow to read, and plain HTTP needs none
+
 
 class Served:
     """`open_team` gives an async context manager of a Team, as `Desk.team` does."""
@@ -22,7 +25,7 @@ class Served:
     def __init__(self, open_team, token=None, **options):
         listener, started = listen("127.0.0.1", 0), Future()
         self.url = address_of(listener)
-        self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
+        self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False, verify=NO_CERTIFICATES)
 
         async def serve():
             async with open_team() as team:
