@@ -8,9 +8,9 @@ from graph.events import TaskResult
 from tools.evidence import Evidence, Subject
 from tools.formats import spaced
 from tools.orders.ids import order_ids_in
-from tools.orders.tool import VERDICTS
+from tools.rules.answers import VERDICTS
 from tools.rules.concerns import concerns_in, for_customer
-from tools.rules.scopes import telling
+from tools.rules.scopes import key_words
 from tools.rules.wording import says
 from workers.reader import AS_WRITTEN
 from workers.requests.request import Request, Term
@@ -71,7 +71,7 @@ def for_a_letter(requests: list[Request], shop: Shop) -> list[Request]:
 
 def _is_answered_by_a_verdict(request: Request) -> bool:
     """A search for "and until when" has no subject, and would find any sentence with a date."""
-    asked = [word for term in request.terms for word in telling(term.words)]
+    asked = [word for term in request.terms for word in key_words(term.words)]
     return request.verb == "docs" and bool(request.terms) and all(says("asks when", word) for word in asked)
 
 

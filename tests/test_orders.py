@@ -7,10 +7,10 @@ import pytest
 
 from data.shop import Shop
 from tests.query_shop import FILES, SHARED, make_shop, needs_shared
+from tools.orders.answers import whole_card
 from tools.orders.columns import as_json
 from tools.orders.ids import order_ids_in
 from tools.orders.record import look_up_order
-from tools.orders.tool import whole_card
 from tools.query import evidence_of, run_query
 from workers.orders import orders_worker
 from workers.requests.syntax import parse

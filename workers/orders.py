@@ -7,9 +7,9 @@ from data.shop import Shop, one_version
 from index.library import Library
 from models.chat import Chat
 from tools.evidence import Evidence
+from tools.order_tool import orders_tool
 from tools.orders.ids import MAX_IDS, Mention, order_ids_in, orders_of
 from tools.orders.record import Lacking
-from tools.orders.tool import orders_tool
 from tools.sql.file_caveats import missing_order
 from workers.link.errors import Unlinked
 from workers.link.orders import aspects_of, order_at_end

@@ -27,8 +27,8 @@ def order(
 ) -> None:
     """Look up one order, with no chat model."""
     from app.views.lookups import order_json
+    from tools.orders.answers import whole_card
     from tools.orders.record import look_up_order
-    from tools.orders.tool import whole_card
     from tools.sql.file_caveats import missing_order
 
     typed, team = " ".join(words), local_team(shop)

@@ -9,7 +9,7 @@ from data.schema import Column
 from data.vocabulary import CARRIER
 from tools.evidence import is_number
 from tools.formats import figure, listed, spaced
-from tools.orders.columns import label, names, rows_of, stored, worded
+from tools.orders.columns import label, names, order_columns, rows_of, stored, worded
 from tools.orders.progress import delivered, placed, progress, refund, shipped, status
 from tools.orders.record import Item, Lacking, Order, shortened, spelled_out
 
@@ -18,13 +18,13 @@ _TO = Vocabulary("ship shipping delivery recipient")
 _NOT_A_PLACE = Vocabulary("email mail ip id status order")
 _TRACKING = Vocabulary("tracking waybill awb consignment", "운송장 sendungs")
 _TENDER = Vocabulary("card tender")
-_OWING = re.compile(r"unpaid|not paid|^o/?s$|outstanding|owing|over ?due|past due|(pending|awaiting) payment")
+_UNPAID = ("overdue", "waiting")
 _OF_PAYMENT = re.compile(r"paid|^pd$|settled|invoiced|refund|pending|authori|void|fail|hold")
 
 
 def _named(order: Order, vocabulary: Vocabulary) -> list[Column]:
-    columns = (c for part in order.layout.parts for c in stored(part.table))
-    return [c for c in columns if vocabulary.within(c.name) and c.role not in ("date", "measure", "flag")]
+    columns = (c for c in order_columns(order) if c.role not in ("date", "measure", "flag"))
+    return [c for c in columns if vocabulary.within(c.name)]
 
 
 def priced(order: Order, item: Item) -> str:
@@ -33,14 +33,13 @@ def priced(order: Order, item: Item) -> str:
     each, value, units = item.row.get(price) if price else None, item.value, item.quantity or 1
     if value is None:
         return str(item)
-    gross = item.row.get(order.roles["gross"]) if "gross" in order.roles else None
+    gross = order.cell(item.row, "gross")
     full = gross if is_number(gross) else value
     if not (is_number(each) and abs(each * units - full) < 0.011):
         each = full / units
     text = f"{item} at {order.money(each)}{' each' * (units != 1)}"
-    return text + (
-        f" ({order.money(value)}{' in all' * (units != 1)} after discount)" if full - value > 0.005 else ""
-    )
+    discounted = f" ({order.money(value)}{' in all' * (units != 1)} after discount)"
+    return text + discounted if full - value > 0.005 else text
 
 
 def items(order: Order, it: str, first: str = "") -> str:
@@ -58,9 +57,8 @@ def total(order: Order, it: str) -> str:
     if not order.paid and order.stage == "cancelled":
         return f"{it} was cancelled, and has no amount."
     if order.paid is None:
-        raise Lacking(
-            spaced(f"The data has no total for {it}.", order.layout.schema.catalogue.missing("sales"))
-        )
+        cause = order.layout.schema.catalogue.missing("sales")
+        raise Lacking(spaced(f"The data has no total for {it}.", cause))
     charges = [f"{order.money(n)} {role}" for role in ("shipping", "tax") if (n := order.total(role))]
     parts = ""
     if order.goods is not None and abs(order.goods - order.paid) > 0.005:
@@ -81,36 +79,32 @@ def customer(order: Order, it: str) -> str:
     return f"{it} was placed by {buyer(order)}."
 
 
+def _address_columns(order: Order, table: str) -> list[Column]:
+    """The filled columns of the shipping address, street first, or else those of any address."""
+    usable = (c for c in stored(order.layout.schema.tables[table]) if c.role not in ("date", "measure"))
+    places = (c for c in usable if not (_NOT_A_PLACE.within(c.name) or label(c.name).endswith(" name")))
+    filled = {c: set(re.findall(r"[a-z]+", label(c.name))) for c in places if order.values(c)}
+    lines = [[c for c in filled if filled[c].intersection(line.split())] for line in _ADDRESS]
+    if any(_TO.within(c.name) for line in lines for c in line):  # the street may lack the town's prefix
+        unbilled = [[c for c in line if "billing" not in words(c.name)] for line in lines]
+        lines = [[c for c in a if _TO.within(c.name)] or b for a, b in zip(lines, unbilled, strict=True)]
+    return [column for line in lines for column in line]
+
+
 def address(order: Order, it: str) -> str:
     head = order.layout.head
     people = (order.roles[role].table for role in ("customer_id", "customer") if role in order.roles)
     for table in dict.fromkeys([*(part.table.name for part in order.layout.parts), *people]):
-        texts = [c for c in stored(order.layout.schema.tables[table]) if c.role not in ("date", "measure")]
-        found = [
-            (rank, column)
-            for rank, kind in enumerate(_ADDRESS)
-            for column in texts
-            if set(kind.split()) & set(re.findall(r"[a-z]+", label(column.name)))
-            and not _NOT_A_PLACE.within(column.name)
-            and not label(column.name).endswith(" name")
-            and order.values(column)
-        ]
-        to = [(rank, column) for rank, column in found if _TO.within(column.name)]
-        if to:  # a street may go without the prefix that its town has
-            plain = [
-                (rank, c) for rank, c in found if rank not in dict(to) and "billing" not in words(c.name)
-            ]
-            to = sorted([*to, *plain], key=lambda entry: entry[0])
-        parts = list(dict.fromkeys(worded(order, c, order.values(c)[0]) for _, c in to or found))
-        if text := ", ".join(
-            p for p in parts if not any(p != other and other.startswith(f"{p},") for other in parts)
-        ):
-            billed = not to and any("billing" in words(c.name) for _, c in found)
+        columns = _address_columns(order, table)
+        parts = list(dict.fromkeys(worded(order, c, order.values(c)[0]) for c in columns))
+        if text := ", ".join(p for p in parts if not any(other.startswith(f"{p},") for other in parts)):
             if not parts[1:] and not re.search(r"\d", text):
                 return f"The data has no full address for {it}, only {text}."
             if table != head.table.name and table in head.paths:
                 return f"{it} has no address of its own. The customer's record gives {text}."
-            return f"{it} is {'billed' if billed else 'addressed'} to {text}."
+            headings = " ".join(column.name for column in columns)
+            is_billing = "billing" in words(headings) and not _TO.within(headings)
+            return f"{it} is {'billed' if is_billing else 'addressed'} to {text}."
     raise Lacking(f"The data has no address for {it}.")
 
 
@@ -145,8 +139,8 @@ def payment(order: Order, it: str) -> str:
     tenders: list[Column | str] = ["payment_method"]
     tenders += [column for column in _named(order, _TENDER) if words(column.name)[-1] in ("brand", "type")]
     method = spelled_out(next(filter(None, map(order.text, tenders)), ""))
-    marks = [mark for mark in order.marks if _OF_PAYMENT.search(mark)]
-    owing = [mark for mark in order.marks if _OWING.search(mark)]
+    marks = [s for s in order.statuses if _OF_PAYMENT.search(s)]
+    owing = [s for s in order.statuses if order.layout.head.slots.meaning("payments", s) in _UNPAID]
     if not (method or entries or marks or owing):
         raise Lacking(f"The data does not say how {it} was paid.")
     text = f"The payment method for {it} is {method}." if method else ""
@@ -180,7 +174,7 @@ ASPECTS: dict[str, Aspect] = {"date": placed} | {
 
 
 def card(order: Order, it: str) -> list[str]:
-    """Where it is, whose it is, what it cost and what is in it."""
+    """The order's summary: its buyer, status, items and total."""
     told: list[str] = []
     if buyer(order) and "@" not in buyer(order) and (order.text("customer") or buyer(order)) not in it:
         it = f"{it}, for {buyer(order)},"

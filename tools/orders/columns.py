@@ -1,7 +1,8 @@
-"""An order by its files' own columns: for programs, and for whatever has no role."""
+"""An order under its files' own column names, for JSON and for columns that have no role."""
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
 from data.money import is_money
@@ -21,15 +22,11 @@ def label(name: str) -> str:
     return " ".join(re.split(r"[\s_-]+", CASE_CHANGE.sub(" ", name).strip("_ "))).lower()
 
 
-def holds_money(order: Order, column: Column) -> bool:
-    return is_money(column) or any(order.roles.get(role) == column for role in _MONEY_ROLES.split())
-
-
 def worded(order: Order, column: Column, value: Cell) -> str:
     if column.kind in ("date", "timestamp") and value:
         return day(str(value))
     if is_number(value) and column.role == "measure":
-        if holds_money(order, column):
+        if is_money(column) or column in map(order.roles.get, _MONEY_ROLES.split()):
             return order.money(value)
         return percent(value) if column.percent else figure(value)
     if isinstance(value, str) and column.role == "category" and "_" in value:
@@ -42,29 +39,29 @@ def pairs(order: Order, row: Row, columns: Iterable[Column]) -> list[str]:
 
 
 def stored(table: Table) -> list[Column]:
-    """A field that only filters an id, to be counted, says nothing about one order."""
+    """The usable columns, without fields that only exist to count ids."""
     return [c for c in table.columns if not c.problem and not (c.sql and c.role == "id")]
 
 
+def order_columns(order: Order) -> list[Column]:
+    return [column for part in order.layout.parts for column in stored(part.table)]
+
+
 def own_columns(order: Order) -> list[Column]:
-    """Those that describe the order, and not one of its lines."""
+    """The columns that describe the whole order, and not one of its lines."""
     head = order.layout.head
     columns = [c for c in stored(head.table) if c not in (head.id, order.roles.get("product"))]
     if order.layout.lines is not head or head.table.key == head.id.name:
         return columns
-    return [
-        c
-        for c in columns
-        if c.once_per
-        or (
-            (c.role in ("date", "category", "flag") or c.personal or PERSON.within(c.name))
-            and not order.values(c)[1:]
-        )
-    ]
+
+    def may_be_shared(c: Column) -> bool:
+        return c.role in ("date", "category", "flag") or c.personal or PERSON.within(c.name)
+
+    return [c for c in columns if c.once_per or (may_be_shared(c) and not order.values(c)[1:])]
 
 
 def names(order: Order) -> dict[str, str]:
-    """Of what the order points at: its customer, its shipper."""
+    """The name of each thing that the order points at, such as its customer or its shipper."""
     head, found = order.layout.head, {}
     for name, path in head.paths.items():
         table = order.layout.schema.tables[name]
@@ -79,9 +76,7 @@ def day_gaps(order: Order) -> list[tuple[Column, str, Column]]:
     placed = order.roles.get("order_date")
     days = {c: when for c in own_columns(order) if c.role == "date" and not c.sql and (when := order.day(c))}
     others = [column for column in days if column != placed]
-    compared = [
-        (b, a) if PROMISED.within(a.name) else (a, b) for a, b in zip(others[1:], others, strict=False)
-    ]
+    compared = [(a, b) if PROMISED.within(b.name) else (b, a) for a, b in pairwise(others)]
     compared += [(column, placed) for column in others if placed and placed in days]
 
     def gap(length: int) -> str:
@@ -106,8 +101,9 @@ def as_json(order: Order) -> dict[str, Any]:
     layout, own, sales = order.layout, own_columns(order), order.roles.get("sales")
     stated = None if sales and sales.sql else order.total("order_total")
     source = order.roles["order_total"] if stated is not None else sales
+    related = [part for part in layout.related if order.rows[part]]
     totals = {
-        "line_count": len(order.rows[layout.lines.table.name]) if layout.lines else None,
+        "line_count": len(order.line_rows) if layout.lines else None,
         "total_units": order.total("quantity"),
         "total": order.goods if stated is None else stated,
     }
@@ -118,12 +114,8 @@ def as_json(order: Order) -> dict[str, Any]:
         "names": names(order),
         **{key: value for key, value in totals.items() if value is not None},
         "total_is": source and (source.about if source.derived else source.name),
-        "lines": records(order.rows[layout.lines.table.name] if layout.lines else [], line_columns(order)),
-        "related": {
-            part.table.name: records(rows, stored(part.table))
-            for part in layout.related
-            if (rows := order.rows[part.table.name])
-        },
+        "lines": records(order.line_rows, line_columns(order)),
+        "related": {p.table.name: records(order.rows[p], stored(p.table)) for p in related},
         "day_gaps": [f"{a.name} is {gap} {b.name}" for a, gap, b in day_gaps(order)],
         "clauses": {c.name: {"source": c.clause.source, "text": c.clause.text} for c in own if c.clause},
         "files": order.files,
@@ -133,4 +125,4 @@ def as_json(order: Order) -> dict[str, Any]:
 
 def rows_of(order: Order, part: Part) -> list[str]:
     columns = [c for c in stored(part.table) if c != part.id and not c.personal]
-    return [", ".join(pairs(order, row, columns)) for row in order.rows[part.table.name]]
+    return [", ".join(pairs(order, row, columns)) for row in order.rows[part]]

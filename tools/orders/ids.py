@@ -12,7 +12,7 @@ from data.vocabulary import id_stem
 MAX_IDS = 50
 MAX_ID_LENGTH = 80
 _SAMPLE = 300
-_TELLING_DIGITS = 4  # a shorter number is an order only where a word says so
+_MIN_BARE_LENGTH = 4  # a shorter id counts only after a word such as "order"
 
 # A whole token: not a piece of 1,234.50, 23:30 or an e-mail address.
 _TOKEN = re.compile(
@@ -54,40 +54,30 @@ def orders_of(schema: Schema) -> Orders:
 
 
 def matching_ids(shop: Shop, typed: str) -> list[str]:
-    """The ids closest to what was typed: itself; else with other marks or zeros; else with a prefix."""
+    """The stored ids that fit best: exactly, or else ignoring punctuation and zeros, or else a prefix too."""
     orders = orders_of(shop.schema)
     parts = re.findall(r"\d+|[^\W\d_]+", typed.strip().removesuffix(".0"))
     if not parts or len(typed) > MAX_ID_LENGTH:
         return []
-    if _is_spelled_as_stored(shop, orders, typed):
-        return [typed]
     marks = r"[^\pL\pN]*"
     loose = marks + marks.join(f"0*{int(part)}" if part.isdigit() else part for part in parts) + marks
     prefixed = r"\D*" + loose if parts[0].isdigit() else loose
     number = next((str(int(part)) for part in reversed(parts) if part.isdigit()), "")
-    with shop.cursor() as cursor:
-        rows = cursor.execute(
-            f"SELECT DISTINCT lower(trim(id, '#')) <> $bare, NOT regexp_full_match(id, $loose, 'i'), id "
-            f"FROM (SELECT {quote(orders.id)}::TEXT AS id FROM {quote(orders.table)}) "
-            f"WHERE contains(id, $number) AND regexp_full_match(id, $prefixed, 'i') ORDER BY ALL",
-            {
-                "bare": typed.strip().strip("#").lower(),
-                "loose": loose,
-                "prefixed": prefixed,
-                "number": number,
-            },
-        ).fetchall()
-    return [row[2] for row in rows if row[:2] == rows[0][:2]]
-
-
-def _is_spelled_as_stored(shop: Shop, orders: Orders, typed: str) -> bool:
-    """DuckDB skips most of a table for an equality, where a pattern has it read every id."""
-    column = quote(orders.id)
+    table, column = quote(orders.table), quote(orders.id)
     is_integer = shop.schema.tables[orders.table].column(orders.id).kind == "integer"
     narrowed = f"{column} = try_cast($typed AS BIGINT) AND " if is_integer else ""
     with shop.cursor() as cursor:
-        query = f"SELECT 1 FROM {quote(orders.table)} WHERE {narrowed}{column}::TEXT = $typed LIMIT 1"
-        return bool(cursor.execute(query, {"typed": typed}).fetchall())
+        # DuckDB skips most of a table for an equality, but reads every id for a pattern.
+        exact = f"SELECT 1 FROM {table} WHERE {narrowed}{column}::TEXT = $typed LIMIT 1"
+        if cursor.execute(exact, {"typed": typed}).fetchall():
+            return [typed]
+        rows = cursor.execute(
+            f"SELECT DISTINCT lower(trim(id, '#')) <> ?, NOT regexp_full_match(id, ?, 'i'), id "
+            f"FROM (SELECT {column}::TEXT AS id FROM {table}) "
+            f"WHERE contains(id, ?) AND regexp_full_match(id, ?, 'i') ORDER BY ALL",
+            [typed.strip().strip("#").lower(), loose, number, prefixed],
+        ).fetchall()
+    return [row[2] for row in rows if row[:2] == rows[0][:2]]
 
 
 @one_version()
@@ -95,7 +85,7 @@ def order_ids_in(shop: Shop, text: str) -> list[Mention]:
     """The orders that a text names, in order and once each, whether or not they exist."""
     if not shop.schema.orders:
         return []
-    reader = _Reader(shop)
+    reader = _IdReader(shop)
     mentions: dict[str, Mention] = {}
     list_end = None
     for token in _TOKEN.finditer(text):
@@ -109,12 +99,12 @@ def order_ids_in(shop: Shop, text: str) -> list[Mention]:
 
 
 def _shape(value: str) -> str:
-    """O001203 and o000007 are both "o999999". A plain number keeps its first digit, as a series does."""
+    """The id with each digit as 9. A plain number keeps its first digit, which marks its series."""
     value = value.lower().lstrip("#")
     return value[0] + "9" * len(value[1:]) if value.isdigit() else re.sub(r"\d", "9", value)
 
 
-class _Reader:
+class _IdReader:
     def __init__(self, shop: Shop) -> None:
         self._shop = shop
         schema = shop.schema
@@ -148,13 +138,13 @@ class _Reader:
         plural = before != singular(before)
         if marked or (named and not (plural and _YEAR.fullmatch(bare))):
             return self._existing(typed) or Mention(typed, None)
-        if not in_list and (len(bare) < _TELLING_DIGITS or _YEAR.fullmatch(bare)):
+        if not in_list and (len(bare) < _MIN_BARE_LENGTH or _YEAR.fullmatch(bare)):
             return None
         return self._existing(typed) or (Mention(typed, None) if self._has_order_shape(typed) else None)
 
     def _code(self, typed: str, named: bool) -> Mention | None:
-        """A token that is more than digits."""
-        if len(typed) < _TELLING_DIGITS and not named:
+        """Reads a token that has letters or punctuation as well as digits."""
+        if len(typed) < _MIN_BARE_LENGTH and not named:
             return None
         if mention := self._existing(typed):
             return mention

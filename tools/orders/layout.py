@@ -9,34 +9,27 @@ from data.catalogue.layouts import layout_of as slots_of
 from data.names import quote, words
 from data.schema import Column, Join, Schema, Table
 from data.shop import Shop
-from tools.analysis.query import reference
 from tools.orders.ids import orders_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Part:
     """A table that holds rows of an order, with the tables that those rows point at."""
 
     table: Table
     id: Column  # holds the order's id
-    paths: dict[str, tuple[Join, ...]]
+    paths: dict[str, tuple[Join, ...]]  # the joins that lead to each table
     columns: list[Column]
     slots: Slots
 
-    def value(self, column: Column) -> str:
-        if column.where:
-            return f"CASE WHEN {column.where} THEN {column.sql} END"
-        return column.sql or reference(column)
-
-    def source(self, columns: Iterable[Column]) -> str:
-        """The table, joined to those that hold the columns."""
+    def joins(self, columns: Iterable[Column]) -> str:
+        """The SQL that joins the tables which hold these columns."""
         path = dict.fromkeys(join for column in (*columns, self.id) for join in self.paths[column.table])
-        joins = (
-            f"LEFT JOIN {quote(j.one)} ON {quote(j.many)}.{quote(j.many_column)} = "
+        return "".join(
+            f" LEFT JOIN {quote(j.one)} ON {quote(j.many)}.{quote(j.many_column)} = "
             f"{quote(j.one)}.{quote(j.one_column)}"
             for j in path
         )
-        return " ".join([quote(self.table.name), *joins])
 
 
 @dataclass(frozen=True)
@@ -52,13 +45,9 @@ class Layout:
         return [self.head, *own, *self.related]
 
     def distance(self, column: Column) -> int | None:
-        """In joins from the order. None where no row of the column's table belongs to one order."""
-        steps = (
-            len(part.paths[column.table]) + (part is not self.head)
-            for part in self.parts
-            if column.table in part.paths
-        )
-        return min(steps, default=None)
+        """The number of joins from the order to the column, or None if it cannot be reached."""
+        reaching = (part for part in self.parts if column.table in part.paths)
+        return min((len(p.paths[column.table]) + (p is not self.head) for p in reaching), default=None)
 
 
 def layout_of(shop: Shop) -> Layout:
@@ -70,9 +59,7 @@ def _layout(shop: Shop, _version: int) -> Layout:
     schema = shop.schema
     orders, roles = orders_of(schema), schema.catalogue.roles
     order_id = schema.tables[orders.table].column(orders.id)
-    parts = {
-        name: part for name, table in schema.own_tables.items() if (part := _part(schema, table, order_id))
-    }
+    parts = {t.name: part for t in schema.own_tables.values() if (part := _part(schema, t, order_id))}
     head = parts.pop(orders.table)
     holders = [roles[role].table for role in ("quantity", "sales") if role in roles]
     holders += [name for name, export in schema.catalogue.exports.items() if export.kind == "lines"]
@@ -92,25 +79,19 @@ def _part(schema: Schema, table: Table, order_id: Column) -> Part | None:
                 paths[join.one] = (*paths[name], join)
                 pending.append(join.one)
     slots = slots_of(table)
-    if path := paths.get(order_id.table):
-        last = path[-1]
-        held = (
-            schema.tables[last.many].column(last.many_column)
-            if last.one_column == order_id.name
-            else order_id
-        )
-    elif found := order_id if path == () else _unjoined_id(slots, order_id):
-        held = found
-    else:
-        return None
+    held: Column | None = order_id
+    if order_id.table not in paths:
+        held = _unjoined_id(slots, order_id)
+    elif (path := paths[order_id.table]) and path[-1].one_column == order_id.name:
+        held = schema.tables[path[-1].many].column(path[-1].many_column)
     tables = [schema.tables[name] for name in paths]
     columns = [c for above in tables for c in (*above.columns, *above.derived) if not c.problem]
-    return Part(table, held, paths, columns, slots)
+    return Part(table, held, paths, columns, slots) if held else None
 
 
 def _unjoined_id(slots: Slots, order_id: Column) -> Column | None:
-    """No join can point at a file that repeats each order on its lines, yet its returns name their order."""
-    if slots.kind == "other" and slots.get("vendor"):  # what the shop bought
+    """The order id in a table with no join to the orders, as when the orders file has a row per line."""
+    if slots.kind == "other" and slots.get("vendor"):  # a purchase order
         return None
     named = (c for c in slots.slots.get("order", ()) if slots.platform or "order" in words(c.name))
     alike = (c for c in slots.table.columns if c.name == order_id.name and len(words(c.name)) > 1)

@@ -6,7 +6,7 @@ from data.names import singular, words
 from data.schema import Column
 from tools.formats import listed
 from tools.orders.aspects import items
-from tools.orders.columns import day_gaps, label, names, own_columns, pairs, rows_of, stored, worded
+from tools.orders.columns import day_gaps, label, names, order_columns, own_columns, pairs, rows_of, worded
 from tools.orders.record import Lacking, Order, shortened
 
 _IN_FULL = {"dt": "date", "amt": "amount", "qty": "quantity", "pd": "paid", "ref": "reference"}
@@ -21,15 +21,12 @@ def of_column(order: Order, it: str, column: Column, name: str = "") -> str:
     if not found:
         raise Lacking(f"The data has no {name} for {it}.")
     rows = order.rows_with(column)
-    by_line = layout.lines and rows is order.rows[layout.lines.table.name] and not column.once_per
+    by_line = rows is order.line_rows and not column.once_per
     if column.derived and column.role == "measure":
         found = [order.total(column)]
     elif by_line and order.has_products and (found[1:] or (rows[1:] and column.role == "measure")):
-        each = [
-            f"{worded(order, column, i.row[column])} for {i.name}"
-            for i in order.items
-            if i.row[column] is not None
-        ]
+        filled = (item for item in order.items if item.row[column] is not None)
+        each = [f"{worded(order, column, item.row[column])} for {item.name}" for item in filled]
         return f"On {it}, the {name} is {shortened(each)}."
     if column.kind == "boolean" and not found[1:]:
         if re.match(r"is |\w+ed\b|still |\w+ble\b|late", name):
@@ -45,20 +42,18 @@ def of_column(order: Order, it: str, column: Column, name: str = "") -> str:
 
 
 def of_table(order: Order, it: str, table: str) -> str:
-    noun = " ".join(words(order.layout.schema.tables[table].title))
+    found = order.layout.schema.tables[table]
+    noun, parts = " ".join(words(found.title)), [p for p in order.layout.related if p.table.name == table]
     if name := names(order).get(noun):
         return f"The {noun} for {it} is {name}."
-    above = order.layout.schema.tables[table]
-    if above.label and all(part.table.name != table for part in order.layout.related):
-        return of_column(order, it, above.column(above.label[0]), noun)
-    rows = [
-        text for part in order.layout.related if part.table.name == table for text in rows_of(order, part)
-    ]
+    if found.label and not parts:
+        return of_column(order, it, found.column(found.label[0]), noun)
+    rows = rows_of(order, parts[0]) if parts else []
     return f"The {noun} for {it}: {'; '.join(rows[:6])}." if rows else f"No {noun} is recorded for {it}."
 
 
 def of_words(order: Order, it: str, said: str) -> str:
-    """Words that name no column may be a value: "was it gold or silver"."""
+    """Looks for the words among the order's values, to answer a question like "was it gold or silver"."""
     options = [set(found) for part in re.split(r",|/| or ", said) if (found := words(part))]
 
     def is_named(text: object) -> bool:
@@ -66,9 +61,7 @@ def of_words(order: Order, it: str, said: str) -> str:
 
     if any(is_named(item.name) for item in order.items):
         return items(order, it, said)
-    texts = (
-        c for part in order.layout.parts for c in stored(part.table) if c.kind == "text" and not c.personal
-    )
+    texts = (c for c in order_columns(order) if c.kind == "text" and not c.personal)
     if column := next((c for c in texts if any(map(is_named, order.values(c)))), None):
         return of_column(order, it, column)
     raise Lacking(f"The data on {it} has nothing called “{said}”.")
@@ -82,5 +75,5 @@ def details(order: Order) -> list[str]:
     facts += pairs(order, order.head, columns)
     facts += [f"{label(a.name)} is {gap} {label(b.name)}" for a, gap, b in day_gaps(order)]
     lines = [f"Details: {'; '.join(facts)}."] if facts else []
-    related = (part.table.name for part in order.layout.related if order.rows[part.table.name])
+    related = (part.table.name for part in order.layout.related if order.rows[part])
     return [*lines, *(of_table(order, "it", table) for table in related)]

@@ -5,7 +5,7 @@ from datetime import date
 
 from tools.formats import day, figure, listed, spaced
 from tools.orders.columns import PROMISED, day_gaps, label
-from tools.orders.record import Item, Lacking, Order, in_a_row, spelled_out
+from tools.orders.record import Lacking, Order, in_a_row, spelled_out
 
 
 def on(when: date | None) -> str:
@@ -13,15 +13,15 @@ def on(when: date | None) -> str:
 
 
 def stage(order: Order) -> str:
-    """What last happened to it, to follow its name: "was shipped on 2 June 2026"."""
-    marks, shipped = order.marks, order.day("shipped_date")
+    """What last happened to the order, as a predicate such as "was shipped on 2 June 2026"."""
+    statuses, shipped = order.statuses, order.day("shipped_date")
     match order.stage:
         case "cancelled":
-            own = (mark for mark, means in marks.items() if means == "cancelled" and "cancel" not in mark)
+            own = (s for s, meaning in statuses.items() if meaning == "cancelled" and "cancel" not in s)
             when = order.day(order.layout.head.slots.get("cancelled"))
-            return f"was cancelled{on(when)}" + "".join(f" (marked as {mark})" for mark in own)
+            return f"was cancelled{on(when)}" + "".join(f" (marked as {s})" for s in own)
         case "unsold":
-            return f"did not go through (marked as {listed(list(marks))})"
+            return f"did not go through (marked as {listed(list(statuses))})"
         case "delivered":
             return f"was delivered{on(order.day('delivered_date'))}"
         case "shipped":
@@ -30,7 +30,7 @@ def stage(order: Order) -> str:
             return "has shipped only in part"
         case "unshipped":
             return "has not shipped yet"
-    return f"is marked as {listed(list(marks))}" if marks else ""
+    return f"is marked as {listed(list(statuses))}" if statuses else ""
 
 
 def progress(order: Order, it: str) -> str:
@@ -47,12 +47,10 @@ def progress(order: Order, it: str) -> str:
 def money_back(order: Order, it: str) -> str:
     amount, column = order.total("refund"), order.roles.get("refund")
     if not amount:
-        marks = [mark for mark, meaning in order.marks.items() if meaning.endswith("refunded")]
-        return f"{it} is marked as {marks[0]}, with no amount recorded." if marks else ""
+        statuses = [s for s, meaning in order.statuses.items() if meaning.endswith("refunded")]
+        return f"{it} is marked as {statuses[0]}, with no amount recorded." if statuses else ""
     when = on(order.day("refund_date"))
-    if (
-        column and "marked as refunded" in column.about and "," not in column.about
-    ):  # no file states the amount
+    if column and "marked as refunded" in column.about and "," not in column.about:  # no amount is stated
         return f"{it} was refunded{when}; its value was {order.money(amount)}."
     if order.paid and amount < order.paid - 0.005:
         return f"{it} was partly refunded{when}: {order.money(amount)} of {order.money(order.paid)}."
@@ -60,12 +58,9 @@ def money_back(order: Order, it: str) -> str:
 
 
 def came_back(order: Order, it: str) -> str:
-    def cell(item: Item, role: str) -> str:
-        return str(item.row.get(order.roles[role]) or "") if role in order.roles else ""
-
-    told = []
+    told, roles = [], ("return_date", "return_reason", "return_note")
     for item in order.returned:
-        when, reason, note = (cell(item, role) for role in ("return_date", "return_reason", "return_note"))
+        when, reason, note = (str(order.cell(item.row, role) or "") for role in roles)
         why = ", ".join(filter(None, [spelled_out(reason), note and f"“{note}”"]))
         told.append(str(item) + (f" on {day(when)}" if when else "") + (f" ({why})" if why else ""))
     return f"{it} had a return: {in_a_row(told)}." if told else ""
@@ -74,26 +69,20 @@ def came_back(order: Order, it: str) -> str:
 def status(order: Order, it: str) -> str:
     text = progress(order, it)
     implied = ("cancelled", "refunded", "part_refunded")
-    marks = [
-        mark
-        for mark, meaning in order.marks.items()
-        if meaning not in implied and mark not in text and not mark.endswith(("fulfilled", "shipped"))
-    ]
+    others = (s for s, meaning in order.statuses.items() if meaning not in implied)
+    statuses = [s for s in others if s not in text and not s.endswith(("fulfilled", "shipped"))]
     money = money_back(order, "It" if text else it)
     if not (text or money):
         raise Lacking(f"The data has no status or dates for {it}.")
-    return spaced(text, f"It is marked as {listed(marks)}." if marks else "", came_back(order, "It"), money)
+    marked = f"It is marked as {listed(statuses)}." if statuses else ""
+    return spaced(text, marked, came_back(order, "It"), money)
 
 
 def refund(order: Order, it: str) -> str:
     returned = came_back(order, it)
     if money := money_back(order, it):
-        reasons = (
-            []
-            if "return_reason" in order.roles
-            else [part.slots.get("return_reason") for part in order.layout.parts]
-        )
-        why = (f"The reason given is “{order.text(column)}”." for column in reasons if order.values(column))
+        reasons = (order.text(part.slots.get("return_reason")) for part in order.layout.parts)
+        why = (f"The reason given is “{r}”." for r in reasons if r and "return_reason" not in order.roles)
         return spaced(money, *why, came_back(order, "It"))
     if "refund" in order.roles:
         return spaced(returned, f"No refund is recorded for {'it' if returned else it}.")
@@ -111,23 +100,18 @@ def placed(order: Order, it: str) -> str:
 
 
 def _promise(order: Order, role: str) -> str:
-    gaps = (
-        f", {gap} its {label(b.name)}"
-        for a, gap, b in day_gaps(order)
-        if a == order.roles[role] and PROMISED.within(b.name)
-    )
-    return next(gaps, "")
+    """How a date compares with the promised one, as in "2 days before its required date"."""
+    gaps = [(gap, b) for a, gap, b in day_gaps(order) if a == order.roles[role] and PROMISED.within(b.name)]
+    return next((f"{gap} its {label(promised.name)}" for gap, promised in gaps), "")
 
 
 def shipped(order: Order, it: str) -> str:
-    if order.stage in ("shipped", "delivered") and (when := order.day("shipped_date")):
-        start = order.day("order_date")
-        wait = (
-            f", {figure((when - start).days, 'days')} after it was placed" if start and when > start else ""
-        )
-        promise = _promise(order, "shipped_date")
-        return f"{it} was shipped{on(when)}{wait}{promise.replace(',', ' and', bool(wait))}."
-    if not (order.stage or order.marks):
+    if order.has_left and (when := order.day("shipped_date")):
+        days = (when - (order.day("order_date") or when)).days
+        wait = f"{figure(days, 'days')} after it was placed" if days > 0 else ""
+        timing = " and ".join(filter(None, [wait, _promise(order, "shipped_date")]))
+        return f"{it} was shipped{on(when)}{timing and f', {timing}'}."
+    if not (order.stage or order.statuses):
         raise Lacking(f"The data does not say whether or when {it} shipped.")
     undated = order.stage in ("shipped", "delivered", "")
     return spaced(progress(order, it), "The data does not give the day that it left." if undated else "")
@@ -136,11 +120,11 @@ def shipped(order: Order, it: str) -> str:
 def delivered(order: Order, it: str) -> str:
     when = order.day("delivered_date")
     if when and order.stage == "delivered":
-        return f"{it} was delivered{on(when)}{_promise(order, 'delivered_date')}."
+        timing = _promise(order, "delivered_date")
+        return f"{it} was delivered{on(when)}{timing and f', {timing}'}."
     if order.stage in ("cancelled", "unsold", "unshipped"):
         return progress(order, it)
     if order.stage == "delivered" or "delivered_date" in order.roles:
-        return spaced(
-            progress(order, it), f"It is due{on(when)}." if when else "No delivery date is recorded."
-        )
+        due = f"It is due{on(when)}." if when else "No delivery date is recorded."
+        return spaced(progress(order, it), due)
     raise Lacking(spaced(f"The data has no delivery date for {it}.", progress(order, "It")))

@@ -12,9 +12,9 @@ from tools.rules.book import rules_of
 from tools.rules.concerns import concerns_in
 from tools.rules.extract import limits_in
 from tools.rules.fit import alternatives
-from tools.rules.quantities import LENGTH, length_of, marked
+from tools.rules.quantities import LENGTH, length_of, masked
 from tools.rules.rule import FAULTY, Length, Rule, Topic
-from tools.rules.windows import LONGEST_WAIT
+from tools.rules.windows import LONG_TRANSIT
 from tools.rules.wording import says
 
 LONGEST_SEASON = 120  # days that a holiday window may add up to
@@ -24,9 +24,9 @@ _ANY_DAY = date(2001, 1, 1)
 def by_its_age(shop: Shop, library: Library, said: str) -> list[Evidence]:
     """The verdict and its clause. Nothing, unless every rule that could apply gives the same answer."""
     ages, concerns = [length_of(found) for found in LENGTH.finditer(said)], concerns_in(said)
-    if len(ages) != 1 or not says("an age", marked(said)) or "refund chase" in concerns:
+    if len(ages) != 1 or not says("an age", masked(said)) or "refund chase" in concerns:
         return []
-    if shop.schema.orders and any(mention.id for mention in order_ids_in(shop, said)):  # its own dates decide
+    if any(mention.id for mention in order_ids_in(shop, said)):  # the order's own dates decide
         return []
     is_warranty = "fault" in concerns or says("about warranty", said)
     if not (is_warranty or "sending back" in concerns):
@@ -45,29 +45,18 @@ def by_its_age(shop: Shop, library: Library, said: str) -> list[Evidence]:
     usual = [rule for rule in windows if not rule.scopes] or windows
     rule = (min if is_within else max)(usual, key=lambda rule: _days(rule.length))
     limit = f"{'warranty' if is_warranty else 'return window'} ({rule.span})"
-    place = "still within" if is_within else "past"
-    opening = "Good news: at" if is_within else "I'm sorry, but at"
+    place, opening = ("still within", "Good news:") if is_within else ("past", "I'm sorry, but")
+    text = f"At {ages[0]}, it is {place} the {limit}. That goes by the message, not by an order."
+    letter = f"{opening} at {ages[0]}, it is {place} our {limit}."
     exceptions = [rule for rule in rules if rule.kind == "exclusion" and is_within][:1]
-    return [
-        Evidence(
-            kind="value",
-            source=rule.source,
-            text=f"At {ages[0]}, it is {place} the {limit}. That goes by the message, not by an order.",
-            for_customer=f"{opening} {ages[0]}, it is {place} our {limit}.",
-        ),
-        Evidence(kind="passage", source=rule.source, text=rule.clause),
-        *(Evidence(kind="passage", source=each.source, text=each.clause) for each in exceptions),
-    ]
+    clauses = (Evidence(kind="passage", source=each.source, text=each.clause) for each in (rule, *exceptions))
+    return [Evidence(kind="value", source=rule.source, text=text, for_customer=letter), *clauses]
 
 
-def _possible(rules: Sequence[Rule], heard: set[str]) -> list[Rule]:
-    """Those for what the message names or, if it names nothing, every window."""
+def _possible(rules: Sequence[Rule], said: set[str]) -> list[Rule]:
+    """The rules for what the message names or, if it names nothing, every window."""
     limits = [rule for rule in rules if rule.kind in ("window", "exclusion") and FAULTY not in rule.scopes]
-    named = [
-        rule
-        for rule in limits
-        if any(each <= heard for scope in (*rule.scopes, rule.part) for each in alternatives(scope))
-    ]
+    named = [r for r in limits if any(a <= said for s in (*r.scopes, r.part) for a in alternatives(s))]
     windows = [rule for rule in limits if rule.kind == "window" or not rule.scopes]
     is_general = any(not (rule.scopes or rule.manual or rule.is_conditional) for rule in windows)
     longer = [rule for rule in windows if rule.season or says("people", *rule.scopes)]
@@ -79,9 +68,9 @@ def _days(length: Length | None) -> int:
 
 
 def _is_within(age: Length, rule: Rule) -> bool | None:
-    """None where it is close: "a month ago" is no exact day, and the parcel took time to come."""
+    """None if it is too close to call: "a month ago" is no exact day, and delivery takes time."""
     if not rule.length:
         return None
     old, limit = _days(age), _days(rule.length)
     slack = _days(Length(1, age.unit)) / 2
-    return True if old + slack <= limit else False if old - slack > limit + LONGEST_WAIT / 2 else None
+    return True if old + slack <= limit else False if old - slack > limit + LONG_TRANSIT / 2 else None

@@ -12,16 +12,17 @@ from data.storage import disk_errors, write_atomically
 from index.library import Library
 from tools.rules.extract import rules_in
 from tools.rules.quantities import LENGTH, length_of
-from tools.rules.rule import FAULTY, STARTS, Length, Rule
-from tools.rules.scopes import telling
+from tools.rules.rule import FAULTY, STARTS, Rule
+from tools.rules.scopes import key_words
 from tools.rules.wording import says
 
 _FILE = "rules.json"
+_FEE = re.compile(r"(\d\d?(?:\.\d+)?) ?%|[$£€]?(\d{1,6}(?:\.\d\d?)?)")
 _writing = threading.Lock()
 
 
 def rules_of(shop: Shop, library: Library) -> list[Rule]:
-    """Those that are switched off too."""
+    """Every rule, including those that are switched off."""
     corrections = _corrections(shop)
     found = (rule for passage in library.passages() for rule in rules_in(passage))
     once = {(rule.id, rule.headings[-1:], rule.scopes): rule for rule in found}
@@ -45,8 +46,8 @@ def _start_beside(rule: Rule, rules: list[Rule]) -> str:
 
 
 def _widened(rule: Rule, rules: list[Rule]) -> Rule:
-    """ "Devices may be returned within 15 days" is the usual window, where no other is."""
-    if rule.kind != "window" or not (named := [word for scope in rule.scopes for word in telling(scope)]):
+    """Makes a window for a broad word such as "devices" the usual one, if the shop states no other."""
+    if rule.kind != "window" or not (named := [word for scope in rule.scopes for word in key_words(scope)]):
         return rule
     others = [r for r in rules if (r.topic, r.kind) == (rule.topic, "window") and r != rule]
     rivals = [r for r in others if FAULTY not in r.scopes]
@@ -56,19 +57,9 @@ def _widened(rule: Rule, rules: list[Rule]) -> Rule:
 
 
 def listing(shop: Shop, library: Library) -> list[dict[str, Any]]:
-    return [
-        {
-            "id": r.id,
-            "rule": str(r),
-            "kind": r.kind,
-            "source": r.source,
-            "clause": r.clause,
-            "corrected": r.corrected,
-            "off": r.off,
-        }
-        for r in rules_of(shop, library)
-        if r.kind != "aside"
-    ]
+    keys = ("kind", "source", "clause", "corrected", "off")
+    rules = (rule for rule in rules_of(shop, library) if rule.kind != "aside")
+    return [{"id": rule.id, "rule": str(rule)} | {key: getattr(rule, key) for key in keys} for rule in rules]
 
 
 def listed_lines(rules: list[dict[str, Any]]) -> list[str]:
@@ -85,11 +76,10 @@ def correct(
     """Changes: `off`, `length` ("45 days"), `start`, `scope` (empty for all), `fee` ("10%", "6.50")."""
     rule = next((rule for rule in rules_of(shop, library) if rule.id == rule_id), None)
     if rule is None:
-        raise ShopError(
-            f"There is no rule {rule_id}. Its clause may have changed: `storedesk rules` lists them."
-        )
+        hint = "Its clause may have changed: `storedesk rules` lists them."
+        raise ShopError(f"There is no rule {rule_id}. {hint}")
     given = {key: value for key, value in changes.items() if value is not None}
-    _corrected(rule, given)
+    _corrected(rule, given)  # refuses a bad change before anything is stored
     with _writing, disk_errors(shop.state):
         kept = _corrections(shop)
         kept[rule_id] = ({} if reset else kept.get(rule_id, {})) | given
@@ -112,27 +102,22 @@ def _corrected(rule: Rule, changes: dict[str, Any]) -> Rule:
         if key == "off":
             rule = replace(rule, off=bool(value))
             continue
+        text = str(value).strip()
         if key == "length" and rule.kind != "fee":
-            rule = replace(rule, kind="window", length=_length(str(value)), until=None)
+            if not (found := LENGTH.fullmatch(text)):
+                raise ShopError("Write the length as 45 days, 10 business days, 18 months or lifetime.")
+            rule = replace(rule, kind="window", length=length_of(found), until=None)
         elif key == "start" and rule.kind == "window":
             if value not in STARTS:
                 raise ShopError(f"A window runs from one of: {', '.join(STARTS)}.")
             rule = replace(rule, start=value)
         elif key == "scope":
-            rule = replace(rule, scopes=(str(value).strip(),) if str(value).strip() else (), headings=())
+            rule = replace(rule, scopes=(text,) if text else (), headings=())
         elif key == "fee" and rule.kind == "fee":
-            if not (
-                found := re.fullmatch(r"(\d\d?(?:\.\d+)?) ?%|[$£€]?(\d{1,6}(?:\.\d\d?)?)", str(value).strip())
-            ):
+            if not (found := _FEE.fullmatch(text)):
                 raise ShopError("Write the fee as 10% or 6.50.")
             rule = replace(rule, percent=float(found[1] or 0), amount=float(found[2] or 0))
         else:
             raise ShopError(f"Rule {rule.id} ({rule}) has no {key} to correct.")
         rule = replace(rule, corrected=True, is_conditional=False)
     return rule
-
-
-def _length(text: str) -> Length:
-    if not (found := LENGTH.fullmatch(text.strip())):
-        raise ShopError("Write the length as 45 days, 10 business days, 18 months or lifetime.")
-    return length_of(found)

@@ -1,41 +1,56 @@
-"""One order before the rules, and a verdict worded twice: for staff, and for the customer."""
+"""An order with the rules and the message that bear on it, and the verdict that is reached."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from data.names import words
 from data.shop import Shop
-from tools.formats import capitalised, listed
+from index.library import Library
+from tools.formats import capitalised, listed, spaced
 from tools.orders.progress import money_back, progress, stage
 from tools.orders.record import Item, Order, in_a_row
+from tools.rules.book import rules_of
 from tools.rules.concerns import concerns_in
-from tools.rules.fit import Fit, Matcher, head_of
+from tools.rules.fit import Fit, Matcher, noun_of
 from tools.rules.rule import HOLIDAY, Rule, Topic
 from tools.rules.wording import says
 
 MOST_OTHERS, MOST_TERMS, MOST_QUOTED, MOST_NAMED = 3, 3, 3, 4
+ORDER = "<order>"  # in a verdict's sentences, until they are worded for staff or for the customer
+SORRY = "I'm sorry, but "
+PROBLEMS = ("fault", "wrong item")
 
 
 @dataclass
 class Verdict:
     answer: str = ""  # Yes, No, Probably, Probably not, It depends, Not yet, Only in part; empty with no rule
-    told: list[str] = field(default_factory=list)
+    for_staff: list[str] = field(default_factory=list)
     for_customer: list[str] = field(default_factory=list)
     rules: list[Rule] = field(default_factory=list)
-    terms: list[Rule] = field(default_factory=list)  # which the customer should read too
+    terms: list[Rule] = field(default_factory=list)  # the clauses that the customer should read too
     allowed: list[Item] = field(default_factory=list)
 
     @property
-    def text(self) -> str:
-        first, *rest = self.told
-        if self.answer in ("Yes", "No"):
-            return " ".join([f"{self.answer}, {first}", *map(capitalised, rest)])
-        return " ".join([*[f"{self.answer}."] * bool(self.answer), *map(capitalised, self.told)])
+    def refuses(self) -> bool:
+        return self.answer in ("No", "Probably not")
 
-    def add(self, told: str, for_customer: str | None = None, *rules: Rule) -> "Verdict":
-        """With None, the customer is told the same."""
-        self.told += filter(None, [told])
-        self.for_customer += filter(None, [told if for_customer is None else for_customer])
+    def worded(self, for_staff: str, for_customer: str) -> tuple[str, str]:
+        """Both texts, given what each reader calls the order."""
+        first, *rest = (text.replace(ORDER, for_staff) for text in self.for_staff)
+        is_flat = self.answer in ("Yes", "No")
+        opening = [f"{self.answer}, {first}"] if is_flat else [self.answer and f"{self.answer}.", first]
+        letter = (text.replace(ORDER, for_customer) for text in self.for_customer)
+        return spaced(*map(capitalised, [*opening, *rest])), spaced(*map(capitalised, letter))
+
+    def add(self, text: str, *rules: Rule, customer: str | None = None) -> "Verdict":
+        """Adds a sentence for both readers, unless the customer is given another."""
+        self.for_customer += filter(None, [text if customer is None else customer])
+        return self.note(text, *rules)
+
+    def note(self, text: str, *rules: Rule) -> "Verdict":
+        """Adds a sentence for staff alone."""
+        self.for_staff += filter(None, [text])
         self.rules += rules
         return self
 
@@ -43,45 +58,51 @@ class Verdict:
         self.answer = {"Yes": "Probably", "No": "Probably not"}.get(self.answer, self.answer)
         return self
 
+    def leave_open(self) -> "Verdict":
+        self.answer, self.for_customer = "It depends", []
+        return self
+
     def unless(self, scopes: Sequence[str]) -> "Verdict":
-        """Puts what would rule it out in the first sentence, before the reason."""
-        had = {scope: found[1] for scope in scopes if (found := says("things that have", scope))}
-        had |= {scope: found[1] for scope in scopes if (found := says("things that have been", scope))}
-        tests = [f"it has {what}".replace(" their ", " its ") for what in had.values()]
-        if rest := [scope for scope in scopes if scope not in had]:
+        """Names the exceptions in the first sentence, before its reason."""
+        found = {s: says("things that have been", s) or says("things that have", s) for s in scopes}
+        tests = [f"it has {match[1]}".replace(" their ", " its ") for match in found.values() if match]
+        if rest := [scope for scope, match in found.items() if not match]:
             tests.append(f"the exception for {in_a_row(rest)} applies")
-        ruling, *reason = self.told[0].removesuffix(".").rsplit(": ", 1)
-        ruling += f", {'or' if ', unless ' in ruling else 'unless'} {' or '.join(tests)}"
-        self.told[0] = ": ".join([ruling, *reason]) + "."
+        ruling, *reason = self.for_staff[0].removesuffix(".").rsplit(": ", 1)
+        if tests := [test for test in tests if test not in ruling]:
+            ruling += f", {'or' if ', unless ' in ruling else 'unless'} {' or '.join(tests)}"
+        self.for_staff[0] = ": ".join([ruling, *reason]) + "."
         return self
 
     def extend(self, other: "Verdict") -> "Verdict":
-        for name in ("told", "for_customer", "rules", "terms", "allowed"):
-            getattr(self, name).extend(
-                each for each in getattr(other, name) if name == "allowed" or each not in getattr(self, name)
-            )
+        for name in ("for_staff", "for_customer", "rules", "terms"):
+            own = getattr(self, name)
+            own.extend(each for each in getattr(other, name) if each not in own)
+        self.allowed += other.allowed
         return self
 
 
 class Case:
-    """`it` is what to call the order. Where `said` names some of its items, the verdict is on those."""
+    """`said` is the message, and `is_a_claim` is set when it asks for a verdict."""
 
-    def __init__(self, shop: Shop, order: Order, rules: Sequence[Rule], it: str, said: str = "") -> None:
-        self.order, self.it, self.yours = order, it, f"your order {order.id}"
-        self.rules, self.today = [rule for rule in rules if not rule.off], shop.schema.today
-        heard = frozenset(words(said))
-        self.said, self.matcher = said, Matcher(shop, order, heard)
-        self.everything = order.items if order.has_products else [Item("", None, order.goods, order.head)]
-        named = [
-            i
-            for i in self.everything
-            if head_of(i.name) in heard or len(heard & {w for w in words(i.name) if len(w) > 3}) > 1
-        ]
-        self.items = named or self.everything
+    def __init__(self, shop: Shop, library: Library, order: Order, said: str, is_a_claim: bool) -> None:
+        self.shop, self.library, self.order, self.said = shop, library, order, said
+        self.concerns = concerns_in(said, is_a_claim)
+        self.concern = next(iter(self.concerns), "")
+        self.reports_a_problem = self.concern in PROBLEMS
+        self.is_letter = bool(says("a customer speaks", said))
+        self.matcher = Matcher(shop, order, frozenset(words(said)))
+        self.all_items = order.items if order.has_products else [Item("", None, order.goods, order.head)]
+        # A verdict is on the items that the message names, or else on all of them.
+        self.items = [item for item in self.all_items if self._is_named(item.name)] or self.all_items
 
-    @property
-    def is_broken(self) -> bool:
-        return "fault" in concerns_in(self.said, is_a_claim=True)
+    def _is_named(self, name: str) -> bool:
+        said = self.matcher.message_words
+        return noun_of(name) in said or len({word for word in words(name) if len(word) > 3} & said) > 1
+
+    @cached_property
+    def rules(self) -> list[Rule]:
+        return [rule for rule in rules_of(self.shop, self.library) if not rule.off]
 
     def of(self, topic: Topic, *kinds: str) -> list[Rule]:
         return [rule for rule in self.rules if rule.topic == topic and rule.kind in kinds]
@@ -96,42 +117,34 @@ class Case:
         """Whether a clause may be about the items, and names no other product instead."""
         return any(self.matcher.fit(rule, item) and self.matcher.names(rule, item) for item in self.items)
 
-    def called(self, items: Sequence[Item]) -> tuple[str, str]:
-        if len(items) == len(self.everything):
-            return self.it, self.yours
+    def name(self, items: Sequence[Item]) -> str:
+        """What to call these items: the order itself, if they are all of it."""
+        if len(items) == len(self.all_items):
+            return ORDER
         names = list(dict.fromkeys(item.name for item in items))
         more = [f"{len(names) - MOST_NAMED} more"] * (len(names) > MOST_NAMED)
-        named = f"the {in_a_row([*names[:MOST_NAMED], *more])}"
-        return f"{named} in {self.it}", f"{named} in {self.yours}"
+        return f"the {in_a_row([*names[:MOST_NAMED], *more])} in {ORDER}"
 
     def scope(self, rule: Rule) -> str:
-        season = [HOLIDAY] * bool(rule.season)
-        scopes = (self.matcher.open_parts(scope, self.items) for scope in self.matcher.scopes(rule))
-        first, *rest = [*scopes, *season, *filter(None, [rule.manual])] or [""]
+        """In words, what the rule is for."""
+        scopes = (self.matcher.possible_parts(scope, self.items) for scope in self.matcher.scopes(rule))
+        first, *rest = [*scopes, *filter(None, [HOLIDAY if rule.season else "", rule.manual])] or [""]
         scope = f"{first} ({listed(rest)})" if rest else first
         return " on ".join(filter(None, [rule.part, scope])) or "some orders"
 
-    def facts(self) -> str:
-        return progress(self.order, "It")
+    def progress(self, it: str = "It") -> str:
+        return progress(self.order, it)
 
     def settled(self) -> Verdict | None:
-        """An order that was cancelled or refunded in full has nothing left to decide."""
-        order = self.order
-        is_repaid = (
-            "refunded" in order.marks.values()
-            or (order.total("refund") or 0) >= (order.paid or float("inf")) - 0.005
-        )
-        if order.stage in ("cancelled", "unsold"):
-            verdict = Verdict("No").add(f"{self.it} {stage(order)}.", f"{self.yours} {stage(order)}.")
-            return verdict.add(money_back(order, "it"))
-        if is_repaid:
-            return Verdict("No").add(
-                money_back(order, self.it).replace(" was ", " was already ", 1), money_back(order, self.yours)
-            )
+        """The verdict on an order that was cancelled or refunded in full, where nothing is left to decide."""
+        order, repaid = self.order, money_back(self.order, ORDER)
+        if order.is_void:
+            return Verdict("No").add(f"{ORDER} {stage(order)}.").add(money_back(order, "it"))
+        is_covered = order.paid and (order.total("refund") or 0) >= order.paid - 0.005
+        if is_covered or "refunded" in order.statuses.values():
+            return Verdict("No").add(repaid.replace(" was ", " was already ", 1), customer=repaid)
         return None
 
-    def unruled(self, subject: str) -> Verdict:
-        verdict = Verdict().add(
-            f"I found no rule on {subject} that fits {self.it}, so I can't say yes or no.", ""
-        )
-        return verdict.add(self.facts(), progress(self.order, self.yours))
+    def without_a_rule(self, subject: str) -> Verdict:
+        verdict = Verdict().note(f"I found no rule on {subject} that fits {ORDER}, so I can't say yes or no.")
+        return verdict.add(self.progress(), customer=self.progress(ORDER))

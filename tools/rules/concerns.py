@@ -8,7 +8,7 @@ from index.passages import SENTENCE_END
 from index.quoting import opening_of
 from tools.formats import capitalised, spaced, with_full_stop
 from tools.rules.extract import sentences_in
-from tools.rules.quantities import marked
+from tools.rules.quantities import masked
 from tools.rules.rule import Rule
 from tools.rules.symptoms import describes_a_fault
 from tools.rules.wording import pattern, says
@@ -18,7 +18,7 @@ CONCERNS = ("wrong item", "fault", "refund chase", "new address", "cancelling", 
 
 
 def concerns_in(message: str, is_a_claim: bool = False) -> list[str]:
-    """`is_a_claim` where a verdict is asked for. A plain look-up loads no model."""
+    """Only a letter or a request for a verdict (`is_a_claim`) loads the model that recognises faults."""
     text = pattern("supposing").sub("", message.replace("’", "'"))
     found = [concern for concern in CONCERNS if says(f"message on {concern}", text)]
     may_be_a_fault = {*found} <= {"sending back"} and not says("mind", text)
@@ -36,7 +36,7 @@ def clauses_on(subject: str, library: Library) -> Iterator[Rule]:
 
 
 def for_customer(source: str, text: str) -> str:
-    """A quotation as it can stand in a letter. Empty, where it is written for staff."""
+    """A quotation as it can stand in a letter, or nothing if it is written for staff."""
     text = " ".join(text.replace("*", "").split())
     text = text.removeprefix(opening_of(source.rpartition(" > ")[2])).lstrip()
     if says("staff document", source) or says("staff wording", text):
@@ -52,5 +52,5 @@ def _from_staff_wording(sentence: str) -> str:
         return ""
     if found := says("photo then replacement", sentence):
         return f"If you send me a photo, I will arrange {found[1]}."
-    is_plain = says("plain limit", marked(sentence), sentence) and not says("staff wording", sentence)
+    is_plain = says("plain limit", masked(sentence), sentence) and not says("staff wording", sentence)
     return re.sub(r"^(?:Buyers|Customers) ", "You ", sentence) if is_plain else ""

@@ -8,9 +8,9 @@ from itertools import pairwise
 from pathlib import PurePosixPath
 
 from index.passages import Passage
-from tools.rules.quantities import LENGTH, length_of, marked, money_in, percent_in, season_of, with_units
+from tools.rules.quantities import LENGTH, length_of, masked, money_in, percent_in, season_of, with_units
 from tools.rules.rule import FAULTY, HOLIDAY, STARTS, Length, Rule, Topic
-from tools.rules.scopes import heading_scopes, scopes_of, subject_of, telling, tidy
+from tools.rules.scopes import heading_scopes, key_words, scopes_of, subject_of, tidy
 from tools.rules.wording import captured, pattern, says
 
 TOPICS: tuple[Topic, ...] = ("warranty", "cancel", "return")
@@ -36,7 +36,7 @@ class _Clause:
             if found:  # "cancel for a full refund" and "a refund under warranty" are not about returns
                 leads = place not in (part, self.text) or min(found)[1] == "return"
                 return "return" if leads and "return" in place.lower() else found[0][1]
-        return "return" if says("reports a fault", marked(self.text)) else None
+        return "return" if says("reports a fault", masked(self.text)) else None
 
     def is_about(self, topic: Topic, depth: int) -> bool:
         return bool(says(f"about {topic}", self.text, self.label, *self.above[:depth]))
@@ -50,7 +50,7 @@ def rules_in(passage: Passage) -> tuple[Rule, ...]:
 
 
 def sentences_in(passage: Passage) -> Iterator[Rule]:
-    """Each as a clause that says nothing yet, with the products that its place in the document ties it to."""
+    """Each sentence as a rule that has not been read yet, with its headings and its product manual."""
     headings = passage.headings
     title = headings[0] if headings else PurePosixPath(passage.file).stem
     is_manual = says("manual", passage.file, title) and not says("policy", passage.file, title)
@@ -87,27 +87,21 @@ def _rules_in(passage: Passage, headings: tuple[str, ...]) -> tuple[Rule, ...]:
         read += [rule for topic in named for rule in _left_over(text, topic, read)]
         if not (named or read):
             is_weighty = limits_in(text) or says("special goods", text) or says("excludes return", text)
-            read = [
-                Rule(topic, "unread" if is_weighty else "aside")
-                for topic in topics
-                if _left_over(text, topic, [])
-            ]
+            read = [Rule(t, "unread" if is_weighty else "aside") for t in topics if _left_over(text, t, [])]
         topics = named
         for place, rule in enumerate(read):
             scopes = (s for s in (*rule.scopes, *inherited) if (rule.topic, s) != ("warranty", FAULTY))
-            rule = replace(
-                rule, scopes=tuple(dict.fromkeys(scopes)), headings=headings, manual=sentence.manual
-            )
-            rules.append(replace(rule, source=passage.source, clause=sentence.clause, place=place))
+            rule = replace(rule, scopes=tuple(dict.fromkeys(scopes)), place=place, clause=sentence.clause)
+            rules.append(replace(rule, source=passage.source, headings=headings, manual=sentence.manual))
     return tuple(rules)
 
 
 def limits_in(text: str) -> list[Length]:
-    """The lengths of time that may be the customer's to keep, and not the shop's."""
+    """The lengths of time that may be deadlines for the customer, and not the shop's handling times."""
     limits, is_the_shops = [], False
     for part in _segments(text):
-        goes_on = is_the_shops and re.match("(?:within |in )?@", marked(part))
-        is_the_shops = bool(goes_on or says("handling", marked(part)))
+        goes_on = is_the_shops and re.match("(?:within |in )?@", masked(part))
+        is_the_shops = bool(goes_on or says("handling", masked(part)))
         limits += [length_of(found) for found in LENGTH.finditer(part) if not is_the_shops]
     return limits
 
@@ -115,7 +109,7 @@ def limits_in(text: str) -> list[Length]:
 def _left_over(text: str, topic: Topic, read: list[Rule]) -> list[Rule]:
     """What a sentence says on a topic beyond the rules that were read from it."""
     kinds, lengths = {rule.kind for rule in read if rule.topic == topic}, [rule.length for rule in read]
-    is_elsewhere = says("about something else", marked(text)) and not (says("act", text) and limits_in(text))
+    is_elsewhere = says("about something else", masked(text)) and not (says("act", text) and limits_in(text))
     if is_elsewhere or text.endswith(":") or kinds & {"term", "late", "keep"}:
         return []
     has_number = any(length not in lengths for length in limits_in(text))
@@ -124,13 +118,13 @@ def _left_over(text: str, topic: Topic, read: list[Rule]) -> list[Rule]:
     if not read:
         start = _start(text) if says("start of all", text) else ""
         return [Rule(topic, "unread" if has_number or says("refusal", text) else "aside", start=start)]
-    is_whole = any(rule.topic == topic and (rule.stage or rule.is_conditional) for rule in read)
-    is_partial = (has_number and kinds) or (excludes and not says("late", marked(text)))
+    is_whole = any(r.topic == topic and (r.stage or r.status or r.is_conditional) for r in read)
+    is_partial = (has_number and kinds) or (excludes and not says("late", masked(text)))
     return [Rule(topic, "unread")] if is_partial and not is_whole else []
 
 
 def _labelled(text: str) -> list[tuple[str, str]]:
-    """A table's row gives a clause for each cell after the first."""
+    """The label and the text of each clause. A table's row has a clause for each cell after the first."""
     cells = [cell.partition(": ") for cell in text.split("; ")]
     if cells[1:] and all(colon for _, colon, _ in cells) and not LENGTH.search(cells[0][2]):
         head, _, first = cells[0]
@@ -143,30 +137,25 @@ def _labelled(text: str) -> list[tuple[str, str]]:
 
 
 def _read(clause: _Clause) -> Iterator[Rule]:
-    text = marked(clause.text)
+    text = masked(clause.text)
     if not (topic := clause.topic()) or says("about something else", text):
         return
     windows = list(_seasons(clause)) or list(_windows(clause)) or list(_stages(clause, topic))
     fees = list(_fees(clause, topic))
     yield from (*windows, *fees)
     if windows:
-        yield from (
-            Rule(topic, "exclusion", scopes=(tidy(but),)) for but in captured("except", text) if telling(but)
-        )
+        for excepted in filter(key_words, captured("except", text)):
+            yield Rule(topic, "exclusion", scopes=(tidy(excepted),))
     elif fees:
         return
     elif topic == "return" and says("payout", text):
         yield Rule(topic, "payout")
     elif scopes := _excluded(clause, topic):
-        is_conditional = bool(says("once used", text)) and topic == "return"
-        is_state = all(
-            says("once used", scope) or set(telling(scope)) <= {"opened", "used", "worn"} for scope in scopes
-        )
-        yield (
-            Rule(topic, "term")
-            if is_state
-            else Rule(topic, "exclusion", scopes=scopes, is_conditional=is_conditional)
-        )
+        if all(says("once used", s) or set(key_words(s)) <= {"opened", "used", "worn"} for s in scopes):
+            yield Rule(topic, "term")
+        else:
+            is_conditional = bool(says("once used", text)) and topic == "return"
+            yield Rule(topic, "exclusion", scopes=scopes, is_conditional=is_conditional)
     elif says("excludes all", text):
         yield Rule(topic, "exclusion")
     elif says(f"term of {topic}", text) or says(f"excludes {topic}", text):
@@ -174,9 +163,8 @@ def _read(clause: _Clause) -> Iterator[Rule]:
 
 
 def _start(text: str) -> str:
-    return next(
-        (start for said in captured("start", marked(text)) for start in STARTS if says(start, said)), ""
-    )
+    phrases = captured("start", masked(text))
+    return next((start for phrase in phrases for start in STARTS if says(start, phrase)), "")
 
 
 def _seasons(clause: _Clause) -> Iterator[Rule]:
@@ -189,7 +177,7 @@ def _seasons(clause: _Clause) -> Iterator[Rule]:
 
 
 def _segments(text: str) -> list[str]:
-    """One for each length of time."""
+    """Cuts the text into one piece for each length of time."""
     cuts = [0]
     for before, after in pairwise(LENGTH.finditer(text)):
         between = text[before.end() : after.start()]
@@ -199,26 +187,24 @@ def _segments(text: str) -> list[str]:
 
 
 def _is_window(clause: _Clause, segment: str, topic: Topic) -> bool:
-    text = marked(segment)
+    text = masked(segment)
     if says(f"grants {topic}", text) or "unlimited" in segment.lower():
         return True
     if topic == "cancel":
         return bool(says("bare", text) and says("about cancel", clause.label, clause.above[0]))
     if says("fault", text, clause.label, clause.above[0]) and re.search("(?i)within @", text):
         return True
-    is_implied = (says("bare", text) or _start(segment)) and not says("handling", marked(clause.text))
+    is_implied = (says("bare", text) or _start(segment)) and not says("handling", masked(clause.text))
     return bool(is_implied) and not says("another matter", clause.text) and clause.is_about(topic, 2)
 
 
 def _windows(clause: _Clause) -> Iterator[Rule]:
     is_first = True
     for segment in _segments(clause.text):
-        found, text, topic = LENGTH.search(segment), marked(segment), clause.topic(segment)
-        if (
-            not (found and topic)
-            or says("handling", text, marked(f"{clause.label}: {segment}"))
-            or (is_first and not _is_window(clause, segment, topic))
-        ):
+        found, text, topic = LENGTH.search(segment), masked(segment), clause.topic(segment)
+        if not (found and topic) or says("handling", text, masked(f"{clause.label}: {segment}")):
+            continue
+        if is_first and not _is_window(clause, segment, topic):
             continue
         start = _start(segment) or _start(clause.text)
         if topic == "cancel" and start == "delivery":  # the legal right to cancel is a return
@@ -227,10 +213,10 @@ def _windows(clause: _Clause) -> Iterator[Rule]:
             yield from [Rule(topic, "late")] if says("consolation", text) else []
             continue
         scopes = _window_scopes(clause, segment, topic, is_first)
-        is_doubtful = _is_unplaced(clause) if is_first else says("not for everyone", clause.text)
+        is_doubtful = _may_have_a_scope(clause) if is_first else says("not for everyone", clause.text)
         rule = Rule(topic, "window", scopes=scopes, is_conditional=bool(is_doubtful) and not scopes)
         is_first = False
-        if says("on top", text):  # of another window, which it is left to the reader to pick
+        if says("on top", text):  # extra time, on top of a window that is not named
             yield replace(rule, scopes=rule.scopes or ("some orders",))
             continue
         if topic == "cancel":
@@ -243,25 +229,23 @@ def _windows(clause: _Clause) -> Iterator[Rule]:
         yield replace(rule, length=length_of(found), start=start)
 
 
-def _is_unplaced(clause: _Clause) -> bool:
-    """Whether a clause with no scope may yet have one: it opens with words that were given no part."""
-    text = marked(pattern("except").sub(" ", pattern("opener").sub("", clause.text)))
+def _may_have_a_scope(clause: _Clause) -> bool:
+    """Whether a clause opens with words that were not understood, and so may be a scope."""
+    text = masked(pattern("except").sub(" ", pattern("opener").sub("", clause.text)))
     opening = subject_of(text) or re.split(rf"(?i)@|\d|{pattern('act').pattern}", text)[0]
-    return bool(
-        says("not for everyone", _segments(clause.text)[0])
-        or (telling(opening) and not says("speaker", opening))
-    )
+    is_unread = key_words(opening) and not says("speaker", opening)
+    return bool(is_unread or says("not for everyone", _segments(clause.text)[0]))
 
 
 def _window_scopes(clause: _Clause, segment: str, topic: Topic, is_first: bool) -> tuple[str, ...]:
-    text = marked(segment)
+    text = masked(segment)
     if topic == "return" and says("fault", text, clause.label) and not says("any reason", text):
         return (FAULTY,)
     scopes = scopes_of(pattern("except").sub(" ", text) if is_first else text, clause.label)
     if not (is_first or scopes):  # "and Gold members 90 days", "or 14 days if it is bulky"
         before, _, after = text.partition("@")
         rest = found[1] if (found := re.search(r"\b(?:if|when|with|in) (.+)", after)) else before
-        scopes = (tidy(rest),) if telling(rest) and not says("no scope", before) else ()
+        scopes = (tidy(rest),) if key_words(rest) and not says("no scope", before) else ()
     if topic == "return" and (kind := says("in kind", text)) and not says("in money", text):
         scopes += ("an exchange" if kind[0].lower() == "exchange" else "store credit",)
     return scopes
@@ -272,7 +256,7 @@ def _stages(clause: _Clause, topic: Topic) -> Iterator[Rule]:
     if topic == "warranty" or not (is_answer or says("states a stage", text)):
         return
     if status := says("status", text):
-        yield Rule(topic, "window", stage=f"status: {status[1].lower()}")
+        yield Rule(topic, "window", status=status[1].lower())
     elif topic == "cancel" and (stage := _stage(text)):
         yield Rule(topic, "window", scopes=scopes_of(text, clause.label), stage=stage)
 
@@ -285,11 +269,7 @@ def _stage(text: str) -> str:
 
 def _fees(clause: _Clause, topic: Topic) -> Iterator[Rule]:
     text = clause.text
-    if (
-        topic == "warranty"
-        or not clause.is_about(topic, 1)
-        or not says("fee on a return", text, clause.label)
-    ):
+    if topic == "warranty" or not (clause.is_about(topic, 1) and says("fee on a return", text, clause.label)):
         return
     if pattern("kept goods").match(text):
         yield Rule("return", "keep", amount=money_in(text))
@@ -315,11 +295,11 @@ def _excluded(clause: _Clause, topic: Topic) -> tuple[str, ...]:
         return scopes_of("", clause.label)
     if not (found := says(f"excludes {topic}", text)):
         is_named = says(f"excludes {topic}", clause.above[0]) and not (subject or says("no scope", text))
-        return (tidy(text),) if is_named and telling(text) else ()
+        return (tidy(text),) if is_named and key_words(text) else ()
     if listing := says("listing", text):
-        return (tidy(listing[1]),) if telling(listing[1]) else ()
-    named = subject if telling(subject) else clause.label
-    if not telling(named) and topic != "warranty" and says("the shop speaks", text[: found.end()]):
+        return (tidy(listing[1]),) if key_words(listing[1]) else ()
+    named = subject if key_words(subject) else clause.label
+    if not key_words(named) and topic != "warranty" and says("the shop speaks", text[: found.end()]):
         named = next(captured("refused", text[found.end() :]), "")
     states = tuple(f"{state.lower()} items" for state in captured("if in state", text))
     return () if text.endswith(":") else tuple(dict.fromkeys([*scopes_of("", named), *states]))

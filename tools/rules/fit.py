@@ -9,17 +9,18 @@ from functools import cached_property, lru_cache
 from data.names import Vocabulary, stem, words
 from data.schema import Column
 from data.shop import Shop
+from tools.evidence import Cell
 from tools.formats import listed
 from tools.orders.record import Item, Order
 from tools.rules.recorded import remarks, roots
 from tools.rules.rule import HOLIDAY, Rule
-from tools.rules.scopes import subject_of, telling
+from tools.rules.scopes import key_words, subject_of
 from tools.rules.wording import pattern, says
 
 MOST_NAMES = 30_000
 _KINDS = Vocabulary("category type tag collection department group brand")
-_STANDING = Vocabulary("tier level membership member loyalty segment group tag plan type vip")
-_ALWAYS_NAMED = ({"gift", "card"}, {"gift", "voucher"}, {"voucher"})  # nothing else can be one
+_TIERS = Vocabulary("tier level membership member loyalty segment group tag plan type vip")
+_ALWAYS_NAMED = ({"gift", "card"}, {"gift", "voucher"}, {"voucher"})  # never sold under another name
 _CODE = re.compile(r"\b[A-Z][A-Z\d_-]{2,}[A-Z\d]\b")
 Words = frozenset[str]
 
@@ -29,15 +30,15 @@ class Fit(IntEnum):
 
 
 @lru_cache(maxsize=100_000)
-def heads_of(name: str) -> tuple[str, ...]:
-    """What a product is: "stud" and "earring", for "Moon Studs, Tiny Earrings (Silver)"."""
+def nouns_of(name: str) -> tuple[str, ...]:
+    """The nouns that say what a product is: "stud" and "earring" in "Moon Studs, Tiny Earrings"."""
     title = re.split(r"\(| [-–] | (?:with|for|set|pack)\b", name, flags=re.IGNORECASE)[0]
     nouns = ([word for word in words(part) if word.isalpha() and len(word) > 2] for part in title.split(","))
     return tuple(found[-1] for found in nouns if found)
 
 
-def head_of(name: str) -> str:
-    return "".join(heads_of(name)[:1])
+def noun_of(name: str) -> str:
+    return "".join(nouns_of(name)[:1])
 
 
 @lru_cache(maxsize=100_000)
@@ -46,8 +47,9 @@ def _words(text: str) -> Words:
 
 
 def alternatives(scope: str) -> list[Words]:
+    """The key words of each entry in a list."""
     parts = re.split(r"[,/()&]|\b(?:and|or|such as|including|like)\b", scope)
-    return [frozenset(found) for part in parts if (found := telling(part))]
+    return [frozenset(found) for part in parts if (found := key_words(part))]
 
 
 def _among(wanted: Words, texts: Iterable[object]) -> bool:
@@ -58,65 +60,53 @@ def _among(wanted: Words, texts: Iterable[object]) -> bool:
 class Matcher:
     shop: Shop
     order: Order
-    heard: Words = frozenset()  # the message's words
+    message_words: Words
 
     def is_said(self, scope: str) -> bool:
-        """ "Zip" is said for "zippers"."""
-        heard = {*self.heard, *(f"{word}{word[-1]}er" for word in self.heard)}
-        return any(found <= heard for found in alternatives(scope))
+        """Whether the message names the scope. It may have "zip" for "zipper"."""
+        said = {*self.message_words, *(f"{word}{word[-1]}er" for word in self.message_words)}
+        return any(found <= said for found in alternatives(scope))
 
-    def open_parts(self, scope: str, items: Iterable[Item]) -> str:
-        """Of a list such as "earrings and engraved pieces", those that the items may be."""
+    def possible_parts(self, scope: str, items: Iterable[Item]) -> str:
+        """Shortens a list such as "earrings and engraved pieces" to the entries that the items may be."""
         parts = re.split(r",? (?:and|or) |, ", scope) if "(" not in scope else [scope]
         kept = [part for part in parts if any(self._fit(part, item) for item in items)]
-        return listed(kept) if kept and kept != parts and all(map(telling, parts)) else scope
+        return listed(kept) if kept and kept != parts and all(map(key_words, parts)) else scope
 
     def fit(self, rule: Rule, item: Item) -> Fit:
         if any(map(self._is_for_others, rule.scopes or [subject_of(rule.clause)] * (not rule.corrected))):
             return Fit.NO
-        fits = [self._fit(scope, item) or self._by_trade(scope, rule) for scope in self.scopes(rule)]
-        if rule.topic == "warranty" and rule.kind == "window":  # no data lists a product's parts
-            fits = [
-                Fit.YES if fit and self.is_said(s) else fit
-                for fit, s in zip(fits, self.scopes(rule), strict=True)
-            ]
+        fits = []
+        for scope in self.scopes(rule):
+            fit = self._fit(scope, item) or self._by_trade(scope, rule)
+            # No data lists a product's parts, so the message decides which part a warranty is for.
+            is_named = fit and (rule.topic, rule.kind) == ("warranty", "window") and self.is_said(scope)
+            fits.append(Fit.YES if is_named else fit)
         if rule.manual:
-            title = frozenset(telling(rule.manual))
-            is_its_own = title and (title <= _words(item.name) or _words(item.name) <= _words(rule.manual))
-            fits.append(
-                Fit.YES if is_its_own and item.name else Fit.MAYBE if head_of(item.name) in title else Fit.NO
-            )
+            title, name = frozenset(key_words(rule.manual)), _words(item.name)
+            is_its_own = title and item.name and (title <= name or name <= _words(rule.manual))
+            fits.append(Fit.YES if is_its_own else Fit.MAYBE if noun_of(item.name) in title else Fit.NO)
         if rule.season:
             fits.append(self._in_season(rule))
         # A clause that names only other products may have a scope that was missed.
-        is_astray = not fits and rule.kind in ("window", "exclusion", "fee") and not self.mentions(rule, item)
-        if is_astray and rule.is_conditional and rule.kind == "window":
+        is_unscoped = not fits and rule.kind in ("window", "exclusion", "fee")
+        names_others = is_unscoped and not self.mentions(rule, item)
+        if names_others and rule.is_conditional and rule.kind == "window":
             return Fit.NO
-        fits += [Fit.MAYBE] * ((rule.is_conditional or is_astray) and not rule.corrected)
+        fits += [Fit.MAYBE] * ((rule.is_conditional or names_others) and not rule.corrected)
         return min(fits, default=Fit.YES)
 
     def names(self, rule: Rule, item: Item) -> Fit:
-        """Yes, if the clause names the item or its buyer's tier or country. No, if only one other product."""
+        """As `mentions`, but a list of other products gives MAYBE, since it may hold this one too."""
         fit = self.mentions(rule, item)
         return Fit.MAYBE if fit == Fit.NO and re.search(r",| (?:and|or) ", rule.clause) else fit
 
     def mentions(self, rule: Rule, item: Item) -> Fit:
-        """The same, though a list that names another product may hold this one by another name."""
-        said = frozenset(telling(rule.clause))
-        kinds = [item.row.get(column) for column in self._of_product]
-        held = [
-            value
-            for column in self._of_customer
-            for value in self.order.values(column)
-            if len(str(value)) > 2
-        ]
-        own = (
-            found
-            for value in (*heads_of(item.name), *kinds, *held)
-            if value
-            for found in alternatives(str(value))
-        )
-        if any(found <= said for found in own):
+        """YES if the clause names the item, or its buyer's tier or country. NO if it names other products."""
+        said = frozenset(key_words(rule.clause))
+        buyer = (value for value in self._buyer_values if len(str(value)) > 2)
+        own = filter(None, [*nouns_of(item.name), *self._kinds_of(item), *buyer])
+        if any(found <= said for value in own for found in alternatives(str(value))):
             return Fit.YES
         trade = map(stem, words(self._shop_name(rule)))  # at "Ash Lighting", a light is anything it sells
         others = set(map(stem, said & self._nouns)).difference(trade)
@@ -129,9 +119,9 @@ class Matcher:
         return Fit.MAYBE if is_trade else Fit.NO
 
     def _shop_name(self, rule: Rule) -> str:
-        """From a title such as "Ash Hats & Scarves: returns", whose first word is not of the goods."""
+        """The shop's name in a title such as "Ash Hats & Scarves: returns", or else nothing."""
         found = re.match(r"([A-Z][\w'’]+) [A-Z&].*?(?=:| [-–—|] )", "".join(rule.headings[:1]))
-        if not (found and (first := frozenset(telling(found[1])))) or says("of a circumstance", found[0]):
+        if not (found and (first := frozenset(key_words(found[1])))) or says("of a circumstance", found[0]):
             return ""
         makers = self.shop.values(vendor, 2) if (vendor := self.order.roles.get("vendor")) else []
         is_own_brand = len(makers) == 1 and _among(first, makers)
@@ -139,27 +129,25 @@ class Matcher:
 
     @cached_property
     def _nouns(self) -> Words:
-        """What the shop's products are."""
-        product = self.order.roles.get("product")
-        return frozenset(map(head_of, self.shop.values(product, MOST_NAMES) if product else []))
+        return frozenset(map(noun_of, self._products))
+
+    @cached_property
+    def _products(self) -> list[str]:
+        return self.shop.values(product, MOST_NAMES) if (product := self.order.roles.get("product")) else []
 
     def scopes(self, rule: Rule) -> list[str]:
+        """The rule's own scopes, and those of its headings that name the shop's products or customers."""
         headings = rule.headings[bool(self._shop_name(rule)) :]
         known = (h for h in headings if (found := alternatives(h)) and any(map(self._is_known, found)))
         if any(self._is_sold(found) for scope in rule.scopes for found in alternatives(scope)):
             known = (h for h in known if self._is_about_people(h))  # it names its own goods
         said = _words(" ".join([*rule.scopes, rule.manual]))
-        return [*rule.scopes, *(heading for heading in known if not said.issuperset(telling(heading)))]
+        return [*rule.scopes, *(heading for heading in known if not said.issuperset(key_words(heading)))]
 
-    def standing(self, rule: Rule) -> str:
+    def tier(self, rule: Rule) -> str:
         """The customer's tier, where that is what the rule goes by."""
-        wanted = [
-            found
-            for scope in self.scopes(rule)
-            if self._is_about_people(scope)
-            for found in alternatives(scope)
-        ]
-        held = (str(v) for c in self._of_customer if _STANDING.within(c.name) for v in self.order.values(c))
+        wanted = [a for s in self.scopes(rule) if self._is_about_people(s) for a in alternatives(s)]
+        held = (str(v) for c in self._customer_columns if _TIERS.within(c.name) for v in self.order.values(c))
         return next((value for value in held if any(_among(each, [value]) for each in wanted)), "")
 
     def _in_season(self, rule: Rule) -> Fit:
@@ -175,20 +163,20 @@ class Matcher:
         return Fit.YES if is_inside and (stated or began) == began else Fit.NO
 
     def _is_for_others(self, phrase: str) -> bool:
-        """ "A confirmed trade order" is not that of a customer whom the data gives as retail."""
+        """Whether the phrase is about a customer group, such as trade, and the buyer is in another."""
         groups = re.findall(rf"(\w+) {pattern('of a group').pattern}\b", " ".join(words(phrase)))
-        if not (wanted := frozenset(telling(" ".join(groups)))) or says("wider than a group", phrase):
+        if not (wanted := frozenset(key_words(" ".join(groups)))) or says("wider than a group", phrase):
             return False
-        own = {c: self.order.values(c) for c in self._of_customer if _STANDING.within(c.name)}
+        own = {c: self.order.values(c) for c in self._customer_columns if _TIERS.within(c.name)}
         return not any(_among(wanted, values) for values in own.values()) and any(
             values and wanted in map(_words, self.shop.values(column, 300)) for column, values in own.items()
         )
 
     def _is_about_people(self, scope: str) -> bool:
         found = alternatives(scope)
-        return bool(says("people", scope)) or (
-            not any(map(self._is_sold, found)) and any(map(self._is_held, found))
-        )
+        if says("people", scope):
+            return True
+        return not any(map(self._is_sold, found)) and any(map(self._is_held, found))
 
     def _fit(self, scope: str, item: Item) -> Fit:
         if scope == HOLIDAY:
@@ -200,8 +188,7 @@ class Matcher:
             return by_code
         found = alternatives(scope)
         if self._is_about_people(scope):
-            held = [value for column in self._of_customer for value in self.order.values(column)]
-            if any(_among(each, held) for each in found):
+            if any(_among(each, self._buyer_values) for each in found):
                 return Fit.YES
             return Fit.NO if found and all(self._is_held(each, filled=True) for each in found) else Fit.MAYBE
         fits = [self._of_item(each, item) for each in found]
@@ -225,7 +212,7 @@ class Matcher:
         return Fit.NO if not is_used else Fit.YES if goods is None else goods
 
     def _of_item(self, wanted: Words, item: Item) -> Fit:
-        """By what the item is, or else by what the order's rows say was done to it."""
+        """Goes by the item's name and category, or else by what the order's rows say was done to it."""
         fit, asked = self._by_name(wanted, item), " ".join(wanted - self._nouns)
         if fit == Fit.YES or not asked or says("state", asked) or wanted in _ALWAYS_NAMED:
             return fit
@@ -242,61 +229,57 @@ class Matcher:
     def _by_name(self, wanted: Words, item: Item) -> Fit:
         if (goods := frozenset(word for word in wanted if not says("state", word))) and goods != wanted:
             return min(self._of_item(goods, item), Fit.MAYBE)  # no data says what was opened
-        name, head = _words(item.name), head_of(item.name)
-        if _among(wanted, (item.row.get(column) for column in self._of_product)):
+        name, head = _words(item.name), noun_of(item.name)
+        if _among(wanted, self._kinds_of(item)):
             return Fit.YES
         if wanted <= name:  # "Candle holder" is no candle
-            return Fit.YES if len(wanted) > 1 or wanted & set(heads_of(item.name)) else Fit.MAYBE
-        own = _words(" ".join([item.name, *(str(item.row.get(column)) for column in self._of_product)]))
+            return Fit.YES if len(wanted) > 1 or wanted & set(nouns_of(item.name)) else Fit.MAYBE
+        own = _words(" ".join([item.name, *map(str, self._kinds_of(item))]))
         if wanted <= own and head in wanted:
             return Fit.YES
         is_near = head in wanted or any(len(word) > 3 and head.endswith(word) for word in wanted)
         if not item.name or (is_near and not (len(wanted) > 1 and self._is_sold(wanted))):
             return Fit.MAYBE
-        is_another = wanted & self._nouns and not wanted & own  # "cases with your own photo", of a cable
+        is_another = wanted & self._nouns and not wanted & own  # it names a product that this is not
         return Fit.NO if is_another or wanted in _ALWAYS_NAMED or self._is_sold(wanted) else Fit.MAYBE
 
     def _is_known(self, wanted: Words) -> bool:
         return self._is_sold(wanted, whole=True) or self._is_held(wanted)
 
     def _is_sold(self, wanted: Words, whole: bool = False) -> bool:
-        if any(_among(wanted, self.shop.values(column, MOST_NAMES)) for column in self._of_product):
+        """Whether a category or a product has the words. With `whole`, one word must be its noun."""
+        if any(_among(wanted, self.shop.values(column, MOST_NAMES)) for column in self._product_columns):
             return True
-        product = self.order.roles.get("product")
-        names = self.shop.values(product, MOST_NAMES) if product else []
-        return any(
-            wanted <= _words(name) and (not whole or len(wanted) > 1 or head_of(name) in wanted)
-            for name in names
-        )
+        names = (name for name in self._products if wanted <= _words(name))
+        return any(not whole or len(wanted) > 1 or noun_of(name) in wanted for name in names)
 
     def _is_held(self, wanted: Words, filled: bool = False) -> bool:
-        """By some customer. With `filled`, in a column that is known for this order's customer too."""
-        columns = (c for c in self._of_customer if not filled or self.order.values(c) or self._is_listed(c))
+        """Whether any customer has this value. With `filled`, the column must be known for the buyer too."""
+        columns = (c for c in self._customer_columns if not filled or self._is_filled(c))
         return any(_among(wanted, self.shop.values(column, 300)) for column in columns)
 
-    def _is_listed(self, column: Column) -> bool:
-        key = self.order.layout.schema.tables[column.table].key
-        return bool(key and self.order.values(self.order.layout.schema.tables[column.table].column(key)))
+    def _is_filled(self, column: Column) -> bool:
+        """An empty cell counts as known if the buyer has a row in that table."""
+        table = self.order.layout.schema.tables[column.table]
+        return bool(self.order.values(column) or (table.key and self.order.values(table.column(table.key))))
+
+    def _kinds_of(self, item: Item) -> list[Cell]:
+        return [item.row.get(column) for column in self._product_columns]
 
     @cached_property
-    def _of_product(self) -> list[Column]:
-        order, lines = self.order, self.order.layout.lines
-        above = [
-            c
-            for c in (lines.columns if lines else [])
-            if lines is order.layout.head or c.table not in order.layout.head.paths
-        ]
+    def _buyer_values(self) -> list[Cell]:
+        return [value for column in self._customer_columns for value in self.order.values(column)]
+
+    @cached_property
+    def _product_columns(self) -> list[Column]:
+        order, head, lines = self.order, self.order.layout.head, self.order.layout.lines
+        above = [c for c in lines.columns if lines is head or c.table not in head.paths] if lines else []
         own = (c for c in above if c.kind == "text" and not (c.once_per or c.sql) and _KINDS.ends(c.name))
         return [*own, *(order.roles[role] for role in ("category", "vendor") if role in order.roles)]
 
     @cached_property
-    def _of_customer(self) -> list[Column]:
+    def _customer_columns(self) -> list[Column]:
         order, buyers = self.order, self.order.roles.get("customer_id")
-        own = (
-            c
-            for c in order.layout.head.columns
-            if c.kind == "text"
-            and _STANDING.within(c.name)
-            and ((buyers and c.table == buyers.table) or says("people", " ".join(words(c.name))))
-        )
+        tiers = (c for c in order.layout.head.columns if c.kind == "text" and _TIERS.within(c.name))
+        own = (c for c in tiers if (buyers and c.table == buyers.table) or says("people", *words(c.name)))
         return [*own, *([order.roles["country"]] if "country" in order.roles else [])]

@@ -6,14 +6,10 @@ import re
 from tools.formats import MONTH_NAMES
 from tools.rules.rule import Length, Yearly
 
-_ONES = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-_NUMBERS = {word: n for n, word in enumerate((_ONES + "seventeen eighteen nineteen").split(), 1)}
-_NUMBERS |= {
-    word: n * 10
-    for n, word in enumerate(
-        ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], 2
-    )
-}
+_ONES = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_NUMBERS = {word: n for n, word in enumerate(f"{_ONES} seventeen eighteen nineteen".split(), 1)}
+_NUMBERS |= {word: n * 10 for n, word in enumerate(_TENS.split(), 2)}
 _WORD = "|".join(sorted(_NUMBERS, key=len, reverse=True))
 _UNITS = {"h": "hour", "hr": "hour", "night": "day", "yr": "year", "min": "minute", "mo": "month"}
 
@@ -30,6 +26,11 @@ _MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTH_NAMES) + "|Sept
 _DAY = re.compile(
     rf"\b(?:(\d\d?)(?:st|nd|rd|th)? (?:of )?)?({_MONTH})\b\.?(?: (\d\d?)(?:st|nd|rd|th)?\b)?(?:,? (20\d\d))?"
 )
+_MONTHS = [name[:3] for name in MONTH_NAMES]
+_ORDERING_OR_RETURNING = re.compile(
+    r"(?i)\b(?:(plac|purchas|bought|made|order(?=ed))|return|exten|back|refund|ha(?:ve|s)\b)"
+)
+_DEADLINE = re.compile(r"(?i)\b(until|till|by|through|to|before)( the)?( end of)?( \w+day,?)? $")
 _MONEY = re.compile(
     r"(?:[$£€¥]|\b(?:USD|GBP|EUR) ?)(\d+(?:[.,]\d\d)?)\b(?!,\d)"
     r"|\b(\d+(?:[.,]\d\d)?) ?(?:€|USD|GBP|EUR|dollars|euros|pounds)"
@@ -37,12 +38,13 @@ _MONEY = re.compile(
 _PERCENT = re.compile(r"\b(\d\d?(?:\.\d+)?) ?(?:%|per ?cent)")
 
 
-def marked(text: str) -> str:
+def masked(text: str) -> str:
+    """The text with @ for each length of time, as the patterns of wording.toml expect."""
     return LENGTH.sub("@", text)
 
 
 def with_units(text: str) -> str:
-    """In "new parts have 24 months and used parts 12", the 12 is of months too."""
+    """Repeats a unit that was left out, as in "24 months for new parts, or 12 for used ones"."""
     first = LENGTH.search(text)
     if not (first and first["unit"]):
         return text
@@ -65,19 +67,11 @@ def season_of(text: str) -> tuple[tuple[Yearly, Yearly] | None, Yearly | None]:
     placed: list[tuple[Yearly, Yearly]] = []
     until = None
     for match in _DAY.finditer(text):
-        month, said = (
-            [name[:3] for name in MONTH_NAMES].index(match[2][:3]) + 1,
-            int(match[1] or match[3] or 0),
-        )
+        month, said = _MONTHS.index(match[2][:3]) + 1, int(match[1] or match[3] or 0)
         year, most, before = int(match[4] or 0), calendar.monthrange(2001, month)[1], text[: match.start()]
         first, last = ((year, month, min(said or default, most)) for default in (1, most))
-        verbs = re.findall(
-            r"(?i)\b(?:(plac|purchas|bought|made|order(?=ed))|return|exten|back|refund|ha(?:ve|s)\b)", before
-        )
-        is_deadline = re.search(
-            r"(?i)\b(until|till|by|through|to|before)( the)?( end of)?( \w+day,?)? $", before
-        )
-        if is_deadline and not until and not (verbs and verbs[-1] and len(placed) < 2):
+        verbs = _ORDERING_OR_RETURNING.findall(before)
+        if _DEADLINE.search(before) and not until and not (verbs and verbs[-1] and len(placed) < 2):
             until = last
         elif said or match[2] != "May" or before.endswith(("in ", "and ")):
             placed.append((first, last))

@@ -13,13 +13,13 @@ _REMARKS = Vocabulary(
 
 
 def roots(text: str) -> frozenset[str]:
-    """One for "personalised" and "Personalization". A stemmer would give "person" the same one."""
+    """Gives "personalised" and "Personalization" one root. A stemmer would give it to "person" too."""
     bare = (re.sub(r"(?<=\w{4})(?:ed|ing|ation|e)$", "", word) for word in words(text))
     return frozenset(re.sub(r"(.)\1$", r"\1", re.sub(r"is$", "iz", word)) for word in bare)
 
 
 def remarks(order: Order, item: Item) -> list[tuple[str, bool]]:
-    """Each that is not a denial, and whether it is surely about this item and not another of the order."""
+    """Each remark that is not a denial, and whether it is surely about this item of the order."""
     lines, found = order.layout.lines or order.layout.head, []
     for column in dict.fromkeys([*lines.table.columns, *order.layout.head.table.columns]):
         is_of_line = column.table == lines.table.name and not column.once_per
@@ -32,7 +32,7 @@ def remarks(order: Order, item: Item) -> list[tuple[str, bool]]:
 
 
 def _remark(column: Column, value: object) -> str:
-    """A column such as Engraving says it by its name."""
+    """A cell as a remark. A heading such as Engraving is part of it."""
     if says("made for the buyer", " ".join(words(column.name))):
         return f"{column.name}: {value}"
     return str(value) if column.kind == "text" and _REMARKS.within(column.name) else ""

@@ -18,7 +18,7 @@ Kind = Literal[
     "late",  # what is offered once the window has closed
     "payout",  # how a refund is paid, and whether shipping is
     "unread",  # on the topic, with a time, an amount or a refusal, but not understood
-    "aside",  # on the topic, with none of those
+    "aside",  # on the topic, with no time, amount or refusal
 ]
 STARTS = {"delivery": "delivery", "shipping": "shipping", "order": "the order date"}
 FAULTY, HOLIDAY = "faulty items", "holiday orders"
@@ -31,18 +31,16 @@ class Length:
     unit: str  # hour, day, business day, week, month, year or lifetime
 
     def __str__(self) -> str:
-        return (
-            "unlimited" if self.unit == "lifetime" else f"{self.count} {self.unit}{'s' * (self.count != 1)}"
-        )
+        counted = f"{self.count} {self.unit}{'s' * (self.count != 1)}"
+        return "unlimited" if self.unit == "lifetime" else counted
 
     def after(self, start: date) -> date:
         """The last day. The day after the start is day one."""
         if self.unit == "lifetime":
             return date.max
         if self.unit in ("month", "year"):
-            year, month = divmod(
-                start.year * 12 + start.month - 1 + self.count * (12 if self.unit == "year" else 1), 12
-            )
+            months = self.count * (12 if self.unit == "year" else 1)
+            year, month = divmod(start.year * 12 + start.month - 1 + months, 12)
             return date(year, month + 1, min(start.day, calendar.monthrange(year, month + 1)[1]))
         if self.unit == "business day":
             days = (start + timedelta(n) for n in range(1, self.count * 2 + 4))
@@ -57,20 +55,21 @@ class Rule:
     source: str = ""
     clause: str = ""
     lead: str = ""  # the line that introduces the clause's list, with which the clause begins
-    place: int = 0  # among the rules of its clause
+    place: int = 0  # its position among the rules read from one clause
     scopes: tuple[str, ...] = ()  # all must hold: ("electronics", "opened items")
-    headings: tuple[str, ...] = ()  # scopes too, where they name the shop's products or customers
-    manual: str = ""  # the title of the product's guide that it stands in
-    part: str = ""  # of a product, where a warranty covers no more: "zips and seams"
+    headings: tuple[str, ...] = ()  # these narrow it too, where they name the shop's products or customers
+    manual: str = ""  # the title of the product manual that holds the clause
+    part: str = ""  # the only part that a warranty covers, such as "zips and seams"
     length: Length | None = None
     start: str = ""  # one of STARTS, or empty where the clause does not say
     season: tuple[Yearly, Yearly] | None = None  # for orders placed on these days
     until: Yearly | None = None
-    stage: str = ""  # "unshipped", "unstarted" (work on it has not begun), or "status: pending"
+    stage: str = ""  # allowed while the order is "unshipped", or "unstarted" (work has not begun)
+    status: str = ""  # allowed while the order has this status
     amount: float = 0
     percent: float = 0
-    label: str = ""  # of a fee
-    is_conditional: bool = False  # on something in the clause that was not understood
+    label: str = ""  # what a fee is called
+    is_conditional: bool = False  # the clause has a condition that was not understood
     corrected: bool = False
     off: bool = False
 
@@ -87,9 +86,13 @@ class Rule:
             return f"{self.length}{f' from {STARTS[self.start]}' if self.start else ''}"
         return f"until {_yearly(self.until)}" if self.until else ""
 
+    @property
+    def has_limit(self) -> bool:
+        return bool(self.span or self.stage or self.status)
+
     def __str__(self) -> str:
         stages = {"unshipped": "until it ships", "unstarted": "until work on it starts"}
-        stage = stages.get(self.stage) or self.stage.replace("status:", "while its status is")
+        stage = f"while its status is {self.status}" if self.status else stages.get(self.stage)
         cost = f"{self.percent:g}%" if self.percent else f"{self.amount:.2f}"
         what = {
             "window": ", ".join(filter(None, [self.span, stage])) or "another limit",

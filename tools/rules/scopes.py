@@ -1,10 +1,10 @@
-"""Whom and what a clause is about: "Gold members", "sale items". Nothing, where it is about every order."""
+"""Reads a clause's scopes: whom or what it is limited to, such as "Gold members" or "sale items"."""
 
 import re
 from collections.abc import Iterator
 
 from data.names import words
-from tools.rules.quantities import marked
+from tools.rules.quantities import masked
 from tools.rules.rule import FAULTY
 from tools.rules.wording import captured, pattern, says
 
@@ -31,12 +31,10 @@ _GENERAL = frozenset(
 )
 
 
-def telling(phrase: str) -> tuple[str, ...]:
-    found = [
-        word
-        for word in words(re.sub(r"['’]s\b", "", pattern("packed").sub("", phrase)))
-        if word not in _GENERAL
-    ]
+def key_words(phrase: str) -> tuple[str, ...]:
+    """The words of a phrase that narrow down whom or what it is about."""
+    plain = re.sub(r"['’]s\b", "", pattern("packed").sub("", phrase))
+    found = [word for word in words(plain) if word not in _GENERAL]
     return tuple([word for word in found if word != "member"] or found)
 
 
@@ -48,20 +46,20 @@ def tidy(phrase: str) -> str:
 
 def subject_of(text: str) -> str:
     """The words before the verb, without an opening such as "If you are not happy,"."""
-    subject = next(captured("subject", marked(pattern("opener").sub("", text))), "")
+    subject = next(captured("subject", masked(pattern("opener").sub("", text))), "")
     subject = re.sub(r" (?:that )?(?:we|you) (?:sell|make|stock|buy|order(?:ed)?)$", "", subject)
     return "" if says("no scope", subject) or len(subject.split()) > LONGEST_SUBJECT else subject
 
 
 def scopes_of(text: str, label: str = "") -> tuple[str, ...]:
     """`label` stands before the clause, as a table's first cell does."""
-    phrases = [phrase for phrase in captured("scope", marked(text)) if not says("no scope", phrase)]
+    phrases = [phrase for phrase in captured("scope", masked(text)) if not says("no scope", phrase)]
     phrases += [f"{state} items" for state in captured("if in state", text)]
     return tuple(dict.fromkeys(scope for p in (label, subject_of(text), *phrases) for scope in _split(p)))
 
 
 def _split(phrase: str) -> Iterator[str]:
-    """The label "Electronics (opened)" is two scopes: the data shows one, and never the other."""
+    """Splits the state from the goods, as in "Electronics (opened)", since the data shows only the goods."""
     if says("fault", phrase):
         yield FAULTY
         return
@@ -70,17 +68,17 @@ def _split(phrase: str) -> Iterator[str]:
         if not re.search(r",|\b(and|or|that|which)\b", rest):
             yield f"{state[0].lower()} items"
             phrase = rest
-    phrase = re.sub(r"\s*\(([^)]*)\)", lambda inside: inside[0] if telling(inside[1]) else "", phrase)
-    if telling(phrase):
+    phrase = re.sub(r"\s*\(([^)]*)\)", lambda inside: inside[0] if key_words(inside[1]) else "", phrase)
+    if key_words(phrase):
         yield tidy(phrase)
 
 
 def is_on_its_state(*scopes: str) -> bool:
-    """What customers did to the goods is theirs to know, so it qualifies a yes without doubting it."""
+    """Whether a scope is something that the customer did to the goods, and so knows for certain."""
     done = says("things that have been", *scopes)
     return bool(done and not says("done before sale", done[0]))
 
 
 def heading_scopes(heading: str) -> tuple[str, ...]:
-    """Only a heading such as "Sale items" narrows its clauses whatever the shop sells."""
+    """The scopes of a heading such as "Sale items", which narrows its clauses in any shop."""
     return tuple(_split(heading)) if says("fault", heading) or says("scope heading", heading) else ()

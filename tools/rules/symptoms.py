@@ -1,4 +1,4 @@
-"""Tells a report of a fault from a customer's other news by meaning: no list of fault words is whole."""
+"""Tells a report of a fault from a customer's other news by meaning, as no word list is complete."""
 
 import re
 from functools import cache, lru_cache
@@ -69,7 +69,7 @@ def _examples() -> "np.ndarray":
 
 @lru_cache(maxsize=256)
 def describes_a_fault(message: str) -> bool:
-    """Clause by clause, since most of a letter is about other things. False where the model cannot load."""
+    """Tests each clause, since most of a letter is about other things. False if the model cannot load."""
     clauses = re.split(r"[.!?;:,()\n]| (?:and|but|so|because) ", message)
     parts = [part.strip()[:LONGEST_PART] for part in clauses if len(re.findall(r"[a-zA-Z']{2,}", part)) > 1]
     if not (parts and Matcher.reads(message)):

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from data.catalogue.layouts import names
 from data.names import TRADE, literal
 from data.schema import Column
 from tools.analysis.figures import measure_figure
@@ -106,7 +107,7 @@ def _unpaid(lexicon: Lexicon) -> tuple[str, str]:
     sold = " AND by.counts" * ("counts" in lexicon.roles)
     statuses = _statuses(lexicon)
     for column in statuses:
-        values = _values(lexicon, column, "overdue") + _values(lexicon, column, "waiting")
+        values = [v for meaning in ("overdue", "waiting", "held") for v in _values(lexicon, column, meaning)]
         if _values(lexicon, column, "paid"):  # elsewhere, "pending" is about the parcel
             values += _values(lexicon, column, "pending")
         if values := list(dict.fromkeys(values)):
@@ -140,7 +141,7 @@ def _statuses(lexicon: Lexicon) -> list[Column]:
 
 
 def _values(lexicon: Lexicon, column: Column, meaning: str) -> list[str]:
-    pattern = TRADE["debts"][f"{meaning}_status"]
+    pattern = names()["payments"][meaning]
     return [v for v in lexicon.shop.values(column, 30) if re.search(pattern, re.sub("[-_]", " ", v.lower()))]
 
 

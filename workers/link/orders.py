@@ -8,11 +8,11 @@ from data.schema import Column
 from data.shop import Shop
 from tools.analysis.query import reference
 from tools.formats import listed
+from tools.orders.answers import CARD, WHOLE, aspect_for
 from tools.orders.aspects import ASPECTS
 from tools.orders.columns import label
 from tools.orders.ids import matching_ids
 from tools.orders.layout import layout_of
-from tools.orders.tool import CARD, WHOLE, aspect_for
 from tools.sql.file_caveats import missing_order
 from tools.sql.run import run_query
 from workers.link.errors import Unlinked
