@@ -40,16 +40,17 @@ def _storedesk(
     """Answers a shop team's questions from the shop's own orders, tables and documents."""
 
 
-def _collect_garbage_rarely() -> None:
+def _collect_garbage_rarely(arguments: list[str]) -> None:
     """Imports make a great many objects that last. Searching them, then and at exit, is a third of a run."""
-    gc.set_threshold(50_000, 2, 2)  # at the usual 10 and 10, a server's old garbage would pile up
+    ends_soon = arguments[:1] in (["ask"], ["order"], ["query"], ["search"])
+    gc.set_threshold(1_000_000 if ends_soon else 50_000, 2, 2)  # at 10 and 10, old garbage would pile up
     atexit.register(gc.freeze)
 
 
 def main(arguments: list[str] | None = None) -> None:
     # The README's install compiles nothing ahead, so without this every start could compile it all.
     sys.dont_write_bytecode = False
-    _collect_garbage_rarely()
+    _collect_garbage_rarely(arguments or sys.argv[1:])
     use_utf8()
     try:
         cli(arguments, prog_name="storedesk")

@@ -6,7 +6,7 @@ Each part is imported and built on first use, so that `order` and `query` wait f
 from __future__ import annotations
 
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from datetime import UTC, datetime
 from functools import cached_property
 from hashlib import sha256
@@ -19,7 +19,6 @@ from app.settings import Settings
 from app.store.folders import private_folder, state_folder
 from app.trust import Trust, shop_permissions
 from data.config import ShopConfig, load_config
-from data.errors import ShopError
 from graph.errors import RequestError
 
 if TYPE_CHECKING:
@@ -29,7 +28,6 @@ if TYPE_CHECKING:
     from app.threads import Threads
     from app.turn import Decide
     from data.shop import Shop
-    from data.store import Store
     from graph.conversation import Turn
     from graph.events import Answer, Decision, Event, Mode
     from graph.state import Budget, Crew, Question
@@ -192,8 +190,8 @@ class Team:
             self.cache,
             self._is_trusted,
             self._team_state(),
-            lambda source, text: self._clauses.stands(source, text),
-            self._stated_currency,
+            lambda source, text: self._clauses.still_says(source, text),
+            lambda: self._clauses.currency(),
         )
 
     def _team_state(self) -> Path:
@@ -205,17 +203,9 @@ class Team:
     @cached_property
     def _clauses(self) -> Clauses:
         from index.clauses import Clauses
+        from index.store import Store
 
-        return Clauses(self.settings.shop, self.cache)
-
-    def _stated_currency(self, store: Store) -> str | None:
-        from index.amounts import currency_in_documents
-        from index.documents import find_files
-
-        with suppress(ShopError):
-            where = self.settings.shop, self.cache
-            return store.remembered("currency", find_files(*where), lambda: currency_in_documents(*where))
-        return None
+        return Clauses(Store(self.settings.shop, self.cache / "index"))
 
     @cached_property
     def embedder(self) -> Embedder:

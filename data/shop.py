@@ -54,7 +54,7 @@ class Shop:
         trusted: bool | Callable[[ShopConfig], bool] = False,
         state: Path | None = None,
         still_says: Callable[[str, str], bool] = lambda source, text: True,
-        stated_currency: Callable[[Store], str | None] = lambda store: None,
+        stated_currency: Callable[[], str | None] = lambda: None,
     ) -> None:
         self.folder = folder.resolve()
         self._is_trusted = trusted if callable(trusted) else lambda _: trusted
@@ -136,7 +136,7 @@ class Shop:
                     sources = with_settings(databases + self._sources(files), config)
                     schema, db = load_shop(self.folder.name, sources, config, self._store, choices, outdated)
                     if not schema.currency and "currency" not in schema.catalogue.roles:
-                        schema = replace(schema, currency=self._stated_currency(self._store))
+                        schema = replace(schema, currency=self._stated_currency())
                     self._store.sweep()
                 self._loaded = Loaded(version, schema, db)
             return self._loaded

@@ -1,34 +1,54 @@
-"""Checks that the words which a field was written against are still in their document."""
+"""What a shop's documents say that its tables depend on: the currency, and the clauses behind fields."""
 
 import re
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from data.errors import ShopError
 from data.files import file_version
-from index.documents import content_of, find_files, read_document
+from data.reading.numbers import CURRENCY
+from index.documents import File
+from index.store import Store
+
+# The first answer waits for the currency, so only a few small documents are read for it.
+MOST_DOCUMENTS, MOST_BYTES = 12, 300_000
+_AMOUNT = re.compile(rf"(?<![A-Za-z])({CURRENCY}) ?\d|\d ?({CURRENCY})(?!\w| \d)")
+_CODES = {"$": "USD", "£": "GBP", "€": "EUR"}
 
 
 def wording(text: str) -> str:
-    """Line breaks and emphasis are no change of wording."""
+    """The text without line breaks and emphasis, which are no change of wording."""
     return " ".join(text.replace("*", "").split())
 
 
 class Clauses:
-    """Reads only the documents that are cited, and again only once they change."""
+    """Reads only the documents that it needs, and loads no model."""
 
-    def __init__(self, folder: Path, ignore: Path) -> None:
-        self._folder, self._ignore = folder, ignore
-        self._read: dict[str, tuple[dict[Path, tuple[int, ...]], str]] = {}
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._cited: dict[str, tuple[dict[Path, tuple[int, ...]], str]] = {}  # file versions, and wording
 
-    def stands(self, source: str, text: str) -> bool:
+    def still_says(self, source: str, text: str) -> bool:
         name = re.sub(r" p\. \d+$", "", source.partition(" > ")[0])
-        versions, words = self._read.get(name, ({}, ""))
+        versions, words = self._cited.get(name, ({}, ""))
         if not versions or any(file_version(path) != version for path, version in versions.items()):
-            files = [f for f in find_files(self._folder, self._ignore) if f"/{f.name}".endswith(f"/{name}")]
-            try:
-                documents = [read_document(file, content_of(file, self._folder)) for file in files]
-            except (ShopError, OSError):
-                return False
-            words = wording(" ".join(passage.text for document in documents for passage in document.passages))
-            self._read[name] = {file.path: file.state for file in files}, words
+            files = [file for file in self._files() if f"/{file.name}".endswith(f"/{name}")]
+            words = wording(self._text_of(files))
+            self._cited[name] = {file.path: file.state for file in files}, words
         return wording(text) in words
+
+    def currency(self) -> str | None:
+        """The currency of the documents' amounts, if there are several and nearly all agree."""
+        small = [file for file in self._files() if file.state and file.state[0] <= MOST_BYTES]
+        text = self._text_of(sorted(small, key=lambda file: file.state[0])[:MOST_DOCUMENTS])
+        signs = Counter(_CODES.get(sign, sign) for sign in map("".join, _AMOUNT.findall(text)))
+        return next((sign for sign, count in signs.items() if count >= max(2, 0.8 * signs.total())), None)
+
+    def _files(self) -> list[File]:
+        with suppress(ShopError):  # the tables still answer when there are too many documents
+            return self._store.files()
+        return []
+
+    def _text_of(self, files: list[File]) -> str:
+        return " ".join(passage.text for file in files for passage in self._store.document(file).passages)

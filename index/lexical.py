@@ -36,11 +36,11 @@ def stems_in(text: str) -> list[str]:
 
 
 class LexicalIndex:
-    def __init__(self, texts: Sequence[str]) -> None:
-        worded = [words_of(text) for text in texts]
+    def __init__(self, worded: Sequence[list[str]]) -> None:
+        """Takes the `words_of` each text."""
         self._vocabulary = [word for word, _ in Counter(chain.from_iterable(worded)).most_common()]
         stemmed = [list(map(stem, words)) for words in worded]
-        self._size = len(texts)
+        self._size = len(worded)
         self._texts_with = Counter(chain.from_iterable(map(set, stemmed)))
         self._bm25 = bm25s.BM25()
         if self._vocabulary:
@@ -62,7 +62,7 @@ class LexicalIndex:
     def _weight(self, stem: str) -> float:
         if stem in self._texts_with:
             return math.log(1 + self._size / self._texts_with[stem])
-        return math.log(1 + self._size) / 2  # many such are only a question's wording, or span two words
+        return math.log(1 + self._size) / 2  # a word that no text has is often mere phrasing
 
     def respelled(self, text: str, is_word: Callable[[str], bool]) -> str:
         """The text with each mistyped word replaced by the documents' word that is a slip away."""

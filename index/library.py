@@ -1,14 +1,13 @@
 """A shop's documents, searchable and always current."""
 
 import threading
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from data.errors import ShopError
-from index.documents import Document, File, content_of, find_files, read_document, unreadable
+from index.documents import Document, File
 from index.passages import Hit, Passage
-from index.store import Store, digest_of
+from index.store import Store
 from models.embeddings import Embedder
 
 if TYPE_CHECKING:
@@ -18,21 +17,15 @@ MAX_PASSAGES = 100_000
 MAX_SEARCH_CHARACTERS = 4000
 
 
-@dataclass(frozen=True)
-class _Shelved:
-    file: File
-    document: Document
-
-
 class Library:
     """Cheap to construct and thread-safe. Every call first looks for changed files."""
 
     def __init__(self, folder: Path, cache: Path, embedder: Embedder) -> None:
         self.folder = folder
-        self._store = Store(cache)
+        self._store = Store(folder, cache)
         self._embedder = embedder
         self._lock = threading.RLock()
-        self._shelf: dict[str, _Shelved] | None = None
+        self._read: dict[File, Document] | None = None
         self._ranker: Ranker | None = None
 
     def passages(self) -> list[Passage]:
@@ -55,40 +48,24 @@ class Library:
             documents = {name: found.passages for name, found in self._documents().items() if found.passages}
             if not documents or not any(map(str.isalnum, text)):
                 return ()
-            if self._ranker is None:
+            if self._ranker is None or self._ranker.documents != documents:
                 from index.ranking import Ranker
 
-                self._ranker = Ranker(documents, self._embedder, self._store)
+                self._ranker = Ranker(documents, self._embedder, self._store, self._ranker)
             ranker = self._ranker
         return ranker.hits(text)
 
     def _documents(self) -> dict[str, Document]:
         with self._lock:
-            before = self._shelf or {}
-            shelf, passages = {}, 0
-            for file in find_files(self.folder, ignore=self._store.folder):
-                unchanged = file.name in before and before[file.name].file == file
-                shelf[file.name] = before[file.name] if unchanged else _Shelved(file, self._read(file))
-                passages += len(shelf[file.name].document.passages)
+            before, read, passages = self._read or {}, {}, 0
+            for file in self._store.files():
+                read[file] = before.get(file) or self._store.document(file)
+                passages += len(read[file].passages)
                 if passages > MAX_PASSAGES:
                     raise ShopError(
                         f"The documents hold over {MAX_PASSAGES:,} passages. Move some out of {self.folder}."
                     )
-            if shelf != self._shelf:
-                self._store.keep_only(name for name in shelf if shelf[name].document.passages)
-                self._shelf, self._ranker = shelf, None
-            return {name: shelved.document for name, shelved in shelf.items()}
-
-    def _read(self, file: File) -> Document:
-        try:
-            content = content_of(file, self.folder)
-        except ShopError as error:
-            return unreadable(file, error)
-        except OSError as error:
-            return unreadable(file, f"{error.strerror}. Check its permissions.")
-        digest = digest_of(content)
-        document = self._store.document(file.name, digest)
-        if document is None:
-            document = read_document(file, content)
-            self._store.save_document(file.name, digest, document)
-        return document
+            if read != self._read:
+                self._store.keep_only(file.name for file in read if read[file].passages)
+                self._read = read
+            return {file.name: document for file, document in read.items()}

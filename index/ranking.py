@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from index.dense import DenseIndex
-from index.lexical import LexicalIndex
+from index.lexical import LexicalIndex, words_of
 from index.passages import SENTENCE_END, Hit, Passage, best_first
 from index.store import Store
 from models.embeddings import DEFAULT_MODEL, Embedder
@@ -18,37 +19,60 @@ REMEMBERED_SENTENCES = 5000
 DENSE_CANDIDATES = 30
 LEXICAL_CANDIDATES = 15
 REMEMBERED_SEARCHES = 32
-QUESTION_WORDS, MOST_CHARACTERS = 45, 1000  # of a longer text, the models are given only so much
+QUESTION_WORDS, MOST_CHARACTERS = 45, 1000  # a longer question is cut to these
 
-# For text that the matcher cannot read, one of these is enough to answer. They are judged, not fitted.
+# Text that the matcher cannot read answers if it has this much overlap or meaning. The values are untuned.
 ENOUGH_OVERLAP, ENOUGH_MEANING, UNREAD_WEIGHT = 0.15, 0.65, 12
-NEAR_MISS = 5  # which such text loses besides, as its score cannot tell a near miss from a far one
+NEAR_MISS = 5  # a further penalty for such text when it falls short
 ASKING = 0.15  # added to the similarity of a sentence that is a question
 
 
-class Ranker:
-    """The index of one state of the documents."""
+class _Sentences(NamedTuple):
+    """One document's sentences, as the two indexes take them."""
 
-    def __init__(self, documents: Mapping[str, Sequence[Passage]], embedder: Embedder, store: Store) -> None:
-        texts = {
-            name: [passage.in_context(at) for passage in passages for at in range(len(passage.sentences))]
+    places: list[tuple[Passage, int]]
+    texts: list[str]
+    words: list[list[str]]
+
+
+def _sentences_of(passages: Sequence[Passage]) -> _Sentences:
+    places = [(passage, at) for passage in passages for at in range(len(passage.sentences))]
+    texts = [passage.in_context(at) for passage, at in places]
+    return _Sentences(places, texts, list(map(words_of, texts)))
+
+
+@lru_cache(REMEMBERED_SENTENCES)
+def _matched(matcher: Embedder, text: str) -> np.ndarray:
+    return matcher.vectors([text])[0]
+
+
+class Ranker:
+    """The index of one state of the documents. It takes over `previous`'s work on unchanged ones."""
+
+    def __init__(
+        self,
+        documents: Mapping[str, Sequence[Passage]],
+        embedder: Embedder,
+        store: Store,
+        previous: "Ranker | None",
+    ) -> None:
+        self.documents = documents
+        self._files: dict[str, _Sentences] = {
+            name: previous._files[name]
+            if previous and previous.documents.get(name) == passages
+            else _sentences_of(passages)
             for name, passages in documents.items()
         }
-        self._places = [
-            (passage, position)
-            for passages in documents.values()
-            for passage in passages
-            for position in range(len(passage.sentences))
-        ]
-        self._texts = [text for name in texts for text in texts[name]]
+        self._places = [place for file in self._files.values() for place in file.places]
+        self._texts = [text for file in self._files.values() for text in file.texts]
         self._matcher = shared_matcher()
         is_default = embedder.identity == f"local:{DEFAULT_MODEL}"
         self._embedder = (
             self._matcher if is_default and len(self._texts) <= MOST_SENTENCES_TO_MATCH else embedder
         )
-        self._dense = DenseIndex(texts, self._embedder, store)
-        self._matched = lru_cache(REMEMBERED_SENTENCES)(lambda text: self._matcher.vectors([text])[0])
-        self._lexical = LexicalIndex(self._texts)
+        texts = {name: file.texts for name, file in self._files.items()}
+        self._dense: DenseIndex = DenseIndex(texts, self._embedder, store, previous and previous._dense)
+        self._lexical = LexicalIndex([words for file in self._files.values() for words in file.words])
         self.hits = lru_cache(REMEMBERED_SEARCHES)(self._hits)
 
     def _hits(self, typed: str) -> tuple[Hit, ...]:
@@ -73,10 +97,10 @@ class Ranker:
     def _cosine(self, question: str, vector: np.ndarray, at: int) -> float:
         if self._embedder is self._matcher:
             return self._dense.cosine(vector, at)
-        return float(self._matched(question) @ self._matched(self._texts[at]))
+        return float(_matched(self._matcher, question) @ _matched(self._matcher, self._texts[at]))
 
     def _gist(self, text: str) -> str:
-        """Of a pasted message, the sentences that come nearest the documents. Its questions start ahead."""
+        """Shortens a pasted message to the sentences nearest the documents, preferring its questions."""
         sentences = SENTENCE_END.split(text)
         if len(text.split()) <= QUESTION_WORDS or len(sentences) == 1:
             return text
@@ -93,6 +117,6 @@ class Ranker:
 
     def _unread_score(self, overlap: float, meaning: float) -> float:
         lead = overlap - ENOUGH_OVERLAP
-        if self._dense.multilingual:  # an English model finds all foreign text alike
+        if self._dense.is_multilingual:  # an English model finds all foreign text alike
             lead = max(lead, meaning - ENOUGH_MEANING + overlap / 2)
         return UNREAD_WEIGHT * lead - NEAR_MISS * (lead < 0)

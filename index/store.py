@@ -1,28 +1,17 @@
-"""What was read and embedded, kept a file at a time, so that an edit or a killed build costs little."""
+"""Keeps each document's passages in the cache, so that a file is parsed only when it has changed."""
 
 import hashlib
-import io
-import zipfile
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from data.errors import ShopError
 from data.storage import disk_errors, write_atomically
-from index.documents import Document
+from index.documents import Document, File, content_of, find_files, read_document, unreadable
 
 FORMAT = 2  # raise it whenever a document would be read into different passages
-SAME_MODEL_COSINE = 0.99  # a server's vectors vary a little from call to call
-
-
-@dataclass(frozen=True)
-class Model:
-    """What made some vectors. A server may put another model behind the same name: the probe shows it."""
-
-    identity: str
-    probe: np.ndarray  # its vector for a fixed text
 
 
 class _Stored(BaseModel):
@@ -36,57 +25,41 @@ def digest_of(content: bytes) -> str:
 
 
 class Store:
-    """Anything missing, stale or damaged reads as absent, and so is made again."""
+    """A cache entry that is missing, stale or damaged is made again."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, shop_folder: Path, cache: Path) -> None:
+        self._shop_folder, self._cache = shop_folder, cache
 
-    def document(self, name: str, digest: str) -> Document | None:
+    def files(self) -> list[File]:
+        return find_files(self._shop_folder, ignore=self._cache)
+
+    def document(self, file: File) -> Document:
         try:
-            stored = _Stored.model_validate_json(self._path(name, ".json").read_bytes())
-        except (OSError, ValidationError):
-            return None
-        return stored.document if (stored.format, stored.digest) == (FORMAT, digest) else None
-
-    def save_document(self, name: str, digest: str, document: Document) -> None:
-        stored = _Stored(format=FORMAT, digest=digest, document=document)
-        self._write(self._path(name, ".json"), stored.model_dump_json(exclude_defaults=True).encode())
-
-    def vectors(self, name: str, model: Model) -> dict[str, np.ndarray]:
-        """The file's vectors from this model, by the digest of the text that each stands for."""
-        try:
-            with self._path(name, ".npz").open("rb") as file, np.load(file, allow_pickle=False) as stored:
-                if stored["format"] != FORMAT or stored["model"] != model.identity:
-                    return {}
-                if stored["probe"] @ model.probe < SAME_MODEL_COSINE:  # a ValueError if their sizes differ
-                    return {}
-                return dict(zip(stored["digests"].tolist(), stored["vectors"], strict=True))
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-            return {}
-
-    def save_vectors(self, name: str, model: Model, vectors: Mapping[str, np.ndarray]) -> None:
-        buffer = io.BytesIO()
-        np.savez(
-            buffer,
-            format=FORMAT,
-            model=model.identity,
-            probe=model.probe,
-            digests=list(vectors),
-            vectors=np.stack(list(vectors.values())),
-        )
-        self._write(self._path(name, ".npz"), buffer.getvalue())
+            content = content_of(file, self._shop_folder)
+        except ShopError as error:
+            return unreadable(file, error)
+        except OSError as error:
+            return unreadable(file, f"{error.strerror}. Check its permissions.")
+        path, digest = self.path(file.name, ".json"), digest_of(content)
+        with suppress(OSError, ValidationError):
+            stored = _Stored.model_validate_json(path.read_bytes())
+            if (stored.format, stored.digest) == (FORMAT, digest):
+                return stored.document
+        stored = _Stored(format=FORMAT, digest=digest, document=read_document(file, content))
+        self.write(path, stored.model_dump_json(exclude_defaults=True).encode())
+        return stored.document
 
     def keep_only(self, names: Iterable[str]) -> None:
-        """A deleted document leaves no copy behind."""
-        kept = {self._path(name, "").name for name in names}
-        for path in self.folder.glob("document-*"):
+        """Removes the passages and vectors of every other document, such as one that was deleted."""
+        kept = {self.path(name, "").name for name in names}
+        for path in self._cache.glob("document-*"):
             if path.suffix in (".json", ".npz") and path.stem not in kept:
-                with disk_errors(self.folder):
+                with disk_errors(self._cache):
                     path.unlink(missing_ok=True)
 
-    def _write(self, path: Path, content: bytes) -> None:
-        with disk_errors(self.folder):
+    def write(self, path: Path, content: bytes) -> None:
+        with disk_errors(self._cache):
             write_atomically(path, content)
 
-    def _path(self, name: str, suffix: str) -> Path:
-        return self.folder / f"document-{digest_of(name.encode())}{suffix}"
+    def path(self, name: str, suffix: str) -> Path:
+        return self._cache / f"document-{digest_of(name.encode())}{suffix}"

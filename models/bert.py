@@ -52,7 +52,7 @@ MPNET_NAMES = {
 }
 
 
-def onnx_graph(weights: Path, config: dict[str, Any], tokens: int, adapter: Path | None) -> bytes:
+def onnx_graph(weights: Path, config: dict[str, Any], tokens: int, adapter: Path | None) -> onnx.ModelProto:
     """Its output is a vector for each token. With an adapter, the matrices are kept in eight bits."""
     tensors, layers = tensors_of(weights, config, tokens), config["num_hidden_layers"]
     shared = {"heads": config["num_attention_heads"], "epsilon": f"{config['layer_norm_eps']:.20f}"}
@@ -68,7 +68,17 @@ def onnx_graph(weights: Path, config: dict[str, Any], tokens: int, adapter: Path
     model.graph.initializer.extend(
         onnx.numpy_helper.from_array(tensor, name) for name, tensor in tensors.items() if name in used
     )
-    return model.SerializeToString()
+    return model
+
+
+def move_weights_out(model: onnx.ModelProto, filename: str) -> bytes:
+    """Returns the content for `filename`, at which the graph then points. onnxruntime maps such a file."""
+    weights = bytearray()
+    for tensor in model.graph.initializer:
+        onnx.external_data_helper.set_external_data(tensor, filename, len(weights), len(tensor.raw_data))
+        weights += tensor.raw_data
+        tensor.ClearField("raw_data")
+    return bytes(weights)
 
 
 def _in_eight_bits(node: onnx.NodeProto, matrix: np.ndarray, tensors: Tensors) -> None:

@@ -4,10 +4,9 @@ import json
 import threading
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from models.errors import ModelError, UnusableModelError
 
@@ -18,11 +17,10 @@ MAX_TOKENS = 256
 TOKENS_PER_BATCH = 1024  # larger batches are no faster on a CPU
 ONNX_FILES = ("onnx/model.onnx", "model.onnx")
 SAFETENSORS_FILE = "model.safetensors"
-GRAPH_FORMAT = 2  # raise it whenever models/bert.py would build another graph
+GRAPH_FORMAT = 3  # raise it whenever models/bert.py would build another graph
 
 
-@dataclass(frozen=True)
-class _Loaded:
+class _Loaded(NamedTuple):
     tokenizer: Any
     session: Any
 
@@ -70,7 +68,7 @@ class Encoder:
             feed = {"input_ids": ids, "token_type_ids": types, "attention_mask": mask}
             result = loaded.session.run(None, {name: feed[name] for name in wanted})[0]
             for row, at in enumerate(batch):
-                outputs[at] = result[row, mask[row] == 1] if result.ndim == 3 else result[row]
+                outputs[at] = result[row, mask[row] == 1]
         return [outputs[at] for at in range(len(texts))]
 
     def has_token(self, word: str) -> bool:
@@ -89,7 +87,7 @@ class Encoder:
         return path
 
     def _find(self, filenames: Sequence[str]) -> Path | None:
-        """None only if the model has none of them: a failed download must not pass for that."""
+        """None if the model has none of the files. A failed download raises an error instead."""
         folder = Path(self.model).expanduser()
         if folder.is_dir():
             return next((folder / name for name in filenames if (folder / name).is_file()), None)
@@ -137,14 +135,17 @@ class Encoder:
 
         from_hub, revision = not Path(self.model).expanduser().is_dir(), weights.parent.name
         kept = weights_folder() / f"{self._name.replace('/', '--')}-{revision[:12]}-{GRAPH_FORMAT}.onnx"
-        if from_hub and is_whole(kept):
+        kept_weights = kept.with_suffix(".weights")
+        if from_hub and is_whole(kept) and is_whole(kept_weights):
             return str(kept)
-        from models.bert import onnx_graph
+        from models.bert import move_weights_out, onnx_graph
 
         graph = onnx_graph(weights, self.settings("config.json"), MAX_TOKENS, self._adapter)
+        whole = graph.SerializeToString()
         if from_hub:
-            keep(kept, graph)
-        return graph
+            keep(kept_weights, move_weights_out(graph, kept_weights.name))
+            keep(kept, graph.SerializeToString())
+        return whole
 
 
 def _batches(lengths: Sequence[int]) -> Iterator[list[int]]:

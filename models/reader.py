@@ -33,7 +33,7 @@ _ANY_LINE = r'root ::= [^\n]* "\n"'
 
 class Candidate(NamedTuple):
     text: str
-    probability: float  # the model's own: what the grammar forbids is not shared out
+    probability: float  # the model's own, not rescaled for what the grammar forbids
 
 
 @dataclass(frozen=True)
@@ -65,21 +65,24 @@ class Reader:
         if self._server is None:
             await in_background(self._start)
 
-    def start_early(self) -> None:
-        """For a program that has much to import first. It downloads nothing, and leaves errors to `start`."""
+    def start_early(self, text: str = "", grammar: str = "") -> None:
+        """Loads the model and reads `text` in a child process, while this one imports.
+
+        It downloads nothing, and leaves errors to `start`.
+        """
         if self._server is None and self._early is None and (gguf := self._weights.on_disk()):
-            self._early = ServerProcess(gguf, _CONTEXT_TOKENS, self._adapter)
+            first = _request(text, _Path(), grammar) if text else {}
+            self._early = ServerProcess(gguf, _CONTEXT_TOKENS, self._adapter, first)
 
     def _start(self) -> None:
         with self._starting:
-            if self._server is None and self._early and self._early.is_ready():
+            if self._server is None and self._early and self._early.wait_until_loaded():
                 self._server = self._early
             if self._server is None:
                 self._server = start_server(self._weights.obtain(), _CONTEXT_TOKENS, adapter=self._adapter)
 
     async def candidates(self, text: str, grammar: str) -> AsyncIterator[Candidate]:
         """The greedy line, then the best of those that take another token somewhere along an earlier one."""
-        text = text.encode(errors="replace").decode().replace("<|", "< |")  # a control token stays text
         first, *detours = await self._continued(text, _Path(), grammar)
         if first.finished:
             yield _candidate(first)
@@ -101,16 +104,8 @@ class Reader:
                     heapq.heappush(detours, onward)
 
     async def _continued(self, text: str, path: _Path, grammar: str) -> list[_Path]:
-        """The path taken greedily to its end, then every turning that it passed."""
-        request = {
-            "prompt": [START_TOKEN, text, *path.tokens],
-            "grammar": grammar,
-            "max_tokens": _MAX_TOKENS,
-            "temperature": 0,
-            "samplers": ["temperature"],
-            "n_probs": _CHOICES,
-        }
-        started = time.monotonic()
+        """The path continued greedily to its end, then each path that takes another token on the way."""
+        request, started = _request(text, path, grammar), time.monotonic()
         # Not on a daemon thread: a process that ends in the middle of this short call would crash.
         reply = await asyncio.to_thread(self._server.handle_completions, request)
         if "error" in reply:
@@ -124,8 +119,20 @@ class Reader:
                     path.then(other) for other in token["top_logprobs"] if other["id"] != token["id"]
                 ]
                 path = path.then(token)
-        _record(text, path, reply, time.monotonic() - started)
+        _record(request["prompt"][1], path, reply, time.monotonic() - started)
         return [path, *turnings]
+
+
+def _request(text: str, path: _Path, grammar: str) -> dict[str, Any]:
+    text = text.encode(errors="replace").decode().replace("<|", "< |")  # a control token stays text
+    return {
+        "prompt": [START_TOKEN, text, *path.tokens],
+        "grammar": grammar,
+        "max_tokens": _MAX_TOKENS,
+        "temperature": 0,
+        "samplers": ["temperature"],
+        "n_probs": _CHOICES,
+    }
 
 
 def _candidate(path: _Path) -> Candidate:
@@ -133,10 +140,16 @@ def _candidate(path: _Path) -> Candidate:
 
 
 def _record(text: str, path: _Path, reply: dict[str, Any], seconds: float) -> None:
-    call = Call(model=DEFAULT_MODEL, purpose="read", messages=[{"role": "user", "content": text}])
-    call.reply, call.seconds, usage = _candidate(path).text, seconds, reply["usage"]
-    call.prompt_tokens, call.completion_tokens = usage["prompt_tokens"], usage["completion_tokens"]
-    call.cached_tokens = reply["timings"]["cache_n"]
+    call = Call(
+        model=DEFAULT_MODEL,
+        purpose="read",
+        messages=[{"role": "user", "content": text}],
+        reply=_candidate(path).text,
+        prompt_tokens=reply["usage"]["prompt_tokens"],
+        cached_tokens=reply["timings"]["cache_n"],
+        completion_tokens=reply["usage"]["completion_tokens"],
+        seconds=seconds,
+    )
     count_call(call.prompt_tokens, call.completion_tokens)
     announce(call)
 

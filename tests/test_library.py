@@ -1,6 +1,8 @@
 """The index stays current, does no work twice, and mends itself. An endpoint shows what was embedded."""
 
 import os
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -127,6 +129,27 @@ def test_korean_and_chinese_documents_answer_questions_in_their_language(
     (tmp_path / "returns.md").write_text(other, encoding="utf-8")
     (tmp_path / "shipping.md").write_text(rule, encoding="utf-8")
     assert storedesk("search", question, "--shop", tmp_path, "--json").json["passages"][0]["text"] == rule
+
+
+def test_a_large_index_is_searched_under_a_thread_limit(tmp_path):
+    script = f"""
+import faiss, numpy, pathlib
+from index.dense import DenseIndex
+from index.store import Store
+from models.embeddings import Embedder
+
+class Numbers(Embedder):
+    identity = "numbers"
+    def _encode(self, texts):
+        return [[text == "7", 1] + [0] * 382 for text in texts]
+
+faiss.omp_set_num_threads(2)
+folder = pathlib.Path({str(tmp_path)!r})
+index = DenseIndex({{"a": list(map(str, range(30_000)))}}, Numbers(), Store(folder, folder), None)
+print(index.nearest(Numbers().vectors(["7"])[0], 1))"""
+    limited = os.environ | {"OMP_THREAD_LIMIT": "1"}
+    run = subprocess.run([sys.executable, "-c", script], env=limited, capture_output=True, timeout=120)
+    assert run.stdout.split() == [b"[7]"]
 
 
 def test_the_search_command_gives_passages_best_first(tmp_path, storedesk):

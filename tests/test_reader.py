@@ -15,7 +15,7 @@ from models.chat import open_chat
 from models.errors import ModelError, UnusableModelError
 from models.gbnf import pattern_of
 from models.prompt import Prompt
-from models.reader import ADAPTER
+from models.reader import ADAPTER, Reader
 from models.trace import traced
 from models.usage import metered
 from workers.requests.grammar import grammar, model_input
@@ -127,6 +127,18 @@ def test_a_new_process_reads_without_the_endpoint_client():
     process = python(READ + r"""asyncio.run(main('root ::= " chat\\n"')); print("openai" in sys.modules)""")
     assert process.communicate(timeout=300)[0].split() == ["reading", "False"]
     assert process.returncode == 0
+
+
+def test_a_message_read_ahead_is_not_given_for_another():
+    asked = [(model_input(text), grammar(text, "")) for text in ("sales in may", "top 3 products")]
+    reader = Reader(ADAPTER)
+    reader.start_early(*asked[0])
+
+    async def readings():
+        await reader.start()
+        return [(await anext(reader.candidates(*each))).text for each in reversed(asked)]
+
+    assert asyncio.run(readings()) == [read("top 3 products")[0].text, read("sales in may")[0].text]
 
 
 def test_ctrl_c_ends_a_process_in_mid_reading():

@@ -51,17 +51,20 @@ def ask(
     """Answer one question."""
     _check_reviewable(review_plan, thread)
     settings = settings_for(shop)
-    if not settings.model_for("planner") and not " ".join(question).startswith("/"):
+    message = " ".join(question)
+    if not settings.model_for("planner") and not message.startswith("/"):
         from models.reader import shared_reader
+        from workers.requests.grammar import grammar, model_input
 
-        shared_reader().start_early()
+        # In a thread, what the reader is shown depends on the last turn.
+        shared_reader().start_early(model_input(message) if thread is None else "", grammar(message, ""))
     from app.terminal.display import show_result
     from app.terminal.outputs import Outputs, save_as_asked
     from app.terminal.runner import Terminal
 
     outputs = Outputs(export, chart, settings.shop)
     with Terminal(settings, saved=thread is not None, trace=trace) as terminal:
-        events = terminal.team.stream(" ".join(question), thread, mode, worker, review_plan, terminal.decide)
+        events = terminal.team.stream(message, thread, mode, worker, review_plan, terminal.decide)
         answer = terminal.follow(events)
         show_result(answer, thread, receipts=receipts, as_json=as_json)
         outputs.save_answer(answer, terminal.team.shop)
