@@ -73,7 +73,7 @@ class _Runner:
         return self._folder.cancelled.exists() or self._job.status == "failed"
 
     def _is_cancelled(self) -> bool:
-        """A new request may already have lifted the cancellation, and dropped the present one."""
+        """A new request removes the cancellation mark, but also drops the request that was cancelled."""
         return self._folder.cancelled.exists() or self._current not in ("", *self._folder.requests())
 
     async def _work(self) -> None:

@@ -1,4 +1,4 @@
-"""The one pause that a thread has put before people. A decision can reach no other, and reaches it once.
+"""Records which pause a person was shown, so that a decision applies to that pause alone, and only once.
 
 An interrupt's id will not do: it stays the same when a run dies in the approved call, and several wait at
 once. So each showing gets an id of its own, saved beside the checkpoint that it belongs to.

@@ -10,7 +10,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import BaseModel
 
-from graph.errors import RequestError, ThreadBusyError
+from graph.errors import NotFoundError, ThreadBusyError
 from graph.events import Answer
 from graph.report.markdown import literal
 from graph.serializer import PlainJson
@@ -48,7 +48,7 @@ class Threads(Protocol):
         """The latest first."""
 
     async def answers(self, name: str, last: int | None = None) -> list[Answer]:
-        """The finished turns, or the `last` few, oldest first. Raises RequestError for an unknown name."""
+        """The finished turns, or the `last` few, oldest first. Raises NotFoundError for an unknown name."""
 
     async def delete(self, name: str) -> None: ...
 
@@ -59,8 +59,8 @@ def busy(name: str) -> ThreadBusyError:
     )
 
 
-def unknown(name: str) -> RequestError:
-    return RequestError(f"This shop has no thread {name!r}. `storedesk threads` lists those that it has.")
+def unknown(name: str) -> NotFoundError:
+    return NotFoundError(f"This shop has no thread {name!r}. `storedesk threads` lists those that it has.")
 
 
 @dataclass

@@ -16,7 +16,7 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Permission:
-    """One thing that a folder asks for. Agreement lapses when any of these changes."""
+    """What a folder asks to do. Agreement lapses when any of these fields changes."""
 
     folder: Path
     what: str  # as the user reads it

@@ -1,4 +1,4 @@
-"""The receipts check's second half. Code cannot tell what a sentence means, so a fresh call reads it."""
+"""The last step of the receipts check: a model reads each statement, since code cannot tell its meaning."""
 
 from collections.abc import Mapping, Sequence
 
@@ -29,7 +29,7 @@ class Faults(BaseModel):
     faults: list[str]
 
 
-async def examined(
+async def check_statements(
     reply: str,
     question: str,
     evidence: Sequence[Evidence],
@@ -42,7 +42,7 @@ async def examined(
     if claims := [each for each in statements if not each.fault and not each.is_quoted]:
         prompt = checking_prompt(claims, question, evidence, chat.context_tokens, tasks)
         faults = (await chat.structured(prompt, Faults)).faults
-        if len(faults) != len(claims):  # nothing tells which of them was passed
+        if len(faults) != len(claims):  # the faults cannot be matched to their statements
             faults = ["it could not be checked"] * len(claims)
         for claim, fault in zip(claims, faults, strict=True):
             claim.fault = fault.strip()

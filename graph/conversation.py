@@ -24,7 +24,7 @@ class Turn(BaseModel):
     options: list[Option] = []
 
 
-def remembered(answer: Answer) -> Turn:
+def turn_of(answer: Answer) -> Turn:
     """What later turns are told of this one."""
     subjects = {(s.table, s.column, s.value): s for item in answer.evidence for s in item.subjects}
     return Turn(

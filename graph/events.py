@@ -23,7 +23,7 @@ class TaskResult(Task):
 class Pause(BaseModel):
     """A turn waits for a person: to review a plan, or to approve one call of a worker."""
 
-    id: str = ""  # of this showing: the same call, asked about again after a decision, has another
+    id: str = ""  # new each time that a person is asked, even about the same call
     kind: Literal["plan", "call"]
     tasks: list[Task]
     ran: list[Task] = []  # the turn's earlier tasks, which an edited plan may need

@@ -11,9 +11,9 @@ from pydantic import BaseModel
 
 from data.errors import ShopError
 from graph.events import TaskFinished, TaskResult, TaskStarted
-from graph.further import beside
 from graph.plan import Task
 from graph.review import approved
+from graph.shop_context import extra_evidence
 from graph.state import Crew, Json, Outcome, as_json, emit
 from models.chat import Chat
 from models.errors import ModelError, UnusableModelError
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 class _Attempt(BaseModel):
-    """One timed step of a worker. It has no report while the task can go on."""
+    """One timed step of a worker. A step that only chose calls has no report."""
 
     report: Report | None = None
     calls: list[Call] = []
@@ -48,7 +48,7 @@ async def run_task(
     notes = await asyncio.to_thread(crew.notes.texts)
     evidence = [item for outcome in inputs for item in outcome.evidence]
     if inputs and crew.writer and task.worker == "analyst" and not task.request:
-        evidence += await asyncio.to_thread(beside, inputs, crew)
+        evidence += await asyncio.to_thread(extra_evidence, inputs, crew)
     brief = Brief(task.task, evidence, notes, request=task.request)
     reason = _reason_to_skip(task, inputs, evidence, waited, crew)
     attempts = [_skipped(reason)] if reason else await _run(task, brief, waited, crew)
@@ -152,7 +152,8 @@ async def _time_limit(seconds: float, chat: Chat) -> AsyncIterator[None]:
 
 async def _second_choice(task: Task, others: Sequence[Task] | None, crew: Crew) -> Worker | None:
     """The untried worker that best recognises a task that came back empty."""
-    if others is None or task.worker == "orders" or not crew.writes_plans:  # "no such order" answers
+    # That there is no such order is an answer.
+    if others is None or task.worker == "orders" or not crew.writes_plans:
         return None
     # Nothing leaves the machine, or changes anything, on a guess.
     ruled_out = {"web", task.worker, *(other.worker for other in others)}

@@ -14,21 +14,21 @@ Owners = dict[str, Figures]  # what each named row, or each named column, holds
 
 
 class Facts:
-    def __init__(self, item: Evidence, language: str, is_read_after: bool = False) -> None:
-        """If a model reads the statements next, it also holds one, and the steps between cells."""
-        self.item, self._language, self.is_read_after = item, language, is_read_after
+    def __init__(self, item: Evidence, language: str, is_lenient: bool = False) -> None:
+        """If a model checks the statements next, the number 1 and differences between cells pass too."""
+        self.item, self._language, self.is_lenient = item, language, is_lenient
         rows, receipt = item.rows[:PREVIEW_ROWS], item.receipt
         about: list[Cell] = [*item.columns, *([item.total_rows] if rows else [])]
         if receipt:
             about += [receipt.computed, receipt.rows_counted, *receipt.filters, *receipt.notes]
             about += [*receipt.files, *(receipt.period or ()), *receipt.definitions.values()]
         about += [item.code or item.sql] * item.is_written  # its thresholds and periods
-        about += range(2, len(rows))  # "the top 3"
+        about += range(2, len(rows))  # a reply may count the rows, as in "the top 3"
         names = [text for subject in item.subjects[:PREVIEW_ROWS] for text in (subject.value, subject.label)]
         cells = [cell for row in rows for cell in row]
         self._about = self._read(about)
         self._all = self._read([item.text, item.context, *about, *names, *cells])
-        self._derived = self._read([1, *_steps(rows)] if is_read_after else [])
+        self._derived = self._read([1, *_steps(rows)] if is_lenient else [])
         self._all.names += figures_in(item.source).names  # but not its numbers: "p. 3" supports no "3 days"
         self._owners = self._rows_and_columns(rows) if item.kind == "rows" and rows else []
         self.labels = {cell.casefold() for cell in cells if isinstance(cell, str) and len(cell) > 1}
@@ -38,18 +38,18 @@ class Facts:
         return name in self._all.names
 
     def has_date(self, day: Day) -> bool:
-        """ "March 1998" is held by any day of that month, and by days on both sides of it.
+        """A month counts as held if the evidence has a day in it, or days before and after it.
 
-        Where a model reads on, so is the month before, which a change is from, and a day with a year that
-        stands apart from it, as in a heading.
+        A lenient check also takes the month before, which a change is measured from, and a day whose year
+        stands elsewhere in the evidence.
         """
         year, month, of_month = day
         dates = self._all.dates
-        if year and self.is_read_after and self.has_year(year):
+        if year and self.is_lenient and self.has_year(year):
             dates = [(y or year, m, d) for y, m, d in dates]
         if of_month is None:
             months = [(y or 0, m) for y, m, _ in dates if y] or [(0, m) for _, m, _ in dates]
-            months += [(y, m - 1) if m > 1 else (y and y - 1, 12) for y, m in months if self.is_read_after]
+            months += [(y, m - 1) if m > 1 else (y and y - 1, 12) for y, m in months if self.is_lenient]
             years = [year] if year else [y for y, _ in months]
             if months and any(min(months) <= (y, month) <= max(months) for y in years):
                 return True
@@ -80,11 +80,13 @@ class Facts:
         order = list(dict.fromkeys(owner for owner, _ in placed))
         if not set(order) <= set(named):
             return must_be_named and bool(set(named) - set(order))
-        in_step = order == [name for name in dict.fromkeys(named) if name in order]  # "respectively"
+        in_step = order == [
+            name for name in dict.fromkeys(named) if name in order
+        ]  # listed in the same order
         return not in_step and any(owner not in beside for owner, beside in placed)
 
     def _rows_and_columns(self, rows: Sequence[list[Cell]]) -> list[tuple[Owners, bool]]:
-        """A column goes by what sets its title apart: "weekends" in "Average order value, weekends"."""
+        """A column is named by the end of its title: "weekends" in "Average order value, weekends"."""
         labels = next((c for c in zip(*rows, strict=False) if all(isinstance(x, str) for x in c)), ())
         by_row = {str(name).casefold(): self._read(row[1:]) for name, row in zip(labels, rows, strict=False)}
         by_column = {

@@ -37,7 +37,7 @@ _DATES = [
         rf"(?<=\w )(?P<month>{'|'.join(calendar.month_name[1:])})\b",
     )
 ]
-# A place in an order is no amount: Q3, "the third quarter", 3분기.
+# An ordinal is not an amount: Q3, "the third quarter", 3분기.
 _ORDINAL = re.compile(
     r"(?<![A-Za-z\d])(?:Q[1-4]|H[12]|\d(?:st|nd|rd|th|\. Quartal|분기|위|季度))(?![A-Za-z\d])|第 ?\d"
 )
@@ -65,9 +65,9 @@ _ONE_OF_A_UNIT = re.compile(
 
 @dataclass(frozen=True)
 class Number:
-    value: Decimal  # its exponent is the last digit that was written
+    value: Decimal  # its exponent shows how precisely it was written
     percent: bool = False
-    hedged: bool = False  # "about 105,000"
+    hedged: bool = False  # written with a word such as "about"
 
 
 Day = tuple[int | None, int, int | None]  # year, month, day
@@ -84,14 +84,14 @@ def marks_in(text: str) -> list[str]:
     return re.findall(r"e\d+", " ".join(MARK.findall(text)).lower())
 
 
-def figures_in(text: str, language: str = "en", unnamed: Callable[[str], str] = str) -> Figures:
-    """`unnamed` takes out of a text the names that hold a number."""
+def figures_in(text: str, language: str = "en", without_names: Callable[[str], str] = str) -> Figures:
+    """`without_names` removes names that hold a number, such as "Model 3", from the text."""
     found = Figures()
     text = _OTHER_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0])), MARK.sub(" ", text))
     text = _take(_LINK, text, lambda match: found.names.append(match[0].rstrip(".,;:!?").lower()))
     for pattern in _DATES:
         text = _take(pattern, text, lambda match: found.dates.append(_day(match)))
-    text = _ORDINAL.sub(" ", unnamed(text))
+    text = _ORDINAL.sub(" ", without_names(text))
     found.names += [word.lower() for word in _WORD.findall(text) if _ID.match(word)]
     text = _WORD.sub(lambda match: " " if _ID.match(match[0]) else match[0], text)
     for match in _NUMBER.finditer(_ORDINAL.sub(" ", _in_digits(text, language))):

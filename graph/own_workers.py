@@ -16,7 +16,7 @@ from workers.requests.names import ANALYSES
 from workers.requests.request import Request
 from workers.roster import ROSTER
 
-# The claim that takes a message: one that nothing else fits, and one that a built-in worker might.
+# The claim needed to take a message that no built-in worker fits, and one that a built-in worker might.
 STEPS_IN, OUTBIDS = 0.4, 0.8
 DOUBTED = 0.5  # the weight under which a reading of the tables or documents is only a guess
 _TEACHING = {"define", "remember", "forget", "terms", "confirm", "chat"}
@@ -46,7 +46,7 @@ def own_worker_for(message: str, reading: Reading, last: Turn | None, crew: Crew
     if needed > STEPS_IN:
         return None
     if verbs == {"order"} and last and len(last.tasks) == 1 and last.tasks[0].worker in own:
-        return last.tasks[0].worker  # "and TRK-205?": another id, and no order's
+        return last.tasks[0].worker  # a follow-up that gives that worker another id
     return GENERAL if GENERAL in own else None
 
 

@@ -13,7 +13,7 @@ class Task(BaseModel):
     worker: str
     task: str  # one self-contained sentence
     needs: list[str] = []
-    request: Request | None = None  # the task as a type, where a reader made one
+    request: Request | None = None  # if the task was given as steps
     optional: bool = False  # background: the answer is whole without it
 
 
@@ -22,7 +22,7 @@ class Option(BaseModel):
 
     label: str
     requests: list[Request] = []
-    settles: str = ""  # the catalogue's doubt that its label answers
+    settles: str = ""  # the key of the catalogue's doubt, if picking this option answers one
 
 
 class Plan(BaseModel):
@@ -33,7 +33,7 @@ class Plan(BaseModel):
     draft: bool = False  # the answer ends in a reply for the customer
     requests: list[Request] = []  # what was read, for a follow-up to edit
     reply: str = ""  # with no tasks: small talk, a question back, or why the request is declined
-    remarks: str = ""  # by code, on the steps that need no worker; shown beside any result
+    remarks: str = ""  # code's replies to steps that need no worker; shown beside any result
     options: list[Option] = []
     declined: bool = False
     remember: str = ""  # what the user asked Storedesk to keep in mind, in the user's own words

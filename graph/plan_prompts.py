@@ -3,19 +3,22 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from pydantic import Field
 
 from data.shop import one_version
-from graph.account import account_of
 from graph.conversation import Turn
-from graph.plan import Plan, Task, problem_in, refusal
+from graph.plan import Plan, refusal
+from graph.shop_context import shop_outline
 from graph.state import Crew
-from graph.written_plans import PlanMaker, UnfitSteps, Written, WrittenTask
+from graph.written_plans import PlanMaker, UnfitPlan, Written, WrittenTask
 from models.errors import BadReplyError
 from models.prompt import Prompt
 from workers.requests.prompt import LANGUAGE
 from workers.requests.request import written
+
+T = TypeVar("T")
 
 NOT_A_PLAN = "the model's reply was not a plan"
 
@@ -60,7 +63,7 @@ other keys only where a rule calls for them.
 AS_ASKED = 'If your only task is in words and would repeat the question, give its worker and "task":"".'
 
 
-# A Plan in as few tokens as will do. What a model could overlook, it must always write.
+# A Plan in as few tokens as will do. The keys that a model tends to overlook are required.
 class WrittenPlan(
     Written, title="Plan", json_schema_extra={"required": ["tasks", "advice", "explain", "language"]}
 ):
@@ -74,7 +77,7 @@ def prompt_for(purpose: str, instructions: str, question: str, turns: Sequence[T
     notes = "".join(f"Keep in mind: {note}\n" for note in crew.notes.texts())
     return Prompt(
         purpose,
-        system=f"{instructions.format(roster=roster, rules=RULES)}\n\nThe shop:\n{account_of(crew.shop)}",
+        system=f"{instructions.format(roster=roster, rules=RULES)}\n\nThe shop:\n{shop_outline(crew.shop)}",
         history=[(turn.question, _recap(turn)) for turn in turns],
         user=f"Today is {crew.shop.schema.today}.\n{notes}Question: {question}",
         max_tokens=min(1200, crew.planner.context_tokens // 8),  # leaves room for the last turn
@@ -102,30 +105,17 @@ async def plan_by_writing(question: str, turns: Sequence[Turn], crew: Crew) -> P
         return await PlanMaker(question, turns, crew, is_last).plan(reply, reply.tasks)
 
     try:
-        plan, problem = await twice(attempt, prompt, crew)
+        return await with_one_retry(attempt, prompt)
+    except UnfitPlan as problem:
+        return refusal(str(problem))
     except BadReplyError:
         return refusal(NOT_A_PLAN)
-    return refusal(problem) if problem else plan
 
 
-async def twice(
-    attempt: Callable[[Prompt, bool], Awaitable[Plan]],
-    prompt: Prompt,
-    crew: Crew,
-    earlier: Sequence[Task] = (),
-) -> tuple[Plan, str | None]:
-    """A plan that cannot run goes back to the model once. Gives the last one, and what is wrong with it."""
-    for is_last in (False, True):
-        try:
-            plan = await attempt(prompt, is_last)
-            problem = problem_in([*earlier, *plan.tasks], crew.workers, crew.budget.tasks)
-        except UnfitSteps as error:
-            problem = f"{error}. Mend the steps, put the task in words, or repeat them if the shop lacks this"
-        if not problem:
-            break
-        prompt = sent_back(prompt, problem)
-    return plan, problem
-
-
-def sent_back(prompt: Prompt, problem: str) -> Prompt:
-    return replace(prompt, user=f"{prompt.user}\n\nYour last plan was refused: {problem}. Plan again.")
+async def with_one_retry(attempt: Callable[[Prompt, bool], Awaitable[T]], prompt: Prompt) -> T:
+    """A plan that cannot run goes back to the model once. `attempt` is told whether it is the last."""
+    try:
+        return await attempt(prompt, False)
+    except UnfitPlan as problem:
+        again = f"{prompt.user}\n\nYour last plan was refused: {problem}. Plan again."
+    return await attempt(replace(prompt, user=again), True)

@@ -45,7 +45,7 @@ def with_cells(item: Evidence, room: int = PREVIEW_CHARACTERS) -> dict[str, Any]
 
 
 def verdict_of(item: Evidence) -> str:
-    """ "yes" or "no", where code has decided a question about an order."""
+    """Gives "yes" or "no" if code has decided a question about an order, or else nothing."""
     found = re.match(r"(Yes|No)[,:.]", item.text) if item.kind in ("order", "value") else None
     return found[1].lower() if found else ""
 

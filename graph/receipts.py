@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from graph.facts import Facts, mentions
 from graph.figures import MARK, figures_in, marks_in
 from graph.previews import verdict_of, without_verdict
-from graph.references import REFERENCE, BadReference, filled, yes_or_no
+from graph.references import REFERENCE, BadReference, fill_reference, yes_or_no
 from tools.evidence import Evidence
 
 _MARKS, _STOP = rf"(?:\s*{MARK.pattern})+", r"(?:[.!?][*_)\"”]*(?=\s|\[|$)|[。！？])"
@@ -46,12 +46,12 @@ def quoted(item: Evidence) -> str:
 
 
 def as_fact(item: Evidence) -> str:
-    """As it is quoted among a model's words, or in their place."""
+    """The evidence with its mark and no opening yes or no, to stand among a model's words."""
     return f"{_inert(without_verdict(item))} [{item.id}]"
 
 
 def _inert(text: str) -> str:
-    """Nothing in it can pose as a mark, a link or an image."""
+    """The text, changed so that no part of it can pose as a mark, a link or an image."""
     return MARK.sub(r"(\1)", text).replace("![", "! [").replace("](", "] (")
 
 
@@ -59,19 +59,19 @@ def checked(
     text: str, evidence: Sequence[Evidence], language: str = "en", shown: Collection[str] = ()
 ) -> Checked:
     """Keep the statements whose numbers, dates, ids, links and marks are all in the evidence."""
-    return assembled(statements_in(text, evidence, language, is_read_after=False), evidence, shown)
+    return assemble_text(statements_in(text, evidence, language, is_lenient=False), evidence, shown)
 
 
 def statements_in(
-    text: str, evidence: Sequence[Evidence], language: str, is_read_after: bool = True, question: str = ""
+    text: str, evidence: Sequence[Evidence], language: str, is_lenient: bool = True, question: str = ""
 ) -> list[Statement]:
-    """Where a model then reads them, a figure that follows directly from the cells may pass too.
+    """The text's statements, each with any fault that code finds.
 
-    So may the question's own, in braces, where that model sees that it is only supposed, and a verdict in
-    other words.
+    The check is lenient when a model reads the statements next. It then also passes a figure that follows
+    directly from the cells, and a verdict in other words.
     """
     asked = Facts(Evidence(kind="passage", source="", text=question), language)
-    facts = {item.id: Facts(item, language, is_read_after) for item in evidence}
+    facts = {item.id: Facts(item, language, is_lenient) for item in evidence}
     referred = {reference.strip() for reference in REFERENCE.findall(text)}
     unsaid, denied = set(), set()
     for item in evidence:
@@ -80,7 +80,7 @@ def statements_in(
             agrees, denies = (
                 re.match(rf"\W*{yes_or_no(x, language)}(?![a-z])", text) for x in (is_yes, not is_yes)
             )
-            unsaid |= set() if agrees or is_read_after else {item.id}
+            unsaid |= set() if agrees or is_lenient else {item.id}
             denied |= {item.id} if denies else set()
     statements = []
     for number, line in enumerate(text.strip().splitlines()):
@@ -92,7 +92,7 @@ def statements_in(
     return statements
 
 
-def assembled(
+def assemble_text(
     statements: Sequence[Statement], evidence: Sequence[Evidence], shown: Collection[str] = ()
 ) -> Checked:
     """A failed statement gives way to the evidence that it cites or, with no mark, to all that is unstated.
@@ -135,7 +135,7 @@ def _judge(
         return "it is not plain text"
     usable = facts | {"{question}": asked}  # under a name that no reference can hold
     try:
-        text = REFERENCE.sub(lambda found: _inert(filled(found[1], usable, language)), written)
+        text = REFERENCE.sub(lambda found: _inert(fill_reference(found[1], usable, language)), written)
         text = _DOUBLED_SIGN.sub(r"\1", text)
         sources = _sources(own, [facts[id_] for id_ in cites], list(facts.values()), asked, language)
     except BadReference as error:
@@ -163,8 +163,8 @@ def _sources(
 ) -> list[str]:
     """The evidence behind each number and date.
 
-    They must be in what it cites. An id, a link or a name says what it is about, and may be in any.
-    One that cites nothing, such as a decline, may name the question's period.
+    Numbers and dates must be in the evidence that the statement cites, while ids, links and names may be in
+    any. A statement that cites nothing, such as a decline, may name the question's period.
     """
 
     def known(name: re.Match[str]) -> str:
@@ -172,7 +172,7 @@ def _sources(
 
     figures = figures_in(text, language, lambda rest: _NAME_WITH_NUMBER.sub(known, rest))
     pool = cited or everything
-    pool = [*pool, *(facts for facts in everything if facts.is_read_after)]  # whose mark is then added
+    pool = [*pool, *(facts for facts in everything if facts.is_lenient)]  # whose mark is then added
     for name in figures.names:
         if not any(facts.has_name(name) for facts in everything):
             raise BadReference(f"{name} is not in the evidence")

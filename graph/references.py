@@ -37,7 +37,7 @@ def yes_or_no(is_yes: bool, language: str) -> str:
     return YES_AND_NO.get(language, YES_AND_NO["en"]).split()[not is_yes]
 
 
-def filled(reference: str, facts: Mapping[str, Facts], language: str) -> str:
+def fill_reference(reference: str, facts: Mapping[str, Facts], language: str) -> str:
     text = reference.strip()
     if text in facts:
         return without_verdict(facts[text].item)
@@ -74,7 +74,7 @@ def filled(reference: str, facts: Mapping[str, Facts], language: str) -> str:
 
 
 def _value(node: ast.expr, facts: Mapping[str, Facts]) -> tuple[Cell, str]:
-    """With its unit."""
+    """The value of a formula, and its unit."""
     match node:
         case ast.Attribute(value=ast.Name(id=mark), attr=cell) if mark in facts:
             return _cell(facts[mark], cell)
@@ -104,7 +104,7 @@ def _value(node: ast.expr, facts: Mapping[str, Facts]) -> tuple[Cell, str]:
 def _worked_out(op: ast.operator, a: Cell, first: str, b: Cell, second: str) -> tuple[Cell, str]:
     apply, is_sum = _OPERATORS[type(op)], isinstance(op, ast.Add | ast.Sub)
     if is_number(a) and is_number(b):
-        # A ratio of like things has no unit, and a share of something has that thing's.
+        # A ratio of like amounts has no unit, and a percentage of an amount keeps the amount's.
         scaled = "" if first == second else "".join({first, second} - {PERCENT, DAYS})
         return round(apply(a, b), 9), (first or second) if is_sum else scaled
     start = date.fromisoformat(str(a)[:10])

@@ -112,7 +112,7 @@ def draft(message: str, evidence: Sequence[Evidence], shop: Shop, tasks: Sequenc
 
 
 def _opening(message: str, concern: str, body: Sequence[str]) -> str:
-    """A refusal first shows that the customer's reason was heard."""
+    """The first sentence. Before a refusal, it repeats the customer's reason."""
     reasons = [
         text for name, text in _REASONS.items() if says(f"reason of {name}", message.replace("’", "'"))
     ]
@@ -136,7 +136,7 @@ def _without_an_order(message: str, concern: str, told: str, is_lost: bool) -> s
 
 
 def _once(texts: Sequence[str]) -> str:
-    """A verdict's clause may also be what a search found."""
+    """Each sentence once, since a search may find the very clause behind a verdict."""
     sentences = (sentence for text in texts for sentence in re.split(r"(?<=[.!]) (?=[A-Z])", text))
     return " ".join(dict.fromkeys(sentences))
 

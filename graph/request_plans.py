@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from data.errors import ShopError
+from data.shop import one_version
 from graph.conversation import Turn
 from graph.plan import Option, Plan, question_back
 from graph.reply_draft import for_a_letter
-from graph.standing_notes import with_notes_applied
+from graph.standing_notes import NoteFilters, note_filters, with_notes_applied
 from graph.state import Crew
 from graph.tasks import tasks_for
 from workers.link.link import QUERIES, link
@@ -30,37 +31,34 @@ _DECLINES = {
 }
 
 
-def _links(request: Request, crew: Crew) -> bool:
-    with suppress(ShopError):
-        return request.verb not in QUERIES or bool(link(request, crew.shop))
-    return False
-
-
 async def plan_of(requests: list[Request], turns: Sequence[Turn], crew: Crew) -> Plan:
-    if asking := await asyncio.to_thread(_doubt, requests, crew):
-        return asking
     requests = await asyncio.to_thread(for_a_letter, requests, crew.shop)
-    steps, remarks = await with_notes_applied(requests, crew)
-    remarks += await asyncio.to_thread(_how_taken, steps, crew)
+    if [request.verb for request in requests] == ["draft"] and turns and turns[-1].requests:
+        return await plan_of([*turns[-1].requests, *requests], turns[:-1], crew)
+    return await asyncio.to_thread(_plan, requests, await note_filters(requests, crew), turns, crew)
+
+
+@one_version()
+def _plan(requests: list[Request], filters: NoteFilters, turns: Sequence[Turn], crew: Crew) -> Plan:
+    if asking := _question_on_doubts(requests, crew):
+        return asking
+    steps, remarks = with_notes_applied(requests, filters, crew)
+    remarks += _linking_notes(steps, crew)
     earlier = next((task.task for turn in turns[-1:] for task in turn.tasks if task.worker == "policy"), "")
-    tasks = await asyncio.to_thread(tasks_for, steps, crew, earlier)
+    tasks = tasks_for(steps, crew, earlier)
     verbs = [request.verb for request in requests]
     plan = Plan(tasks=tasks, advice="advise" in verbs, draft="draft" in verbs, quote=True)
     kept = (step if step.verb == "watch" else asked for asked, step in zip(requests, steps, strict=True))
     plan.requests = [request for request in kept if tasks and request.verb != "draft"]
-    if verbs == ["draft"] and turns and turns[-1].requests:
-        return await plan_of([*turns[-1].requests, *requests], turns[:-1], crew)
-    done = {task.request.verb for task in tasks if task.request} | (
-        {"draft", "watch", "chat"} if tasks else set()
-    )
-    for request in (each for each in requests if each.verb not in done):
-        remarks.append(await asyncio.to_thread(_without_a_worker, request, plan, turns, crew))
+    done = {task.request.verb for task in tasks if task.request}
+    done |= {"draft", "watch", "chat"} if tasks else set()
+    remarks += [_without_a_worker(each, plan, turns, crew) for each in requests if each.verb not in done]
     plan.remarks = "\n".join(dict.fromkeys(filter(None, remarks)))
     return plan
 
 
-def _how_taken(requests: list[Request], crew: Crew) -> list[str]:
-    """A query's answer has its own notes. An analysis has none of how its words were taken."""
+def _linking_notes(requests: list[Request], crew: Crew) -> list[str]:
+    """Notes on how an analysis's words were linked. A query's answer already has its own."""
     notes: list[str] = []
     for request in requests:
         with suppress(ShopError):
@@ -68,7 +66,7 @@ def _how_taken(requests: list[Request], crew: Crew) -> list[str]:
     return notes
 
 
-def _doubt(requests: list[Request], crew: Crew) -> Plan | None:
+def _question_on_doubts(requests: list[Request], crew: Crew) -> Plan | None:
     """Where the shop's money can be read in two ways, the first question about it asks which."""
     for doubt in crew.shop.schema.catalogue.doubts:
         for request in requests:
@@ -86,8 +84,6 @@ def _without_a_worker(request: Request, plan: Plan, turns: Sequence[Turn], crew:
     """The reply to a step that is no task. What it teaches or forgets is put in the plan."""
     notes, words = crew.notes.texts(), request.terms[0].words if request.terms else ""
     match request.verb:
-        case "chat":
-            return f"Glad to help. {OFFER}"
         case "remember":
             told = [part for part in re.split(r"(?<=[.!;])\s+", request.said) if not part.endswith("?")]
             plan.remember = re.sub(
@@ -100,21 +96,16 @@ def _without_a_worker(request: Request, plan: Plan, turns: Sequence[Turn], crew:
         case "define" if request.step:
             return _taught(words, [request.step], plan, crew)
         case "confirm" if turns and turns[-1].requests:
-            is_follow_up = len(turns) > 1 and len(turns[-1].question.split()) <= 5
-            if is_follow_up or turns[-1].question.startswith(AS_WRITTEN):
-                asked = turns[-2] if len(turns) > 1 else None
-                if not (asked and (asked.options or turns[-1].question.startswith(AS_WRITTEN))):
-                    return "Good. That was a follow-up, so there is no wording to keep."
-                return _taught(asked.question, turns[-1].requests, plan, crew)
-            return _taught(turns[-1].question, turns[-1].requests, plan, crew)
-        case "confirm":
+            last, is_steps = turns[-1], turns[-1].question.startswith(AS_WRITTEN)
+            if not (is_steps or (turns[1:] and len(last.question.split()) <= 5)):
+                return _taught(last.question, last.requests, plan, crew)
+            if turns[1:] and (is_steps or turns[-2].options):  # it settled what the question before meant
+                return _taught(turns[-2].question, last.requests, plan, crew)
+            return "Good. That was a follow-up, so there is no wording to keep."
+        case "chat" | "confirm":
             return f"Glad to help. {OFFER}"
         case "terms":
-            return (
-                "\n".join(["I keep in mind:", *(f"- {note}" for note in notes)])
-                if notes
-                else "I have been taught nothing yet."
-            )
+            return _listing("I keep in mind:", notes)
         case "forget":
             named = [note for note in notes if words and stems(words_of(note)) == stems(words)]
             named = named or [note for note in notes if words and holds(stems(note), stems(words))]
@@ -122,15 +113,13 @@ def _without_a_worker(request: Request, plan: Plan, turns: Sequence[Turn], crew:
                 plan.forget = named
                 return f"Forgotten: {named[0]}"
             plan.declined = not plan.tasks
-            return (
-                "\n".join(
-                    ["Which should I forget? Give its words.", *(f"- {note}" for note in named or notes)]
-                )
-                if notes
-                else "I have been taught nothing yet."
-            )
+            return _listing("Which should I forget? Give its words.", named or notes)
     plan.declined = True
     return _DECLINES.get(request.verb, "The worker for that is switched off.")
+
+
+def _listing(opening: str, notes: list[str]) -> str:
+    return "\n- ".join([opening, *notes]) if notes else "I have been taught nothing yet."
 
 
 def _taught(words: str, meaning: list[Request], plan: Plan, crew: Crew) -> str:
@@ -141,3 +130,9 @@ def _taught(words: str, meaning: list[Request], plan: Plan, crew: Crew) -> str:
     titles = "; and ".join(title_of(step, crew.shop) for step in meaning)
     moves = any(re.search(r"this|last|ago|day$", step.period) for step in meaning)
     return f"From now on, “{words}” means: {titles}." + " Its dates will move with the calendar." * moves
+
+
+def _links(request: Request, crew: Crew) -> bool:
+    with suppress(ShopError):
+        return request.verb not in QUERIES or bool(link(request, crew.shop))
+    return False

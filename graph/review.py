@@ -28,14 +28,14 @@ async def review(state: State) -> Json:
 
 
 def _as_edited(task: Task, shown: list[Task]) -> Task:
-    """A worker prefers a request to the words, so only a task that still reads as it was shown has one."""
+    """A reworded task loses its request, which its worker would otherwise run in place of the new words."""
     same = [each for each in shown if (each.worker, each.task) == (task.worker, task.task)]
     same.sort(key=lambda each: each.id != task.id)
     return task.model_copy(update={"request": same[0].request if same else None})
 
 
 def approved(task: Task, calls: Sequence[Call]) -> bool:
-    """An approval serves only the run that was given it: one that was cut short may have made the call."""
+    """A run that was cut short may have made the call, so a later run asks for approval again."""
     while True:
         decision, run = _ask(Pause(kind="call", tasks=[task], calls=list(calls)))
         if decision.action != "approve":

@@ -13,7 +13,7 @@ from models.usage import Usage, combined
 READERS = ("orders", "analyst", "policy")  # evidence may have swayed the question, so nothing else runs
 
 
-async def looked_up(question: str, earlier: Sequence[Outcome], crew: Crew) -> tuple[list[Outcome], Usage]:
+async def second_look(question: str, earlier: Sequence[Outcome], crew: Crew) -> tuple[list[Outcome], Usage]:
     """The new tasks' outcomes, and what planning and running them cost."""
     try:
         planned = await plan(Question(question=question), crew)

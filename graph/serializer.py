@@ -11,7 +11,7 @@ TAG = "$langgraph"
 
 
 class PlainJson:
-    """Beside JSON, it knows only the two things that LangGraph itself saves: a Send and an Interrupt."""
+    """Beside JSON, it knows only the two types that LangGraph itself saves: a Send and an Interrupt."""
 
     def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
         return "json", json.dumps(obj, default=_encoded, separators=(",", ":")).encode()

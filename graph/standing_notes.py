@@ -14,47 +14,52 @@ from workers.link.words import holds, stems
 from workers.reader import likeliest
 from workers.requests.request import Filter, Request, Term, parts_of
 
-_filters: dict[tuple[str, str], tuple[Filter, ...]] = {}  # by model and note: each is read once
+NoteFilters = dict[str, tuple[Filter, ...]]  # each note, with the filters that it asks for
+
+_read_notes: dict[tuple[str, str], tuple[Filter, ...]] = {}  # by model and note: each is read once
 
 
-async def with_notes_applied(requests: list[Request], crew: Crew) -> tuple[list[Request], list[str]]:
+async def note_filters(requests: list[Request], crew: Crew) -> NoteFilters:
+    """The notes that could bear on these requests. One that teaches a word is applied in reading."""
+    has_query = any((request.step or request).verb in QUERIES for request in requests)
+    notes = await asyncio.to_thread(crew.notes.texts) if has_query else []
+    return {note: await _filters_of(note, crew) for note in notes if not words_of(note)}
+
+
+def with_notes_applied(
+    requests: list[Request], notes: NoteFilters, crew: Crew
+) -> tuple[list[Request], list[str]]:
     """The requests, and a remark for each note that bears on a figure and could not be applied."""
-    remarks: list[str] = []
-    if not any((request.step or request).verb in QUERIES for request in requests):
-        return requests, remarks
-    for note in await asyncio.to_thread(crew.notes.texts):
-        if not words_of(note):
-            names_a_value = await asyncio.to_thread(_names_a_value, note, crew)
-            filters = await _filters_of(note, crew) if names_a_value else ()
-            applied = [await asyncio.to_thread(_filtered, request, filters, crew) for request in requests]
-            if not filters and await asyncio.to_thread(_bears_on, note, requests, crew):
-                remarks.append(f"I could not apply your note: {note}")
-            requests = applied
-    return requests, remarks
+    for filters in notes.values():
+        requests = [_filtered(request, filters, crew) for request in requests]
+    unapplied = (note for note, filters in notes.items() if not filters and _bears_on(note, requests, crew))
+    return requests, [f"I could not apply your note: {note}" for note in unapplied]
 
 
 def _names_a_value(note: str, crew: Crew) -> bool:
-    """Any other note is no filter, and is not worth a model's time."""
+    """A note that names none of the shop's values cannot be a filter, so no model reads it."""
     lexicon = lexicon_of(crew.shop)
     return any(lexicon.matches(word) for word in note.split() if len(word) > 1)
 
 
 async def _filters_of(note: str, crew: Crew) -> tuple[Filter, ...]:
+    if not await asyncio.to_thread(_names_a_value, note, crew):
+        return ()
     key = crew.planner.name, note
-    if key not in _filters:
+    if key not in _read_notes:
         steps, probability = await likeliest(f"Remember: {note}", "", crew.planner)
-        _filters[key] = steps[0].where if probability > 0.5 and steps[0].verb == "remember" else ()
-    return _filters[key]
+        _read_notes[key] = steps[0].where if probability > 0.5 and steps[0].verb == "remember" else ()
+    return _read_notes[key]
 
 
 def _filtered(request: Request, filters: tuple[Filter, ...], crew: Crew) -> Request:
-    """A question that names what a note leaves out is asking for it."""
+    """The request with a note's filters, unless the question itself names what they test."""
     if request.verb == "watch" and request.step:
         return request.but(step=_filtered(request.step.but(said=request.said), filters, crew))
     said = stems(request.said)
     named = (part.words for test in filters for part in parts_of(test) if isinstance(part, Term))
     if filters and request.verb in QUERIES and not any(holds(said, stems(words)) for words in named):
-        with suppress(ShopError), query_errors():  # stock knows nothing of customers
+        with suppress(ShopError), query_errors():  # the filter may not apply: stock has no customer
             filtered = request.but(where=tuple(dict.fromkeys((*filters, *request.where))))
             prepare(crew.shop.schema, sql_of(link(filtered, crew.shop)))
             return filtered

@@ -3,21 +3,23 @@
 import asyncio
 from collections.abc import Sequence
 
-from graph.conversation import KEPT_TURNS, remembered
+from graph.conversation import KEPT_TURNS, turn_of
 from graph.events import Answer, TaskResult
-from graph.further import beside
 from graph.plan import Plan
-from graph.second_look import looked_up
+from graph.reply_draft import draft
+from graph.second_look import second_look
+from graph.shop_context import extra_evidence
 from graph.state import Crew, Json, Outcome, State, as_json, outcomes_of
+from graph.weighing import in_the_documents
 from graph.wording import (
     BRIEF_WORDS,
-    Draft,
-    Findings,
+    Material,
+    Wording,
     facts_of,
-    in_its_own_words,
     needs_a_writer,
+    quote_evidence,
     translated,
-    word,
+    write_answer,
 )
 from graph.written_plans import NO_SOURCE
 from models.usage import Usage, combined, metered
@@ -30,7 +32,8 @@ QUOTE_CLAIM = 0.85  # below this, a model judges whether the passages answer
 
 async def synthesize(state: State, crew: Crew) -> Json:
     plan, outcomes = Plan.model_validate(state["plan"]), outcomes_of(state)
-    if not numbered(outcomes) and (unusable := [outcome for outcome in outcomes if outcome.unusable_model]):
+    unusable = [outcome for outcome in outcomes if outcome.unusable_model]
+    if unusable and not any(outcome.evidence for outcome in outcomes):
         return {"error": unusable[0].task.note, "outcomes": None}
     for note in plan.forget:
         await asyncio.to_thread(crew.notes.remove, note)
@@ -38,28 +41,25 @@ async def synthesize(state: State, crew: Crew) -> Json:
         await asyncio.to_thread(crew.notes.add, plan.remember)
     steps = [Usage.model_validate(state["usage"]), *(outcome.usage for outcome in outcomes)]
     with metered(*steps) as usage:
-        draft = await _draft(state, plan, outcomes, crew, not (state.get("review") or state.get("worker")))
-        if draft.wanted:
-            more, cost = await looked_up(draft.wanted, outcomes, crew)
+        may_ask = not (state.get("review") or state.get("worker"))
+        wording = await _wording(state, plan, outcomes, crew, may_ask)
+        if wording.wanted:
+            more, cost = await second_look(wording.wanted, outcomes, crew)
             steps.append(cost)
             usage.rounds += cost.rounds
             for outcome in outcomes if any(each.evidence for each in more) else more:
                 outcome.task.optional = True
             outcomes, plan.explain = [*outcomes, *more], True
-            draft = await _draft(state, plan, outcomes, crew, may_ask=False)
-        tasks = [_as_it_served(outcome.task, draft) for outcome in outcomes]
-        answer = _answer(plan, tasks, draft, state["cut_short"])
-        aside = answer.answer.removeprefix(draft.text).strip()
+            wording = await _wording(state, plan, outcomes, crew, may_ask=False)
+        tasks = [_with_final_status(outcome.task, wording) for outcome in outcomes]
+        answer = _answer(plan, tasks, wording, state["cut_short"])
+        aside = answer.answer.removeprefix(wording.text).strip()
         is_by_code = aside != plan.reply.strip() or plan.options or aside == NO_SOURCE
         if crew.writer and aside and is_by_code:
             aside = await translated(aside, state["question"], plan.language, crew.writer)
-            answer.answer = f"{draft.text}\n\n{aside}".strip()
+            answer.answer = f"{wording.text}\n\n{aside}".strip()
     if plan.draft and (answer.evidence or any(task.status == "empty" for task in tasks)):
-        from graph.reply_draft import draft as reply_for
-
-        answer.draft = await asyncio.to_thread(
-            reply_for, state["question"], answer.evidence, crew.shop, tasks
-        )
+        answer.draft = await asyncio.to_thread(draft, state["question"], answer.evidence, crew.shop, tasks)
         answer.answer += f"\n\nA reply that you could send:\n\n{answer.draft}"
     for step in (each.step for each in plan.requests if each.verb == "watch" and each.step):
         if any(task.status != "skipped" for task in tasks):
@@ -68,45 +68,43 @@ async def synthesize(state: State, crew: Crew) -> Json:
     answer.usage = combined([*steps, usage])
     answer.question, answer.asked_at = state["question"], state.get("asked_at", "")
     answer.turn = state.get("turns", 0) + 1
-    history = [*state.get("history", []), remembered(answer).model_dump()][-KEPT_TURNS:]
-    return {
-        "answer": as_json(answer),
-        "history": history,
-        "turns": answer.turn,
-        "outcomes": None,
-    }
+    history = [*state.get("history", []), turn_of(answer).model_dump()][-KEPT_TURNS:]
+    return {"answer": as_json(answer), "history": history, "turns": answer.turn, "outcomes": None}
 
 
-async def _draft(state: State, plan: Plan, outcomes: Sequence[Outcome], crew: Crew, may_ask: bool) -> Draft:
-    tasks, evidence = [outcome.task for outcome in outcomes], numbered(outcomes)
+async def _wording(
+    state: State, plan: Plan, outcomes: Sequence[Outcome], crew: Crew, may_ask: bool
+) -> Wording:
+    tasks, evidence = [outcome.task for outcome in outcomes], number_evidence(outcomes)
     if not crew.writer:
-        return in_its_own_words(evidence, 0 if plan.draft else BRIEF_WORDS)  # a draft says it again
-    if evidence and await _can_be_quoted(plan, tasks, crew):
-        return in_its_own_words(evidence)
-    more = enumerate(await asyncio.to_thread(beside, outcomes, crew), len(evidence) + 1)
+        return quote_evidence(evidence, 0 if plan.draft else BRIEF_WORDS)  # a drafted reply repeats them
+    may_quote = _may_quote(plan, tasks)
+    if evidence and may_quote and await asyncio.to_thread(_searches_are_sure, tasks, crew):
+        return quote_evidence(evidence)
+    more = enumerate(await asyncio.to_thread(extra_evidence, outcomes, crew), len(evidence) + 1)
     spare = [item.model_copy(update={"id": f"e{n}"}) for n, item in more]
     is_missed = any(task.status == "empty" and task.id == item.task for task in tasks for item in spare)
     if not is_missed and not (evidence and needs_a_writer(plan, tasks, evidence)):
-        return Draft(facts_of(evidence), evidence)
+        return Wording(facts_of(evidence), evidence)
     question = f"{state['question']}\n(Today is {await asyncio.to_thread(lambda: crew.shop.schema.today)}.)"
-    return await word(Findings(question, plan, tasks, evidence, spare, may_ask), crew.writer)
+    only_quote = may_quote and crew.writes_plans  # the reader never says whether to explain
+    material = Material(question, plan, tasks, evidence, spare, may_ask, only_quote)
+    return await write_answer(material, crew.writer)
 
 
-async def _can_be_quoted(plan: Plan, tasks: Sequence[TaskResult], crew: Crew) -> bool:
-    """The planner wrote steps and asked for no explanation, and any search of the documents is sure."""
+def _may_quote(plan: Plan, tasks: Sequence[TaskResult]) -> bool:
+    """Whether the plan has only steps and searches, and asks for no explanation of their results."""
     if not plan.quote or plan.advice or plan.explain or plan.language != "en":
         return False
     searches = [task for task in tasks if task.worker in ("policy", "web") or not task.request]
-    if not searches or any(task.worker not in ("policy", "web") or task.handed_from for task in searches):
-        return False
-    for task in (task for task in searches if task.worker == "policy"):
-        claim = crew.workers["policy"].claim
-        if not claim or (await asyncio.to_thread(claim, task.task)).strength < QUOTE_CLAIM:
-            return False
-    return True
+    return bool(searches) and all(t.worker in ("policy", "web") and not t.handed_from for t in searches)
 
 
-def numbered(outcomes: Sequence[Outcome]) -> list[Evidence]:
+def _searches_are_sure(tasks: Sequence[TaskResult], crew: Crew) -> bool:
+    return all(in_the_documents(task.task, crew) >= QUOTE_CLAIM for task in tasks if task.worker == "policy")
+
+
+def number_evidence(outcomes: Sequence[Outcome]) -> list[Evidence]:
     """The turn's evidence as e1, e2, ... in plan order, each fact once."""
     unique: dict[tuple[str, str], Evidence] = {}
     for outcome in outcomes:
@@ -115,42 +113,35 @@ def numbered(outcomes: Sequence[Outcome]) -> list[Evidence]:
     return [item.model_copy(update={"id": f"e{n}"}) for n, item in enumerate(unique.values(), 1)]
 
 
-def _answer(plan: Plan, tasks: list[TaskResult], draft: Draft, cut_short: str) -> Answer:
+def _answer(plan: Plan, tasks: list[TaskResult], wording: Wording, cut_short: str) -> Answer:
     noted = plan.remarks or (f"I'll keep in mind: {plan.remember}" if plan.remember else "")
     if not tasks:
         text = noted or plan.reply.strip()
         return Answer(
             status="declined" if plan.declined or not text else "answered", answer=text or NO_SOURCE
         )
-    undone = (task for task in tasks if task.status != "done" and not task.optional)
-    gaps = "\n".join(
-        dict.fromkeys(
-            _gap(task)
-            for task in undone
-            if not (draft.lack and task.id in draft.unanswered and task.status == "empty")
-        )
-    )
-    gaps += f"\nThe supervisor stopped early. {cut_short}" if cut_short else ""
+    undone = [task for task in tasks if task.status != "done" and not task.optional]
+    explained = wording.unanswered if wording.lack else ()  # the writer has said what these lack
+    lines = [_gap(task) for task in undone if not (task.id in explained and task.status == "empty")]
+    lines += [f"The supervisor stopped early. {cut_short}"] if cut_short else []
+    gaps = "\n".join(dict.fromkeys(lines))
+    is_partial = gaps or wording.lack or (noted and plan.declined)
     return Answer(
-        status="declined"
-        if not draft.evidence
-        else "partial"
-        if gaps or draft.lack or (noted and plan.declined)
-        else "answered",
-        answer="\n\n".join(part for part in (draft.text, draft.trouble, gaps.strip(), noted) if part),
+        status="declined" if not wording.evidence else "partial" if is_partial else "answered",
+        answer="\n\n".join(part for part in (wording.text, wording.trouble, gaps, noted) if part),
         tasks=tasks,
-        evidence=draft.evidence,
-        replaced=draft.replaced,
+        evidence=wording.evidence,
+        replaced=wording.replaced,
     )
 
 
-def _as_it_served(task: TaskResult, draft: Draft) -> TaskResult:
+def _with_final_status(task: TaskResult, wording: Wording) -> TaskResult:
     """The writer may find that a task's evidence is no help, or find in a document what its search missed."""
-    if task.status == "empty" and any(item.task == task.id for item in draft.evidence):
+    if task.status == "empty" and any(item.task == task.id for item in wording.evidence):
         return task.model_copy(update={"status": "done", "note": ""})
-    if task.id not in draft.unanswered or task.status != "done":
+    if task.id not in wording.unanswered or task.status != "done":
         return task
-    own = draft.lack or (
+    own = wording.lack or (
         "That is not in the documents." if task.worker == "policy" else "What was found does not answer this."
     )
     return task.model_copy(update={"status": "empty", "note": (task.handed_from and task.note) or own})

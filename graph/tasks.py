@@ -28,7 +28,9 @@ def tasks_for(requests: Sequence[Request], crew: Crew, earlier: str = "") -> lis
             name = GENERAL if GENERAL in crew.workers else ""
         if name:
             needs = (
-                [tasks[-1].id] if tasks and (refers_back(request) or _is_about_it(request, tasks[-1])) else []
+                [tasks[-1].id]
+                if tasks and (refers_back(request) or _follows_an_order(request, tasks[-1]))
+                else []
             )
             text = (
                 request.said
@@ -40,7 +42,7 @@ def tasks_for(requests: Sequence[Request], crew: Crew, earlier: str = "") -> lis
     return tasks
 
 
-def _is_about_it(request: Request, before: Task) -> bool:
+def _follows_an_order(request: Request, before: Task) -> bool:
     """Documents are searched better once the order's products are known."""
     return request.verb == "docs" and not request.terms and before.worker == "orders"
 

@@ -8,10 +8,10 @@ from itertools import count
 from pydantic import BaseModel
 
 from graph.plan import Plan, Task, refusal
-from graph.plan_prompts import NOT_A_PLAN, prompt_for, twice
+from graph.plan_prompts import NOT_A_PLAN, prompt_for, with_one_retry
 from graph.previews import DATA_RULE, as_data, preview
 from graph.state import Crew, Outcome, State, history_of, outcomes_of
-from graph.written_plans import PlanMaker, Written, WrittenTask
+from graph.written_plans import PlanMaker, UnfitPlan, Written, WrittenTask
 from models.errors import BadReplyError, ModelError
 from models.parsing import MadeOfCalls
 from models.prompt import Prompt
@@ -55,28 +55,25 @@ async def next_step(state: State, crew: Crew) -> State:
     prompt = await asyncio.to_thread(prompt_for, "supervisor", SUPERVISOR, question, turns, crew)
     prompt = replace(prompt, user=prompt.user + _reports(outcomes_of(state), crew.planner.context_tokens))
     try:
-        more, problem = await twice(attempt, prompt, crew, so_far.tasks)
+        more = await with_one_retry(attempt, prompt)
+    except UnfitPlan as problem:
+        more = refusal(str(problem))
     except ModelError as error:
         if any(outcome.evidence for outcome in outcomes_of(state)):
-            return _cut_short(str(error))
+            return State(closed=True, cut_short=str(error))
         if not isinstance(error, BadReplyError):
             raise
-        problem = NOT_A_PLAN
-    more = refusal(problem) if problem else more
+        more = refusal(NOT_A_PLAN)
     if not so_far.tasks:
         return State(plan=more.model_dump(), closed=is_finished)
     if more.reply:
-        return _cut_short(more.reply)
+        return State(closed=True, cut_short=more.reply)
     one_led_to_another = any(task.worker != "orders" for task in more.tasks)
     so_far.explain |= more.explain or one_led_to_another
     so_far.advice, so_far.draft = so_far.advice or more.advice, so_far.draft or more.draft
     so_far.tasks += more.tasks
     so_far.requests += [request for request in more.requests if request not in so_far.requests]
     return State(plan=so_far.model_dump(), closed=is_finished)
-
-
-def _cut_short(why: str) -> State:
-    return State(closed=True, cut_short=why)
 
 
 def _new_tasks(earlier: list[Task], calls: Sequence[Transfer]) -> list[WrittenTask]:

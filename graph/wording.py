@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from graph.claims import examined
+from graph.claims import check_statements
 from graph.events import TaskResult
 from graph.figures import marks_in
 from graph.plan import Plan
 from graph.previews import DATA_RULE, as_data, verdict_of, with_cells
-from graph.receipts import Statement, as_fact, assembled, checked, quoted
+from graph.receipts import Statement, as_fact, assemble_text, checked, quoted
 from models.chat import Chat
 from models.errors import ModelError
 from models.prompt import Prompt
@@ -41,27 +41,31 @@ sentence that names the data that is lacking. One closely related fact may follo
 TRANSLATOR = f"""\
 Translate the text into the language of the question, and reply with nothing else. Add and drop nothing. \
 Keep its lines, and copy its numbers, names and commands. {DATA_RULE}"""
+ONLY_QUOTE = (
+    "Only quote: copy the whole sentences of the evidence that answer, with every condition, each followed "
+    "by its mark, and add no word. For a task that no sentence answers, write only NOT_FOUND and its id."
+)
 BRIEF_WORDS = 150
 
 _NOT_FOUND = re.compile(r"^.*?NOT_FOUND(.*?)(?:: (.{8,}))?$\n?", re.MULTILINE)
 _ASK = re.compile(r"^\W*ASK:(.*)\n?", re.MULTILINE)
-_INTRICATE = re.compile(r"(?is)\bselect\b.*(\b(select|join|over|case)\b|\|\||/|[\d)] ?\*)")
+_COMPLEX_SQL = re.compile(r"(?is)\bselect\b.*(\b(select|join|over|case)\b|\|\||/|[\d)] ?\*)")
 _JSON = re.compile(r'^[^\n]*\{\s*".*\}[^\n]*$|^\s*[][]\s*$', re.MULTILINE | re.DOTALL)  # such as a tool call
 
 
 @dataclass(frozen=True)
-class Draft:
+class Wording:
     text: str = ""
     evidence: list[Evidence] = field(default_factory=list)  # what the text rests on
     unanswered: frozenset[str] = frozenset()  # the tasks whose evidence turned out not to help
     replaced: int = 0
     trouble: str = ""  # why the model's words are missing
-    wanted: str = ""  # in place of an answer: what the model would look up first
+    wanted: str = ""  # in place of an answer: the question for a second look
     lack: str = ""  # the part of the text that says what the data lacks
 
 
 @dataclass(frozen=True)
-class Findings:
+class Material:
     """What an answer is written from."""
 
     question: str
@@ -70,52 +74,71 @@ class Findings:
     evidence: list[Evidence]
     spare: list[Evidence]  # what no task found, which is shown only where the model cites it
     may_ask: bool
+    only_quote: bool  # the model picks the sentences that answer, and none of its own words are shown
 
 
-async def word(findings: Findings, chat: Chat) -> Draft:
-    prompt, evidence = _prompt(findings, chat.context_tokens), findings.evidence
+async def write_answer(material: Material, chat: Chat) -> Wording:
+    prompt, evidence = _prompt(material, chat.context_tokens), material.evidence
     try:
-        first = await _attempt(prompt, findings, chat)
+        first, statements = await _attempt(prompt, material, chat)
     except ModelError as error:
         trouble = f"{'The facts are shown as they were found. ' * bool(evidence)}{error}"
-        return Draft("\n".join(map(as_fact, evidence)), evidence, trouble=trouble)
-    draft, statements = first
+        return Wording("\n".join(map(as_fact, evidence)), evidence, trouble=trouble)
     if faults := [{"wrote": each.written.strip(), "fault": each.fault} for each in statements if each.fault]:
         wrote = as_data([{"your answer": "\n".join(each.written for each in statements)}, *faults])
         again = f"{prompt.user}\n\n{wrote}\nWrite the whole answer again. Mend or leave out what has a fault."
         with suppress(ModelError):
-            second, _ = await _attempt(replace(prompt, user=again), findings, chat)
-            return second if second.replaced <= draft.replaced and (second.evidence or second.lack) else draft
-    return draft
+            second, _ = await _attempt(replace(prompt, user=again), material, chat)
+            return second if second.replaced <= first.replaced and (second.evidence or second.lack) else first
+    return first
 
 
-async def _attempt(prompt: Prompt, findings: Findings, chat: Chat) -> tuple[Draft, list[Statement]]:
-    reply, plan = _JSON.sub("", await chat.reply(prompt)), findings.plan
-    if findings.may_ask and (asked := _ASK.search(reply)) and asked[1].strip():
-        return Draft(wanted=asked[1].strip()), []
+async def _attempt(prompt: Prompt, material: Material, chat: Chat) -> tuple[Wording, list[Statement]]:
+    reply, plan = _JSON.sub("", await chat.reply(prompt)), material.plan
+    if material.may_ask and (asked := _ASK.search(reply)) and asked[1].strip():
+        return Wording(wanted=asked[1].strip()), []
     reply = _ASK.sub("", reply)
     named = set(re.findall(r"\be\d+", reply))
-    evidence = findings.evidence + [item for item in findings.spare if item.id in named]
-    unanswered = _unanswered(reply, [*findings.evidence, *findings.spare])
+    evidence = material.evidence + [item for item in material.spare if item.id in named]
+    unanswered = _unanswered(reply, [*material.evidence, *material.spare])
     lacks = " ".join(lack for _, lack in _NOT_FOUND.findall(reply)).strip()
     words = _NOT_FOUND.sub(lambda line: f"{line[2]}\n" if line[2] else "", reply)
     found = [item for item in evidence if item.task not in unanswered]
+    if material.only_quote and (named or unanswered):
+        return _picked_quotations(reply, found, named, unanswered), []
     if not (found or lacks):
-        return Draft(unanswered=unanswered), []
-    statements = await examined(words, findings.question, evidence, plan.language, chat, _asked(findings))
+        return Wording(unanswered=unanswered), []
+    question, tasks = material.question, _asked(material)
+    statements = await check_statements(words, question, evidence, plan.language, chat, tasks)
     reasons = [each for each in statements if lacks and each.written.strip() in lacks]
     lack = "".join(each.text for each in reasons if not each.fault).strip()
-    # No evidence can stand in for what is lacking.
-    written = assembled([each for each in statements if not (each.fault and each in reasons)], found)
+    # A failed sentence on what the data lacks is dropped: no evidence could replace it.
+    written = assemble_text([each for each in statements if not (each.fault and each in reasons)], found)
     if written.stated:
-        left_out = _left_out(found, written.stated, findings.tasks) if "NOT_FOUND" not in reply else []
+        left_out = _left_out(found, written.stated, material.tasks) if "NOT_FOUND" not in reply else []
         text = "\n".join([written.text, *map(as_fact, left_out)])
     else:
         advice = [line for line in written.text.splitlines() if plan.advice and line.startswith("- ")]
         shown = [item for item in found if not (lack and item.unsure)]
         text = "\n\n".join(filter(None, [lack, "\n".join(map(as_fact, shown)), "\n".join(advice)]))
     cited = [item for item in evidence if item.id in marks_in(text)]
-    return Draft(text, cited, unanswered, written.replaced, lack=lack), statements
+    return Wording(text, cited, unanswered, written.replaced, lack=lack), statements
+
+
+def _picked_quotations(
+    reply: str, found: list[Evidence], named: set[str], unanswered: frozenset[str]
+) -> Wording:
+    """Every word is the evidence's own, so no further call has to check it."""
+    copied, lines, shown = " ".join(reply.split()), [], []
+    covered = {item.task for item in found if item.id in named}
+    for item in found:
+        if item.id in named or item.kind != "passage" or not (item.unsure or item.task in covered):
+            sentences = re.split(r"(?<=[.!?])\s+|\n", item.context or item.text) * (item.kind == "passage")
+            picked = [each for each in sentences if each.count(" ") > 1 and " ".join(each.split()) in copied]
+            lines.append(quoted(item.model_copy(update={"text": " ".join(picked) or item.text})))
+            shown.append(item)
+    passed_over = {item.task for item in found} - {item.task for item in shown}
+    return Wording("\n".join(lines), shown, unanswered | passed_over)
 
 
 async def translated(text: str, question: str, language: str, chat: Chat) -> str:
@@ -135,14 +158,14 @@ def facts_of(evidence: Sequence[Evidence]) -> str:
     return "\n".join(map(quoted, evidence))
 
 
-def in_its_own_words(evidence: list[Evidence], words: int = BRIEF_WORDS) -> Draft:
+def quote_evidence(evidence: list[Evidence], words: int = BRIEF_WORDS) -> Wording:
     """Beside other results, a search keeps its runner-up quotations only while the answer stays short."""
     kept = list(evidence)
     for item in reversed(evidence):
         best = next(other for other in evidence if other.task == item.task)
         if not _is_result(best) and item is not best and len(facts_of(kept).split()) > words:
             kept.remove(item)
-    return Draft(facts_of(kept), kept)
+    return Wording(facts_of(kept), kept)
 
 
 def needs_a_writer(plan: Plan, tasks: Sequence[TaskResult], evidence: Sequence[Evidence]) -> bool:
@@ -153,7 +176,7 @@ def needs_a_writer(plan: Plan, tasks: Sequence[TaskResult], evidence: Sequence[E
     is_broken_off = any(
         task.request and task.needs and task.status == "empty" and not task.optional for task in tasks
     )
-    if is_broken_off or any(map(_is_intricate, evidence)):
+    if is_broken_off or any(map(_is_complex_query, evidence)):
         return True
     if {item.task for item in evidence} <= by_request & {item.task for item in evidence if _is_result(item)}:
         return False
@@ -163,30 +186,31 @@ def needs_a_writer(plan: Plan, tasks: Sequence[TaskResult], evidence: Sequence[E
     return not (one_result or all(item.kind == "order" for item in evidence))
 
 
-def _is_intricate(item: Evidence) -> bool:
+def _is_complex_query(item: Evidence) -> bool:
     """Code can say what a plain query computed, but not what a model's joins and sums were for."""
-    return item.kind == "rows" and bool(item.code or (item.is_written and _INTRICATE.search(item.sql)))
+    return item.kind == "rows" and bool(item.code or (item.is_written and _COMPLEX_SQL.search(item.sql)))
 
 
 def _is_result(item: Evidence) -> bool:
-    """Looked up or computed for this question, where a search only offers what may be relevant."""
+    """Whether it was looked up or computed for this question, unlike the passages of a search."""
     return item.kind not in ("passage", "web")
 
 
-def _prompt(findings: Findings, room: int) -> Prompt:
-    """`room` is the context's size in tokens, taken as characters: a third of it, or all at the worst."""
-    found = [with_cells(item, room // len(findings.evidence)) for item in findings.evidence]
-    found += [with_cells(item) for item in findings.spare]
-    notes = "\nAdvice is asked for." * findings.plan.advice + "\nYou cannot ASK now." * (not findings.may_ask)
-    user = f"Evidence:\n{as_data([*_asked(findings), *found])}\n\nQuestion: {findings.question}{notes}"
+def _prompt(material: Material, room: int) -> Prompt:
+    """`room` is the context's size in tokens. That many characters of evidence always fit."""
+    found = [with_cells(item, room // len(material.evidence)) for item in material.evidence]
+    found += [with_cells(item) for item in material.spare]
+    notes = "\nAdvice is asked for." * material.plan.advice + "\nYou cannot ASK now." * (not material.may_ask)
+    notes += f"\n{ONLY_QUOTE}" * material.only_quote
+    user = f"Evidence:\n{as_data([*_asked(material), *found])}\n\nQuestion: {material.question}{notes}"
     return Prompt("synthesis", WRITER, user, max_tokens=900)
 
 
-def _asked(findings: Findings) -> list[dict[str, str]]:
+def _asked(material: Material) -> list[dict[str, str]]:
     return [
         {"task": task.id, "asked": task.task}
         | ({} if task.status == "done" else {"found nothing": task.note})
-        for task in findings.tasks
+        for task in material.tasks
     ]
 
 

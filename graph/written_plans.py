@@ -10,9 +10,9 @@ from pydantic.json_schema import SkipJsonSchema
 
 from data.errors import ShopError
 from data.shop import one_version
-from graph.claims import examined
+from graph.claims import check_statements
 from graph.conversation import Turn, latest_subjects
-from graph.plan import Option, Plan, Task, question_back
+from graph.plan import Option, Plan, Task, problem_in, question_back
 from graph.request_plans import plan_of
 from graph.state import Crew
 from models.formats import Sparse
@@ -28,6 +28,7 @@ from workers.requests.request import Request
 from workers.requests.syntax import RequestSyntaxError, parse
 
 NO_SOURCE = "I can't tell. I answer from the shop's own orders, tables and documents: try asking about those."
+MEND = "Mend the steps, put the task in words, or repeat them if the shop lacks this"
 
 
 class WrittenTask(BaseModel):
@@ -49,13 +50,13 @@ class Written(Sparse):
     remember: str = ""
 
 
-class UnfitSteps(Exception):
-    """Steps that do not parse, or that name what the shop lacks. The message is for the model."""
+class UnfitPlan(Exception):
+    """A plan that cannot run. The message says why, for the model."""
 
 
 @dataclass
 class PlanMaker:
-    """Turns one reply into a Plan. Unless it is the last try, steps that cannot run raise UnfitSteps."""
+    """Turns one reply into a Plan. Unless it is the last try, steps that cannot run raise UnfitPlan."""
 
     question: str
     turns: Sequence[Turn]
@@ -70,7 +71,9 @@ class PlanMaker:
         plan = Plan.model_validate(said)
         read = [await asyncio.to_thread(self._requests, task, plan.remember) for task in tasks]
         requests = [request for steps, _ in read for request in steps]
-        is_whole = not self.earlier and all(steps for steps, _ in read)  # an option can hold all of it
+        is_whole = not self.earlier and all(
+            steps for steps, _ in read
+        )  # so an option can hold the whole plan
         if is_whole and (doubt := next((doubt for _, doubt in read if doubt), None)):
             options = [Option(label=label, requests=steps) for label, steps in doubt.readings(requests)]
             return question_back(doubt.question, options).model_copy(update={"language": plan.language})
@@ -80,6 +83,8 @@ class PlanMaker:
         if made.options:
             return made.model_copy(update={"language": plan.language})
         made.tasks = self._numbered(tasks, [steps for steps, _ in read], made.tasks)
+        if problem := problem_in([*self.earlier, *made.tasks], self.crew.workers, self.crew.budget.tasks):
+            raise UnfitPlan(problem)
         if not tasks and not self.earlier:
             made.reply = await self._without_facts(plan)
             made.declined = plan.declined or made.reply != plan.reply
@@ -98,8 +103,11 @@ class PlanMaker:
             parsed = parse(task.steps.removeprefix(AS_WRITTEN)) if task.steps.strip() else []
         except RequestSyntaxError as error:
             if not self.is_last_try:
-                raise UnfitSteps(f"in {task.steps[:200]!r}, {error}") from None
-            task.worker, task.task = "analyst", task.task or f"{self.question} ({task.steps})"  # SQL may do
+                raise UnfitPlan(f"in {task.steps[:200]!r}, {error}. {MEND}") from None
+            task.worker, task.task = (
+                "analyst",
+                task.task or f"{self.question} ({task.steps})",
+            )  # SQL may answer
             return [], None
         meanings = meanings_in(self.crew.notes.texts())
         for request in parsed:
@@ -113,7 +121,7 @@ class PlanMaker:
                 doubt = doubt or error
             except ShopError as error:  # on the last try, its worker tells the user what is missing
                 if not self.is_last_try:
-                    raise UnfitSteps(f"in {str(request)!r}: {str(error).rstrip('.')}") from None
+                    raise UnfitPlan(f"in {str(request)!r}: {str(error).rstrip('.')}. {MEND}") from None
             requests.append(request)
         return requests, doubt
 
@@ -127,46 +135,41 @@ class PlanMaker:
     def _numbered(
         self, written: Sequence[WrittenTask], read: Sequence[list[Request]], made: list[Task]
     ) -> list[Task]:
-        """Steps may make several tasks, or none, so ids are given anew. A repeat of an earlier task is it."""
+        """Steps may make several tasks, or none, so ids are given anew. A repeated task is dropped."""
         if not any(read):
             return [Task(id=t.id, worker=t.worker, task=t.task, needs=t.needs) for t in written]
+        for task in made:  # kept apart from the ids that the model wrote
+            task.id, task.needs = f"={task.id}", [f"={need}" for need in task.needs]
         known = {_key(task): task.id for task in self.earlier}
         fresh = (id_ for n in count(1) if (id_ := f"t{n}") not in known.values())
-        tasks, names = [], dict[str, list[str]]()
-        verbs = {(r.step or r).verb for requests in read for r in requests}
-        for each, requests in zip(written, read, strict=True):
-            own = [] if requests else [Task(id=each.id, worker=each.worker, task=each.task)]
-            for request in requests:
-                verb = request.step.verb if request.verb == "watch" and request.step else request.verb
-                is_next = bool(made) and _verb(made[0]) == verb
-                while made and (is_next or made[0].optional or _verb(made[0]) not in verbs):
-                    task = made.pop(0)  # code may have added one before it, or after
-                    is_next = _verb(task) != verb and not own and bool(made) and _verb(made[0]) == verb
-                    own.append(task.model_copy(update={"id": f"={task.id}", "needs": _own_ids(task.needs)}))
-            names[each.id] = []
+        tasks, new_ids = [], dict[str, list[str]]()
+        for at, (each, requests) in enumerate(zip(written, read, strict=True)):
+            own = [] if requests else [Task(id=f"~{at}", worker=each.worker, task=each.task)]
+            own += _take_tasks(made, requests, is_last=not any(read[at + 1 :]))
             for task in own:
                 id_ = known.get(_key(task)) or next(fresh)
-                names[task.id] = [id_]
-                names[each.id] = [*names[each.id], id_] if requests and not task.optional else names[each.id]
+                new_ids[task.id] = [id_]
                 if id_ not in known.values():
                     tasks.append(task.model_copy(update={"id": id_, "needs": task.needs or each.needs}))
+            new_ids[each.id] = [new_ids[task.id][0] for task in own if not task.optional]
         for task in tasks:
-            task.needs = [id_ for need in task.needs for id_ in names.get(need, [need])]
+            task.needs = [id_ for need in task.needs for id_ in new_ids.get(need, [need])]
         return tasks
 
     async def _without_facts(self, plan: Plan) -> str:
         """A reply with no task has no evidence, and is checked against none."""
-        statements = await examined(plan.reply, self.question, [], plan.language, self.crew.planner)
+        statements = await check_statements(plan.reply, self.question, [], plan.language, self.crew.planner)
         return NO_SOURCE if any(statement.fault for statement in statements) else plan.reply
 
 
-def _verb(task: Task) -> str:
-    return task.request.verb if task.request else ""
-
-
-def _own_ids(ids: Sequence[str]) -> list[str]:
-    """Kept apart from the ids that the model wrote."""
-    return [f"={id_}" for id_ in ids]
+def _take_tasks(made: list[Task], requests: list[Request], is_last: bool) -> list[Task]:
+    """Takes these steps' tasks off the front of `made`, with any that code added before or after them."""
+    verbs, end = [task.request and task.request.verb for task in made], len(made) if is_last else 0
+    for verb in ((request.step or request).verb for request in requests):
+        end = verbs.index(verb, end) + 1 if verb in verbs[end:] else end
+    while end < len(made) and made[end].optional:
+        end += 1
+    return [made.pop(0) for _ in range(end)]
 
 
 def _key(task: Task) -> tuple[str, str, str]:

@@ -175,6 +175,25 @@ def test_short_documents_are_read_whole_where_the_search_finds_nothing(shop):
     assert shop.script(steps('docs "zebra migration"'), "NOT_FOUND t1").ask()["status"] == "declined"
 
 
+@pytest.mark.parametrize("reply", ["{sentence} [{mark}]", "{sentence} It is free on Sundays [{mark}]."])
+def test_a_doubtful_search_takes_two_rounds_and_shows_only_the_documents_words(shop, reply):
+    def model(request):
+        if request.schema_name == "Plan":
+            return steps('docs "zebra migration"')
+        [(mark, sentence)] = re.findall(r'"mark":"(e\d+)".*?([A-Z][^".:]*\$5[^".]*\.)', request.user)
+        return reply.format(sentence=sentence, mark=mark)
+
+    answer = shop.script(model).ask()
+    assert (answer["status"], answer["usage"]["rounds"]) == ("answered", 2)
+    assert "$5" in answer["answer"] and "Sundays" not in answer["answer"]
+
+
+def test_two_verdicts_on_one_order_need_no_writer(shop):
+    answer = shop.script(steps('order "1001" ask can_return, can_cancel')).ask()
+    assert answer["usage"]["rounds"] == 1
+    assert "return" in answer["answer"] and "cancel" in answer["answer"]
+
+
 def test_the_writer_may_ask_once_more(shop):
     first, second = steps("show sales by region top 1", explain=True), steps('show orders where "North"')
     shop.script(first, "ASK: How many orders has North?", second, "North leads, with {e2.A1} orders [e2].")

@@ -226,19 +226,20 @@ def test_the_clock_stops_while_an_embedded_model_loads(desk, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("claim", "more", "quoted"),
+    ("claim", "more", "rounds"),
     [
-        (0.99, {}, True),
-        (0.8, {}, False),
-        (0.99, {"explain": True}, False),
-        (0.99, {"advice": True}, False),
-        (0.99, {"language": "de"}, False),
+        (0.99, {}, 1),
+        (0.8, {}, 2),
+        (0.99, {"explain": True}, 3),
+        (0.99, {"advice": True}, 3),
+        (0.99, {"language": "de"}, 3),
     ],
 )
-def test_only_a_sure_passage_that_needs_no_explaining_skips_the_writer(desk, claim, more, quoted):
+def test_a_passage_that_needs_no_explaining_is_quoted(desk, claim, more, rounds):
     workers = {"policy": Stub([passage("Returns are free.")], claim=claim)}
     shop = desk(
         {"tasks": [{"steps": 'docs "a"'}]} | more, "Sending it back costs nothing [e1].", workers=workers
     )
-    answer = shop.ask("x").answer
-    assert answer == ("Returns are free. [e1]" if quoted else "Sending it back costs nothing [e1].")
+    answer = shop.ask("x")
+    assert answer.usage.rounds == rounds
+    assert answer.answer == ("Returns are free. [e1]" if rounds < 3 else "Sending it back costs nothing [e1].")

@@ -7,9 +7,8 @@ from datetime import timedelta
 import pytest
 
 from app.cluster import team_for
-from app.cluster.errors import ClusterError
 from app.settings import Settings
-from graph.errors import ThreadBusyError
+from graph.errors import ClusterError, ThreadBusyError
 from graph.events import Answer
 from tests.command_line import by_schema, make_shop, model, remembering, to_orders
 from tests.postgres import free_port

@@ -17,9 +17,8 @@ import httpx2
 import pytest
 
 from app.cluster import team_for
-from app.cluster.errors import ClusterError
 from app.settings import Settings
-from graph.errors import StalePauseError
+from graph.errors import ClusterError, StalePauseError
 from graph.events import Decision
 from tests.cluster import address_of, storedesk_process
 from tests.command_line import ROOT, make_shop, plan

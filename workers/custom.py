@@ -37,7 +37,7 @@ DOUBTFUL_CLAIM = 0.5
 
 @dataclass(frozen=True)
 class Skill:
-    """A tool in a worker's hands."""
+    """A tool, with whether it needs approval and how its worker calls it."""
 
     tool: ToolSpec
     read_only: bool
@@ -239,7 +239,7 @@ def _nearness_to(texts: list[str], embedder: Embedder) -> Callable[[str], float]
 def _claim(
     name: str, tools: list[str], read_only: bool | list[str], nearness: Callable[[str], float], text: str
 ) -> Claim:
-    """One word can be there by chance, as in "our best buyer". "Open a ticket" does name open_ticket."""
+    """One word of a name may be in the text by chance, so only two or more address the worker."""
     compounds = map("".join, pairwise(text.split()))  # "help desk" names helpdesk
     said = set(name_stems(" ".join([text, *compounds])))
     named = [stems for stems in map(set, map(name_stems, (name, *tools))) if stems and stems <= said]

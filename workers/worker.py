@@ -34,7 +34,7 @@ class Brief:
     inputs: Sequence[Evidence] = ()  # from the tasks that this one needs
     remembered: Sequence[str] = ()  # what the team asked Storedesk to keep in mind about this shop
     calls: Sequence[Call] = ()  # what the worker's `choose` gave, approved where that is needed
-    request: Request | None = None  # the task as a type, where a reader made one
+    request: Request | None = None  # if the task was given as steps
 
 
 class Report(BaseModel):
@@ -56,7 +56,7 @@ class Claim:
     strength: float  # 0: nothing here for this worker; 1 or more: certainly its job
     is_addressed: bool = False  # the text asks for this worker or its tool by name
     reads: bool = True  # it has a read-only tool
-    writes: bool = False  # it has another
+    writes: bool = False  # it has a tool that is not read-only
 
 
 @dataclass(frozen=True)

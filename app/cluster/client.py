@@ -10,7 +10,6 @@ from uuid import uuid4
 from temporalio.client import WorkflowFailureError, WorkflowHandle
 from temporalio.exceptions import CancelledError, TerminatedError, WorkflowAlreadyStartedError
 
-from app.cluster.errors import ClusterError
 from app.cluster.runs import Failed, RunRequest, Runs
 from app.cluster.team import SharedTeam
 from app.cluster.temporal import Temporal
@@ -18,6 +17,7 @@ from app.cluster.workflow import HEARTBEAT_TIMEOUT
 from app.settings import Settings
 from app.threads import busy
 from app.turn import Decide
+from graph.errors import ClusterError
 from graph.events import AnswerText, Decision, Event, Finished
 from graph.state import Question
 
@@ -109,7 +109,7 @@ class RemoteTeam(SharedTeam):
             closing.cancel()
 
     async def _attended(self, handle: WorkflowHandle, last: float) -> float:
-        """When a worker last had the turn."""
+        """The time at which a worker last had the turn. Raises ClusterError if that is too long ago."""
         if await self.temporal.has_worker(handle):
             return monotonic()
         if monotonic() - last > PATIENCE_SECONDS:
@@ -136,11 +136,11 @@ class RemoteTeam(SharedTeam):
         with suppress(ClusterError, TimeoutError):
             if unfinished and await self.temporal.stop(unfinished):
                 await asyncio.wait_for(self._closed(unfinished), HEARTBEAT_TIMEOUT.total_seconds() + 2)
-        with suppress(ClusterError):  # then a worker removes it later
+        with suppress(ClusterError):  # a worker's sweep removes it later
             await self._runs.remove(run)
 
     async def _forget(self, key: str) -> None:
-        with suppress(ClusterError):  # likewise
+        with suppress(ClusterError):  # a worker's sweep erases it later
             await self.threads.erase(key)
 
 

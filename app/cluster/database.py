@@ -12,9 +12,8 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.rows import DictRow, dict_row
 from psycopg_pool import AsyncConnectionPool, ConnectionPool
 
-from app.cluster.errors import ClusterError
 from app.errors import UsageError
-from graph.errors import StorageError
+from graph.errors import ClusterError, StorageError
 
 Connection = psycopg.AsyncConnection[DictRow]
 

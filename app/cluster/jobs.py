@@ -3,12 +3,12 @@
 import asyncio
 from uuid import uuid4
 
-from app.cluster.errors import ClusterError
 from app.cluster.team import name_of
 from app.cluster.temporal import Temporal
 from app.settings import Settings
 from app.store.jobs import Job, Jobs
 from data.storage import write_atomically
+from graph.errors import ClusterError
 
 
 class RemoteJobs(Jobs):

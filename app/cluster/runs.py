@@ -11,10 +11,16 @@ import psycopg
 from pydantic import BaseModel, TypeAdapter
 
 from app.cluster.database import Database
-from app.cluster.errors import ClusterError
 from app.errors import UsageError, explain
 from data.errors import ShopError
-from graph.errors import RequestError, StalePauseError, StorageError, ThreadBusyError
+from graph.errors import (
+    ClusterError,
+    NotFoundError,
+    RequestError,
+    StalePauseError,
+    StorageError,
+    ThreadBusyError,
+)
 from graph.events import Decision, Event, Finished
 from models.errors import ModelError, UnusableModelError
 
@@ -23,6 +29,7 @@ PASSED_ON = {
     kind.__name__: kind
     for kind in (
         RequestError,
+        NotFoundError,
         StalePauseError,
         ThreadBusyError,
         StorageError,
@@ -129,7 +136,7 @@ class Runs:
 
 
 def _mark(message: Event | Failed) -> str:
-    """A run has one ending, and each task one start and one finish, however often a worker gets there."""
+    """A key that drops repeats: a worker that takes a run over sends some of its events again."""
     if isinstance(message, Finished | Failed):
         return "end"
     named = message.model_dump_json(include={"type": True, "tasks": True, "task": {"id", "worker", "task"}})

@@ -31,7 +31,7 @@ class SharedTeam(Team):
 
 
 def name_of(settings: Settings) -> str:
-    """Not the path, which differs between machines, nor the folder's name, which two shops may share."""
+    """The name in shop.toml: a path differs between machines, and two folders may share a name."""
     if name := load_config(settings.shop).name:
         return name
     raise UsageError(

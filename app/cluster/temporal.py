@@ -10,9 +10,9 @@ from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client, WorkflowHandle
 from temporalio.service import RPCError, RPCStatusCode
 
-from app.cluster.errors import ClusterError
 from app.cluster.workflow import LONGEST, Finish
 from app.settings import Settings
+from graph.errors import ClusterError
 
 LIMIT = timedelta(seconds=10)
 

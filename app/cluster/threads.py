@@ -18,9 +18,8 @@ from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 
 from app.cluster.database import Connection, Database, database_errors
-from app.cluster.errors import ClusterError
 from app.threads import OpenThread, ThreadSummary, busy, unknown
-from graph.errors import RequestError
+from graph.errors import ClusterError, RequestError
 from graph.events import Answer
 from graph.serializer import PlainJson
 

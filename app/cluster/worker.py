@@ -12,7 +12,6 @@ from typing import cast
 from temporalio import activity
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
-from app.cluster.errors import ClusterError
 from app.cluster.jobs import RemoteJobs
 from app.cluster.runs import Failed, RunRequest, Runs
 from app.cluster.team import SharedTeam
@@ -21,13 +20,13 @@ from app.cluster.workflow import LONGEST, Finish
 from app.jobs_runner import run_job
 from app.settings import Settings
 from app.turn import run_turn
-from graph.errors import RequestError
+from graph.errors import ClusterError, NotFoundError
 from graph.events import AnswerText, Finished
 from graph.state import Question
 
 BEAT = timedelta(seconds=1)  # a stop reaches the worker in the reply to a heartbeat
 GRACE = timedelta(seconds=20)  # on shutdown, what has not finished by then goes to another worker
-POLLS = PollerBehaviorSimpleMaximum(2)  # each open poll of a lost machine can swallow one attempt
+POLLS = PollerBehaviorSimpleMaximum(2)  # few: a lost machine's open polls each use up an attempt
 SWEEP_SECONDS = 3600
 
 log = logging.getLogger(__name__)
@@ -92,7 +91,7 @@ class Activities:
         """`starting` is kept fresh: if this worker dies, the job shows as queued until the next has it."""
         try:
             folder = await asyncio.to_thread(self._jobs.folder, id_)
-        except RequestError:  # deleted while it was queued
+        except NotFoundError:  # deleted while it was queued
             return
 
         def refresh(*_: object) -> None:

@@ -84,7 +84,7 @@ def _show_result(result: "Result", receipts: bool, as_json: bool) -> None:
 
 
 def _load_in_background(shop: Path, home: Path) -> None:
-    """Any query fills the cache. This one reads no file, so it cannot be answered from one."""
+    """Fills the table cache in a new process, with a query that cannot take the single-file shortcut."""
     start = "import sys; sys.path.insert(0, sys.argv.pop(1)); from app.cli import main; main()"
     root = str(Path(__file__).parents[2])
     Popen(

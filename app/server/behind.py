@@ -152,7 +152,7 @@ def _of_select(shop: Shop, select: exp.Select, cells: dict[str, Cell]) -> tuple[
 
 
 def _period(tests: list[str]) -> list[str]:
-    """Its name, if the tests hold just one."""
+    """The period's name, if the tests hold exactly one period."""
     starts, ends = (re.findall(rf"{op} '(\d{{4}}-\d\d-\d\d)'", " ".join(tests)) for op in (">=", "<"))
     if not (starts or ends) or starts[1:] or ends[1:]:
         return []
@@ -172,7 +172,7 @@ def _of_pair(select: exp.Select, cells: dict[str, Cell]) -> tuple[int, list[_Sli
 
 
 def _of_theme(team: Team, select: exp.Select, row: list[Cell]) -> Behind:
-    """The texts are sorted anew. Those of one theme are too many for a query to name, at times."""
+    """Sorts the texts into themes again. If a theme has too many for a query to list, code filters them."""
     inquiry, where = Inquiry(team.shop, Query()), _all(_where(select))
     first = select.expressions[0].unalias()
     held = [*sources(inquiry).values(), *map(messages_in, inquiry.schema.own_tables.values())]
@@ -210,7 +210,7 @@ def _listed(shop: Shop, slices: Iterable[_Slice]) -> list[Rows]:
     """Figures that share a part, as sales and net sales do, list it once."""
     found: dict[str, Rows] = {}
     for each in slices:
-        with suppress(QueryError):  # its receipt and query still say how it was computed
+        with suppress(QueryError):  # the figure then has only its receipt
             for label, counted, left_out in _queries(shop, each):
                 if counted not in found:
                     title = capitalised(", ".join([label, *each.scope]))

@@ -167,7 +167,7 @@ def _statuses(shop: Shop) -> Iterator[Control]:
 
 
 def _files(shop: Shop) -> Iterator[Control]:
-    """What a file leaves unclear is a doubt. The order of its dates is never assumed."""
+    """How each file is written. A setting that the file leaves unclear is listed with the doubts."""
     schema, seen = shop.schema, set()
     problems = {name: " ".join(c.problem or "" for c in t.columns) for name, t in schema.own_tables.items()}
     for name, problem in (problems | schema.unreadable).items():

@@ -1,8 +1,6 @@
 """Every error in one shape, OpenAI's, so that its clients can read it too."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from http import HTTPStatus
 from typing import Literal
 
@@ -12,15 +10,15 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from app.cluster.errors import ClusterError
 from app.errors import UsageError, explain
 from data.errors import ShopError
-from graph.errors import RequestError, StalePauseError, StorageError, ThreadBusyError
+from graph.errors import ClusterError, NotFoundError, StalePauseError, StorageError, ThreadBusyError
 from models.errors import ModelError
 from tools.export import DataChangedError
 
 # The first that matches counts.
 STATUSES: dict[type[Exception], int] = {
+    NotFoundError: 404,
     ThreadBusyError: 409,
     StalePauseError: 409,
     DataChangedError: 409,
@@ -52,15 +50,6 @@ class Failed(BaseModel):
 
     type: Literal["error"] = "error"
     error: Problem
-
-
-@contextmanager
-def or_not_found() -> Iterator[None]:
-    """Around a look-up by name, where the only bad request is an unknown one."""
-    try:
-        yield
-    except RequestError as error:
-        raise RefusedError(404, str(error)) from None
 
 
 def failure_of(error: Exception) -> Failed:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from app.server.downloads import attachment
 from app.server.outline import Node, outline
-from app.server.problems import RefusedError, or_not_found
+from app.server.problems import RefusedError
 from app.server.services import Served, Services
 from app.server.thread_routes import QuestionText
 from app.store.jobs import Job, Jobs
@@ -43,14 +43,12 @@ async def start_job(asked: JobRequest, services: Served) -> Job:
 
 @routes.get("/{job}")
 async def read_job(job: str, services: Served) -> Job:
-    with or_not_found():
-        return await services.compute(services.jobs.show, job)
+    return await services.compute(services.jobs.show, job)
 
 
 @routes.delete("/{job}", status_code=204)
 async def delete_job(job: str, services: Served) -> None:
-    with or_not_found():
-        await services.compute(services.jobs.delete, job)
+    await services.compute(services.jobs.delete, job)
 
 
 @routes.post("/{job}/requests", status_code=202)
@@ -68,8 +66,7 @@ async def discard_requests(job: str, services: Served) -> Job:
 @routes.get("/{job}/versions")
 async def list_versions(job: str, services: Served) -> list[Version]:
     """The latest first, which is the report as it stands."""
-    with or_not_found():
-        return list(await services.compute(services.jobs.versions, job))
+    return list(await services.compute(services.jobs.versions, job))
 
 
 @routes.post("/{job}/versions/{version}/restore")
@@ -90,24 +87,20 @@ async def cancel_job(job: str, services: Served) -> Job:
 @routes.get("/{job}/report")
 async def read_report(job: str, services: Served) -> Report:
     """The report as a tree of text, with the evidence that it cites."""
-    with or_not_found():
-        return await services.compute(_report, services.jobs, job)
+    return await services.compute(_report, services.jobs, job)
 
 
 @routes.get("/{job}/markdown", response_class=Response)
 async def read_markdown(job: str, services: Served) -> Response:
     """A zip of report.md and the charts that it shows."""
-    with or_not_found():
-        return attachment(await services.compute(_zipped, services.jobs, job), "report.zip")
+    return attachment(await services.compute(_zipped, services.jobs, job), "report.zip")
 
 
 @routes.get("/{job}/files/{path:path}", response_class=Response)
 async def read_file(job: str, path: str, services: Served) -> Response:
     """A file of the job's workspace, such as report.html or report.md, as a download."""
-    with or_not_found():
-        if path not in await services.compute(services.jobs.files, job):
-            raise RefusedError(404, "That job has no such file.")
-    return attachment(await services.compute(services.jobs.read, job, path), PurePosixPath(path).name)
+    content = await services.compute(_file, services.jobs, job, path)
+    return attachment(content, PurePosixPath(path).name)
 
 
 async def _launch(services: Services, job: str | None, launch: Callable[[], Job]) -> Job:
@@ -126,11 +119,18 @@ def _report(jobs: Jobs, job: str) -> Report:
     return Report(content=outline(document_in(workspace)), evidence=stored.evidence)
 
 
+def _file(jobs: Jobs, job: str, path: str) -> bytes:
+    workspace = jobs.folder(job).workspace
+    if path not in workspace.list():
+        raise RefusedError(404, "That job has no such file.")
+    return workspace.read_bytes(path)
+
+
 def _zipped(jobs: Jobs, job: str) -> bytes:
-    text, content = jobs.read(job, MARKDOWN), io.BytesIO()
+    text, content, workspace = _file(jobs, job, MARKDOWN), io.BytesIO(), jobs.folder(job).workspace
     with ZipFile(content, "w", ZIP_DEFLATED) as archive:
         archive.writestr(MARKDOWN, text)
-        for path in jobs.files(job):
+        for path in workspace.list():
             if path.startswith("charts/") and f"({path})".encode() in text:
-                archive.writestr(path, jobs.read(job, path))
+                archive.writestr(path, workspace.read_bytes(path))
     return content.getvalue()

@@ -120,7 +120,7 @@ def _measure_and_groups(request: Request, query: Query, shop: Shop) -> Iterator[
 
 
 def _label(request: Request, test: Filter, shop: Shop) -> str:
-    """As it was linked, so that a word that was taken for the wrong thing shows."""
+    """The filter as it was linked, so that the user can see a word that was misread."""
     with suppress(ShopError):
         query = link(request.but(where=(test,), within=(), having=()), shop)
         if conditions := query.sides or query.share or query.conditions or query.having:

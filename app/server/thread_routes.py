@@ -11,14 +11,14 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_vali
 
 from app.limits import MAX_QUESTION, MAX_THREAD_NAME
 from app.server.downloads import attachment
-from app.server.problems import Failed, RefusedError, or_not_found
+from app.server.problems import Failed, RefusedError
 from app.server.services import Served
 from app.server.steering import plain_title
 from app.server.turns import Events, Progress, event_stream
 from app.team import Team
 from app.threads import ThreadSummary, busy, export_thread
 from data.shop import Shop
-from graph.errors import RequestError
+from graph.errors import NotFoundError
 from graph.events import Answer, Decision, Event, Mode, answer_of
 
 routes = APIRouter(prefix="/api", tags=["threads"])
@@ -110,8 +110,7 @@ async def read_thread(
     format: Literal["json", "markdown"] = "json",
 ) -> Thread | Response:
     """The finished turns, or the `last` few, oldest first."""
-    with or_not_found():
-        answers = await services.team.threads.answers(name, last)
+    answers = await services.team.threads.answers(name, last)
     if format == "json":
         return Thread(
             thread=name,
@@ -126,8 +125,7 @@ async def read_thread(
 @routes.delete("/threads/{name:path}", status_code=204)
 async def delete_thread(name: str, services: Served) -> None:
     await services.turns.released(name)
-    with or_not_found():
-        await services.team.threads.delete(name)
+    await services.team.threads.delete(name)
     services.turns.progress.pop(name, None)
 
 
@@ -139,7 +137,7 @@ async def _unless_overtaken(team: Team, thread: str, seen: int, events: Events) 
     """A follow-up would be read against a turn that its asker has not seen."""
     async with aclosing(events):
         latest = []
-        with suppress(RequestError):  # a new thread
+        with suppress(NotFoundError):  # a new thread
             latest = await team.threads.answers(thread, last=1)
         if latest and latest[0].turn > seen:
             raise RefusedError(409, "Someone else has asked on this thread. Read their turn, then ask again.")

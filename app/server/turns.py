@@ -30,7 +30,7 @@ class Progress(BaseModel):
 
 
 class Relay:
-    """From a turn's own task to its request's, where repeated cancellations would cut clean-up short."""
+    """Passes events to the request. The turn has its own task, as a request's is cancelled repeatedly."""
 
     def __init__(self) -> None:
         self.admitted = asyncio.Event()
@@ -47,7 +47,7 @@ class Turns:
     def __init__(self, limits: Limits) -> None:
         self._queue = Queue(limits.turns, limits)
         self._held: dict[str, asyncio.Event] = {}
-        self._tasks: dict[asyncio.Task[None], str | None] = {}  # a turn's has its thread
+        self._tasks: dict[asyncio.Task[None], str | None] = {}  # each turn's task, with its thread's name
         self.progress: dict[str, Progress] = {}
 
     async def start(

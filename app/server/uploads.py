@@ -15,7 +15,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from app.errors import UsageError
-from app.views.outputs import numbered
+from app.views.outputs import numbered_paths
 from data.files import is_shops_file, is_shops_folder
 from data.reading import readers
 from data.storage import make_private_folder
@@ -73,7 +73,7 @@ def add(staged: Path, folder: Path, existing: Existing, limit: int) -> Upload:
     if clashing and existing == "ask":
         return Upload(existing=[file.name for file in clashing])
     for file in files:
-        places = numbered(folder / file.name)
+        places = numbered_paths(folder / file.name)
         target = next(place for place in places if existing == "replace" or _fits(file, place))
         upload.added.append(file.replace(target).name)
     return upload
@@ -84,7 +84,7 @@ def _fits(file: Path, target: Path) -> bool:
 
 
 def _unpacked(archive: Path, upload: Upload, limit: int) -> Iterator[Path]:
-    """Side by side. Namesakes are told apart by their folders: 2025/orders.csv is 2025-orders.csv."""
+    """Unpacks into one folder. Namesakes take their folder's name: 2025/orders.csv is 2025-orders.csv."""
     try:
         with zipfile.ZipFile(archive) as zipped:
             members = {m: PureWindowsPath(m.filename).parts for m in zipped.infolist() if not m.is_dir()}
@@ -99,7 +99,7 @@ def _unpacked(archive: Path, upload: Upload, limit: int) -> Iterator[Path]:
                 if not _is_plain(name) or PurePosixPath(name).suffix.lower() not in _TAKEN:
                     upload.skipped.append(name)
                     continue
-                file = next(place for place in numbered(archive.with_name(name)) if not place.exists())
+                file = next(place for place in numbered_paths(archive.with_name(name)) if not place.exists())
                 with zipped.open(member) as packed, file.open("wb") as unpacked:
                     shutil.copyfileobj(packed, unpacked)
                 yield file

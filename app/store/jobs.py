@@ -21,7 +21,7 @@ from app.limits import MAX_QUESTION, MAX_THREAD_NAME, checked_text
 from app.settings import Settings
 from app.store.folders import file_errors, state_folder
 from data.storage import write_atomically
-from graph.errors import RequestError, StorageError, ThreadBusyError
+from graph.errors import NotFoundError, RequestError, StorageError, ThreadBusyError
 from graph.report.stored import HTML, MARKDOWN, Version, restore, versions
 from graph.report.todos import Todo
 from models.usage import Usage
@@ -203,12 +203,6 @@ class Jobs:
     def show(self, id_: str) -> Job:
         return _current(self.folder(id_))
 
-    def files(self, id_: str) -> Sequence[str]:
-        return self.folder(id_).workspace.list()
-
-    def read(self, id_: str, path: str) -> bytes:
-        return self.folder(id_).workspace.read_bytes(path)
-
     def list(self) -> list[Job]:
         """The latest first."""
         found = []
@@ -221,7 +215,7 @@ class Jobs:
     def folder(self, id_: str) -> JobFolder:
         folder = self._place(id_)
         if not folder.record.exists():
-            raise RequestError(
+            raise NotFoundError(
                 f"This shop has no job {id_[:MAX_THREAD_NAME]!r}. `storedesk jobs` lists them."
             )
         return folder
@@ -231,7 +225,7 @@ class Jobs:
         return JobFolder(self._root / sha256(id_.encode(errors="replace")).hexdigest()[:16])
 
     def _queue(self, id_: str, text: str, needs_report: bool = False) -> Job:
-        """What was cancelled is dropped, unless it is asked again, or is the report to be changed."""
+        """Drops cancelled requests, but for one asked again, or one whose report `text` is to change."""
         folder = self.folder(id_)
         if folder.cancelled.exists():
             is_unwritten = needs_report and not folder.workspace.exists(MARKDOWN)
@@ -256,7 +250,7 @@ class Jobs:
 
 
 def _current(folder: JobFolder) -> Job:
-    """The record, with what only the lock and the other files can tell."""
+    """The job's record, with the status that its lock and marker files show."""
     starting, running = folder.is_starting(), folder.is_running()
     job = folder.load()
     job.waiting = list(folder.requests().values())

@@ -116,7 +116,7 @@ def _set_up(saver: OneTripSaver, name: str, path: Path) -> None:
 
 
 async def _despite_cancelling(cleanup: asyncio.Task[None]) -> None:
-    """One cancel waits for it, so the next question finds the thread free. More leave it to end alone."""
+    """A cancelled turn waits for its clean-up, so that the thread is free. A second cancel stops waiting."""
     try:
         await asyncio.shield(cleanup)
     except asyncio.CancelledError:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from app.errors import UsageError
 from app.terminal.console import tell
-from app.views.outputs import numbered, picture_of
+from app.views.outputs import numbered_paths, picture_of
 from data.shop import Shop
 from data.storage import make_private_folder, write_atomically
 from tools import query
@@ -92,7 +92,7 @@ def _largest(evidence: list[Evidence]) -> Evidence | None:
 
 def _kept(path: Path, content: bytes) -> Path:
     make_private_folder(path.parent)
-    for free in numbered(path):
+    for free in numbered_paths(path):
         with suppress(FileExistsError):
             free.touch(exist_ok=False)
             break

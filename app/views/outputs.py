@@ -16,7 +16,7 @@ from tools.export import in_full
 def picture_of(
     table: Evidence, shop: Shop, format: Literal["svg", "png"], narrow: bool = False
 ) -> bytes | None:
-    """A trend is drawn to its end. Failing that, the chart's title says where it stops."""
+    """A trend is drawn from all its rows. If they cannot be had, the chart's title says where it stops."""
     from tools.chart import chart
 
     if table.rows and any(map(first_day, table.rows[0][:2])):
@@ -25,7 +25,7 @@ def picture_of(
     return chart(table, format, narrow)
 
 
-def numbered(path: Path) -> Iterator[Path]:
+def numbered_paths(path: Path) -> Iterator[Path]:
     """The path, then "name (2).csv" and so on."""
     yield path
     yield from (path.with_stem(f"{path.stem} ({number})") for number in count(2))

@@ -12,7 +12,7 @@ from typing import Any
 
 from app.settings import Settings
 from app.team import Team
-from graph.claims import examined
+from graph.claims import check_statements
 from graph.receipts import Statement, statements_in
 from tools.evidence import Evidence
 
@@ -49,7 +49,7 @@ def replayed() -> list[tuple[Reply, list[Statement]]]:
 async def live() -> list[tuple[Reply, list[Statement]]]:
     chat = Team(Settings()).chat("synthesis")
     return [
-        (reply, await examined(text, reply["question"], evidence, reply["language"], chat))
+        (reply, await check_statements(text, reply["question"], evidence, reply["language"], chat))
         for reply, text, evidence in replies()
     ]
 

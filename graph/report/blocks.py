@@ -18,7 +18,7 @@ GRAINS = ("day", "week", "month", "quarter", "year")
 
 
 def caption_of(item: Evidence) -> str:
-    """What was really computed: the task may have meant something else."""
+    """The caption says what was computed, which may differ from what the task asked."""
     return formats.capitalised(item.receipt.computed if item.receipt else "") or "Result"
 
 

@@ -30,7 +30,7 @@ NEEDS_A_WRITER = (
     "For other changes, edit report.md, or set STOREDESK_MODEL to a larger model. Nothing was changed."
 )
 PLACES = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
-_UNTELLING = frozenset(stems("the our of on section part table chart graph"))
+_FILLER = frozenset(stems("the our of on section part table chart graph"))
 
 Action = Literal[
     "add", "remove", "remove_chart", "chart", "shorten", "rewrite", "rename", "scope", "undo", "new"
@@ -51,7 +51,7 @@ class Edit(WrittenEdit):
     request: Request | None = None  # what is added, the new scope, or what is left of a section's figures
 
 
-def is_free(message: str, crew: Crew) -> bool:
+def plans_in_words(message: str, crew: Crew) -> bool:
     """Whether the model plans in its own words. Otherwise the message is read as requests."""
     return crew.writes_plans and not message.startswith(AS_WRITTEN)
 
@@ -67,7 +67,7 @@ async def requests_in(message: str, previous: str, crew: Crew) -> list[Request]:
 
 
 async def edits_in(message: str, sections: Sequence[Section], crew: Crew) -> list[Edit]:
-    if is_free(message, crew):
+    if plans_in_words(message, crew):
         titles = as_data([{"number": n, "title": section.title} for n, section in enumerate(sections, 1)])
         change = await crew.planner.structured(
             Prompt("report_change", SYSTEM, f"{titles}\n\n{message}"), Change
@@ -84,7 +84,7 @@ async def edits_in(message: str, sections: Sequence[Section], crew: Crew) -> lis
     return edits
 
 
-async def located(edit: Edit, sections: Sequence[Section], parts: Sequence[Part], crew: Crew) -> Edit:
+async def locate_sections(edit: Edit, sections: Sequence[Section], parts: Sequence[Part], crew: Crew) -> Edit:
     if edit.action in ("add", "rename", "scope", "undo", "new"):
         return edit
     known = range(1, len(sections) + 1)
@@ -97,13 +97,13 @@ async def located(edit: Edit, sections: Sequence[Section], parts: Sequence[Part]
     if not {*edit.sections} <= {*known} or (edit.action == "remove" and not edit.sections):
         raise _which(sections, edit.text)
     if edit.action == "remove" and edit.text:
-        edit.request = _less_a_figure(edit.text, parts[edit.sections[0] - 1])
+        edit.request = _without_a_measure(edit.text, parts[edit.sections[0] - 1])
     edit.sections = sorted({*edit.sections} or known)
     return edit
 
 
 def _by_place(words: str, last: int) -> list[int]:
-    said = [word for word in stems(words) if word not in _UNTELLING]
+    said = [word for word in stems(words) if word not in _FILLER]
     places = {name: n for n, name in enumerate(PLACES, 1)} | {"last": last, "final": last}
     digits = re.fullmatch(r"(\d\d?)(st|nd|rd|th)?", said[0]) if len(said) == 1 else None
     return [int(digits[1])] if digits else [places[said[0]]] if len(said) == 1 and said[0] in places else []
@@ -119,7 +119,7 @@ def _by_words(words: str, sections: Sequence[Section], among: Sequence[int]) -> 
 
 
 async def _by_meaning(words: str, parts: Sequence[Part], among: Sequence[int], crew: Crew) -> list[int]:
-    """ "Best sellers" names the section that asking for best sellers would give."""
+    """The sections whose steps match the words when these are read as a request, such as "best sellers"."""
     reading = await read(f"a section on {words}", REPORT, crew)
 
     def is_like(asked: Request, step: Request) -> bool:
@@ -133,8 +133,8 @@ async def _by_meaning(words: str, parts: Sequence[Part], among: Sequence[int], c
     ]
 
 
-def _less_a_figure(words: str, part: Part) -> Request | None:
-    """To remove tax from "Sales and tax" is to keep the sales."""
+def _without_a_measure(words: str, part: Part) -> Request | None:
+    """If the words name one of a section's several measures, its step without that measure."""
     if len(part.steps) != 1 or _names(part.title, words):
         return None
     step = part.steps[0]
@@ -143,7 +143,7 @@ def _less_a_figure(words: str, part: Part) -> Request | None:
 
 
 def _names(words: str, text: str) -> bool:
-    said, held = {*stems(words)} - _UNTELLING, stems(text)
+    said, held = {*stems(words)} - _FILLER, stems(text)
     return bool(said) and all(word in held or any(is_typo(word, other) for other in held) for word in said)
 
 

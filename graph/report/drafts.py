@@ -14,16 +14,16 @@ from tools.workspace import Workspace
 
 FEWEST_BARS = 3
 _LEFT_OUT = re.compile(r"^[\d,]+ \w+ not shown\. ?")
-_WORDED = ("overview", "advise", "why", "themes")  # their rows say less than their text
+_WORDED = ("overview", "advise", "why", "themes")  # shown as text, which says more than their rows
 
 
-def numbered(todos: Sequence[Todo], outcomes: Mapping[str, Outcome], first: int) -> list[Evidence]:
+def number_evidence(todos: Sequence[Todo], outcomes: Mapping[str, Outcome], first: int) -> list[Evidence]:
     """In reading order, and each fact once in a section."""
     sections = list(dict.fromkeys(todo.section for todo in todos))
     unique: dict[tuple[str, ...], Evidence] = {}
     for todo in sorted(todos, key=lambda todo: sections.index(todo.section)):
         found = outcomes[todo.id].evidence if todo.id in outcomes else []
-        # Both open with the sales, which the report has already given.
+        # `advise` and `why` open with the sales, which the report has already given.
         repeats = todo.optional and todo.request and todo.request.verb in ("advise", "why")
         for item in found[1:] if repeats else found:
             unique.setdefault((todo.section, item.source, item.sql, item.text), item)

@@ -13,10 +13,10 @@ from graph.errors import RequestError
 from graph.execution import run_task
 from graph.plan import Task
 from graph.report import blocks, markdown, schedule, stored, writing
-from graph.report.changes import Edit, edits_in, is_free, located
-from graph.report.drafts import draft_of, numbered
+from graph.report.changes import Edit, edits_in, locate_sections, plans_in_words
+from graph.report.drafts import draft_of, number_evidence
 from graph.report.editing import Editor, body_of, parts_of, rewriting
-from graph.report.outline import outlined
+from graph.report.outline import outline_todos
 from graph.report.planning import further_todos
 from graph.report.results import for_worker, offload
 from graph.report.scope import about
@@ -65,7 +65,7 @@ class _Nodes:
         self._slots = asyncio.Semaphore(AT_ONCE)
 
     async def understand(self, state: ReportState) -> Json:
-        """A change works on the file as it is now. Asking for the same report again makes a new one."""
+        """Reads the request as edits to the file as it is now. The same request again makes a new report."""
         message, workspace, crew = state["request"], self._workspace, self._crew
         current = stored.stored_report(workspace)
         found = document = stored.document_in(workspace) if current else ""
@@ -87,13 +87,13 @@ class _Nodes:
             report.title, report.renamed = title, True
         if not edits:
             raise RequestError("I can't tell what to change, so nothing was changed.")
-        edits = [await located(edit, body_of(document), report.parts, crew) for edit in edits]
+        edits = [await locate_sections(edit, body_of(document), report.parts, crew) for edit in edits]
         return {"edits": _dumped(edits), "found": found, "document": document, "report": as_json(report)}
 
     async def plan(self, state: ReportState) -> Json:
         _announce("Planning")
         report = report_of(state)
-        todos = await outlined(report, edits_of(state), state["document"], self._crew)
+        todos = await outline_todos(report, edits_of(state), state["document"], self._crew)
         return {"todos": _dumped(todos), "report": as_json(report)}
 
     async def revise(self, state: ReportState) -> Command[Literal["work", "revise", "draft"]]:
@@ -108,13 +108,13 @@ class _Nodes:
             return Command(
                 update={"todos": _dumped(todos)}, goto=[Send("work", each) for each in assignments]
             )
-        may_add = todos and is_free(state["request"], crew) and state["revisions"] < MAX_REVISIONS
+        may_add = todos and plans_in_words(state["request"], crew) and state["revisions"] < MAX_REVISIONS
         added = await further_todos(state["request"], todos, outcomes, crew) if may_add else []
         update = {"todos": _dumped(todos + added), "revisions": state["revisions"] + 1}
         return Command(update=update, goto="revise" if added else "draft")
 
     async def work(self, state: Assignment) -> Json:
-        """Saved as it ends, whatever the others are doing, so a resumed job does not repeat it."""
+        """Runs one todo. Its outcome is saved as it ends, so a resumed job does not repeat it."""
         todo = Todo.model_validate(state["todo"])
         inputs = [Outcome.model_validate(outcome) for outcome in state["inputs"]]
         for given in inputs:
@@ -132,7 +132,7 @@ class _Nodes:
 
     async def draft(self, state: ReportState) -> Command[Literal["write", "publish"]]:
         todos, report, edits = todos_of(state), report_of(state), edits_of(state)
-        evidence = numbered(todos, outcomes_of(state), len(report.evidence) + 1)
+        evidence = number_evidence(todos, outcomes_of(state), len(report.evidence) + 1)
         asked = [todo for todo in todos if not todo.optional]
         if (asked or edits[0].action == "new") and not any(todo.status == "completed" for todo in asked):
             reasons = dict.fromkeys(todo.note for todo in asked if todo.note)
@@ -142,7 +142,7 @@ class _Nodes:
         for title in dict.fromkeys(todo.section for todo in todos):
             own = [todo for todo in todos if todo.section == title]
             drafts.append(await asyncio.to_thread(draft_of, own, evidence, said, self._workspace))
-        has_writer = self._crew.writer and is_free(state["request"], self._crew)
+        has_writer = self._crew.writer and plans_in_words(state["request"], self._crew)
         if has_writer and edits[0].action == "new" and all(d.title != markdown.ADVICE for d in drafts):
             drafts.append(writing.Draft(title=markdown.ADVICE, marks=[item.id for item in evidence]))
         for draft in drafts:

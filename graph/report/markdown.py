@@ -52,7 +52,7 @@ def code_block(code: str, indent: str) -> str:
 
 @dataclass(frozen=True)
 class Section:
-    """As it stands in the file, from its heading to the next."""
+    """A section's text in the file, from its heading to the next."""
 
     text: str
 
@@ -97,7 +97,7 @@ def merged(base: str, edited: str, target: str) -> str:
         lines, replaced = own[first:last], [n for n in range(start, end) if n in moved]
         if any(old[n] for n in replaced):
             gone.update(moved[n] for n in replaced)
-        elif start < end:  # a row of a table that is no more would pass for a row of the new one
+        elif start < end:  # an edited row of a replaced table would pass for a row of the new one
             lines = [line for line in lines if not line.startswith("|")]
         added[next((moved[n] + 1 for n in reversed(range(start)) if n in moved), 0)] += lines
     kept = ([*added[n], *([line] * (n not in gone))] for n, line in enumerate(new))

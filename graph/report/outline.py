@@ -1,4 +1,4 @@
-"""What a request needs worked out: a new report's sections, added ones, and those whose scope has changed."""
+"""The todos that a request needs: for a new report, for added sections, and for a changed scope."""
 
 import asyncio
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from graph.errors import RequestError
 from graph.figures import marks_in
 from graph.previews import as_data
 from graph.report import blocks, markdown, scope, sections
-from graph.report.changes import Edit, is_free, requests_in
+from graph.report.changes import Edit, plans_in_words, requests_in
 from graph.report.planning import planned_todos
 from graph.report.stored import Part, StoredReport
 from graph.report.todos import Todo
@@ -18,7 +18,7 @@ from workers.requests.grammar import REPORT
 from workers.requests.request import Request
 
 
-async def outlined(report: StoredReport, edits: Sequence[Edit], document: str, crew: Crew) -> list[Todo]:
+async def outline_todos(report: StoredReport, edits: Sequence[Edit], document: str, crew: Crew) -> list[Todo]:
     """Brings the report's title, scope and parts up to date."""
     actions, message = {edit.action for edit in edits}, report.change
     for edit in edits:
@@ -26,7 +26,7 @@ async def outlined(report: StoredReport, edits: Sequence[Edit], document: str, c
             report.title, report.renamed = edit.text.strip(), True
     if "scope" in actions and not report.about:  # format 1 kept no record of the line under the title
         report.about = markdown.plain("".join(markdown.split(document)[0].split("\n\n")[1:2]).strip())
-    if is_free(message, crew):
+    if plans_in_words(message, crew):
         return await _planned(report, edits, crew) if actions & {"new", "add", "scope"} else []
     steps = await requests_in(message, REPORT, crew) if "new" in actions else []
     if not (steps or report.scope) and actions & {"add", "scope"}:
@@ -75,7 +75,7 @@ def _from_requests(
 
 
 async def _recover(report: StoredReport, with_steps: bool, crew: Crew) -> None:
-    """A report that was not made of requests: its own words are read as such."""
+    """Gives a report that has no stored requests a scope and steps, by reading its request and headings."""
     asked = await requests_in(report.request, REPORT, crew)
     shared = scope.shared_by(asked)
     try:

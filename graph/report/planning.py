@@ -9,12 +9,14 @@ from pydantic import BaseModel
 
 from graph.errors import RequestError
 from graph.plan import problem_in
-from graph.plan_prompts import prompt_for, sent_back
+from graph.plan_prompts import prompt_for, with_one_retry
 from graph.previews import DATA_RULE, as_data
 from graph.report.results import previews
 from graph.report.todos import ROW, Todo
 from graph.state import Crew, Outcome
+from graph.written_plans import UnfitPlan
 from models.errors import BadReplyError
+from models.prompt import Prompt
 from workers.reader import AS_WRITTEN
 from workers.requests.syntax import RequestSyntaxError, parse
 from workers.titles import title_of
@@ -55,14 +57,15 @@ class Outline(BaseModel):
 
 
 async def planned_todos(request: str, crew: Crew) -> list[Todo]:
+    async def attempt(prompt: Prompt, _is_last: bool) -> list[Todo]:
+        return await asyncio.to_thread(_todos, await crew.planner.structured(prompt, Outline), [], crew)
+
     prompt = await asyncio.to_thread(prompt_for, "report_plan", PLANNER, request, [], crew)
-    prompt = replace(prompt, max_tokens=3000)
-    for _ in range(2):
-        todos = await asyncio.to_thread(_todos, await crew.planner.structured(prompt, Outline), crew)
-        if not (problem := _problem(todos, crew)):
-            return todos
-        prompt = sent_back(prompt, problem)
-    raise RequestError(f"I couldn't make a workable plan: {problem}. Ask for fewer topics at a time.")
+    try:
+        return await with_one_retry(attempt, replace(prompt, max_tokens=3000))
+    except UnfitPlan as problem:
+        advice = "Ask for fewer topics at a time."
+        raise RequestError(f"I couldn't make a workable plan: {problem}. {advice}") from None
 
 
 async def further_todos(
@@ -77,19 +80,16 @@ async def further_todos(
     prompt = await asyncio.to_thread(prompt_for, "report_revision", REVISER, request, [], crew)
     try:
         outline = await crew.planner.structured(replace(prompt, user=f"{found}\n\n{prompt.user}"), Outline)
-    except BadReplyError:
+        return await asyncio.to_thread(_todos, outline, todos, crew)
+    except (BadReplyError, UnfitPlan):
         return []
-    asked = {(todo.worker, todo.task) for todo in todos}
-    added = [
-        todo
-        for todo in await asyncio.to_thread(_todos, outline, crew)
-        if (todo.worker, todo.task) not in asked
-    ]
-    return [] if _problem([*(todo for todo in todos if not todo.row), *added], crew) else added
 
 
-def _todos(outline: Outline, crew: Crew) -> list[Todo]:
-    todos = [Todo(**step.model_dump(), title=step.task.replace(ROW, "each")) for step in outline.todos]
+def _todos(outline: Outline, earlier: Sequence[Todo], crew: Crew) -> list[Todo]:
+    """The outline's new todos. Raises UnfitPlan if they cannot run beside the earlier ones."""
+    asked = {(todo.worker, todo.task) for todo in earlier}
+    steps = (step for step in outline.todos if (step.worker, step.task) not in asked)
+    todos = [Todo(**step.model_dump(), title=step.task.replace(ROW, "each")) for step in steps]
     for todo in todos:
         if todo.task.startswith(AS_WRITTEN) and not todo.for_each:
             with suppress(RequestSyntaxError):  # its worker will say what is wrong
@@ -97,13 +97,12 @@ def _todos(outline: Outline, crew: Crew) -> list[Todo]:
                 todo.title = title_of(todo.request, crew.shop)
         todo.section = " ".join(todo.section.split()) or "Findings"
         todo.needs = list(dict.fromkeys([*todo.needs, *filter(None, [todo.for_each])]))
-    return todos
-
-
-def _problem(todos: Sequence[Todo], crew: Crew) -> str | None:
-    for todo in todos:
         if not (todo.id.isascii() and todo.id.isalnum() and len(todo.id) < 20):  # it names a file
-            return "an id is not like t1"
+            raise UnfitPlan("an id is not like t1")
         if bool(todo.for_each) != (ROW in todo.task):
-            return f"todo {todo.id} must have both for_each and {ROW}, or neither"
-    return problem_in(todos, crew.workers, MAX_PLANNED)
+            raise UnfitPlan(f"todo {todo.id} must have both for_each and {ROW}, or neither")
+    if problem := problem_in(
+        [*(todo for todo in earlier if not todo.row), *todos], crew.workers, MAX_PLANNED
+    ):
+        raise UnfitPlan(problem)
+    return todos

@@ -68,7 +68,9 @@ def fixed(scope: Request, shop: Shop) -> Request:
     if not (period and span):
         return scope
     is_beyond = period.start > span.end or (period.days <= 7 and period.end > span.end)
-    if is_beyond and scope.period.startswith(("last ", "yesterday")):  # an export that ends earlier
+    if is_beyond and scope.period.startswith(
+        ("last ", "yesterday")
+    ):  # the export ends before that period does
         after = span.end if scope.period[5:6].isdigit() else span.end + ONE_DAY
         period = Calendar(after, span.end).period(scope.period)
     named = query.versus if scope.versus not in ("previous", "year before") else None
@@ -103,7 +105,7 @@ def about(scope: Request | None, shop: Shop) -> str:
 
 
 def _names_values(test: Filter) -> bool:
-    """A threshold or a state picks one section's rows, where a name says what the report is on."""
+    """Whether the filter names values. A threshold or a state belongs to one section, not to the scope."""
     if test.op in ("not", "or"):
         return all(map(_names_values, test.filters))
     return test.op == "is" or (test.op == "=" and test.value is not None)
@@ -121,7 +123,7 @@ def _apart_from(own: Sequence[Filter], others: Sequence[Filter], shop: Shop) -> 
 
 
 def is_dated(step: Request, shop: Shop) -> bool:
-    """Stock and prices are as of now, and so is a plain list of products or customers."""
+    """Whether a period applies to the step. None does to stock, prices, or lists of products or customers."""
     if step.verb not in ("show", "list", "share"):
         return step.verb != "restock"
     names = {part.name for part in parts_of(step) if isinstance(part, Term)}

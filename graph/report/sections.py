@@ -40,7 +40,8 @@ def parts_for(steps: Sequence[Request], shop: Shop, whole: bool) -> list[Part]:
             parts.append(Part(title=_heading(step, shop), steps=[step]))
     asked = {str(step) for step in steps}
     usual = REVIEW if whole and "overview" in asked else {}
-    roles = shop.schema.catalogue.roles  # with only one of the two sources, both would say the same
+    roles = shop.schema.catalogue.roles
+    # Without both return reasons and reviews, Returns and Complaints would say the same.
     same = "themes returns" if "return_reason" not in roles else "themes bad" * ("review_text" not in roles)
     usual = {title: step for title, step in usual.items() if step != same}
     advice = {ADVICE: "advise"} if usual or (whole and len(parts) > 1 and "restock" in asked) else {}

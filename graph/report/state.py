@@ -19,7 +19,7 @@ class ReportState(TypedDict, total=False):
     edits: list[Json]
     found: str  # the Markdown, as the request found it
     document: str  # the Markdown that the edits apply to
-    report: Json  # a StoredReport, with a part for each section of that, and then the new ones
+    report: Json  # a StoredReport, with a part for each section of `document`, and then the new ones
     todos: list[Json]
     outcomes: Annotated[dict[str, Json], _merged]  # by todo; writing None clears them
     revisions: int  # of the todos, by the model

@@ -17,7 +17,7 @@ MARKDOWN, HTML, RECORD = "report.md", "report.html", "report.json"
 
 
 class Part(BaseModel):
-    """What Storedesk knows of a section. Whatever the file has beside `text` was edited by hand."""
+    """A section as Storedesk wrote it. Where the file differs from `text`, it was edited by hand."""
 
     title: str
     steps: list[Request] = []  # without the report's scope

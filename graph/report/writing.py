@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from graph.claims import examined
+from graph.claims import check_statements
 from graph.figures import MARK
 from graph.previews import DATA_RULE, as_data
-from graph.receipts import assembled
+from graph.receipts import assemble_text
 from graph.report.markdown import ADVICE
 from graph.report.results import previews
 from models.chat import Chat
@@ -38,7 +38,7 @@ class Draft(BaseModel):
     blocks: str = ""  # remarks, charts and tables: the Markdown that follows the text
     max_words: int | None = None
     problems: list[str] = []
-    doubts: str = ""  # the model reviewer's part of them, which code cannot mend
+    doubts: str = ""  # the problems that the reviewing model found, which code cannot mend
     due: bool = True  # to be written, or written again
 
 
@@ -76,8 +76,8 @@ async def write(draft: Draft, request: str, evidence: Sequence[Evidence], chat: 
     try:
         if own:
             reply = await chat.reply(_prompt(draft, request, own, chat))
-            statements = await examined(reply.replace("**", ""), request, own, "en", chat)
-            written = assembled(statements, own)
+            statements = await check_statements(reply.replace("**", ""), request, own, "en", chat)
+            written = assemble_text(statements, own)
             text = written.text if written.stated or draft.title == ADVICE else text
             problems = [
                 f"“{each.written.strip()}” was taken out: {each.fault}." for each in statements if each.fault
