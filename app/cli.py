@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from app.commands import ask, demo, evaluate, memory, report, rules, serve, shop, tools, trust, worker
+from app.commands import ask, demo, evaluate, memory, report, rules, serve, shop, tools
 from app.errors import explain
 from app.terminal.console import show, tell, use_utf8
 
@@ -19,7 +19,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (ask, tools, shop, rules, trust, evaluate, memory, report, serve, worker, demo):
+for group in (ask, tools, shop, rules, evaluate, memory, report, serve, demo):
     cli.add_typer(group.commands)
 
 

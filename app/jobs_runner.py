@@ -14,12 +14,12 @@ from app.errors import explain
 from app.store.jobs import Job, JobFolder, Jobs
 from app.store.saved_threads import SavedThreads
 from app.team import Team
+from app.threads import OpenThread
 from app.turn import Decide, refuse
 from graph.errors import RequestError
 from graph.events import Event, Pause, TaskFinished, TaskStarted
 from graph.report.graph import MAX_STEPS, report_graph
 from graph.report.schedule import settled
-from graph.report.state import new_request
 from graph.report.todos import Progress
 from graph.review import RUN
 from graph.state import Outcome
@@ -87,7 +87,7 @@ class _Runner:
                 started, self._spent = monotonic(), []
                 with metered() as own:
                     try:
-                        status, message = "done", await self._carry_out(graph, id_, request)
+                        status, message = "done", await self._carry_out(graph, thread, id_, request)
                     except RequestError as error:  # asking again would not help
                         status, message = "declined", str(error)
                 usage = combined([own, *self._spent])
@@ -96,11 +96,14 @@ class _Runner:
                 self._current = ""
                 self._folder.drop_request(id_)
                 # The files hold all that the next request needs.
-                await thread.checkpointer.adelete_thread("report")
+                await thread.checkpointer.adelete_thread(thread.key)
 
-    async def _carry_out(self, graph: CompiledStateGraph, id_: str, request: str) -> str:
-        begun = (await graph.aget_state(self._config)).values.get("job_request") == id_
-        start: Any = None if begun else new_request(id_, request)
+    async def _carry_out(self, graph: CompiledStateGraph, thread: OpenThread, id_: str, request: str) -> str:
+        start: Any = None
+        saved = await thread.latest()
+        if not saved or saved.checkpoint["channel_values"].get("job_request") != id_:
+            await thread.checkpointer.adelete_thread(thread.key)  # what a cancelled request left
+            start = {"job_request": id_, "request": request}
         while True:
             async for part in graph.astream(
                 start, self._config, stream_mode="custom", durability="sync", version="v2"

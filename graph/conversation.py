@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from graph.events import Answer
-from graph.figures import MARK
 from graph.plan import Option, Task
+from graph.receipts.figures import MARK
 from tools.evidence import Subject
 from workers.requests.request import Request
 

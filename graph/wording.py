@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from graph.claims import check_statements
 from graph.events import TaskResult
-from graph.figures import marks_in
 from graph.plan import Plan
 from graph.previews import DATA_RULE, as_data, verdict_of, with_cells
-from graph.receipts import Statement, as_fact, assemble_text, checked, quoted
+from graph.receipts.claims import check_statements
+from graph.receipts.figures import marks_in
+from graph.receipts.statements import Statement, as_fact, assemble_text, quoted, statements_in
 from models.chat import Chat
 from models.errors import ModelError
 from models.prompt import Prompt
@@ -149,7 +149,7 @@ async def translated(text: str, question: str, language: str, chat: Chat) -> str
     with suppress(ModelError):
         user = as_data([{"question": question}, {"text": text}])
         reply = (await chat.reply(Prompt("translation", TRANSLATOR, user, max_tokens=900))).strip()
-        if reply and not checked(reply, source, language).replaced:
+        if reply and not any(each.fault for each in statements_in(reply, source, language, is_lenient=False)):
             return reply
     return text
 

@@ -10,9 +10,9 @@ from pydantic.json_schema import SkipJsonSchema
 
 from data.errors import ShopError
 from data.shop import one_version
-from graph.claims import check_statements
 from graph.conversation import Turn, latest_subjects
 from graph.plan import Option, Plan, Task, problem_in, question_back
+from graph.receipts.claims import check_statements
 from graph.request_plans import plan_of
 from graph.state import Crew
 from models.formats import Sparse

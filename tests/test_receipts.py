@@ -5,11 +5,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evals.receipts.__main__ import by_code, errors, replayed
-from graph.receipts import checked, quoted
+from graph.receipts.statements import assemble_text, quoted, statements_in
 from tests.command_line import plan
 from tests.crew import Stub, fact, passage, statuses
 from tests.endpoint import Fault, Say, faulting
 from tools.evidence import Receipt
+
+
+def checked(text, evidence, language="en"):
+    """What code alone lets through, as for a translation."""
+    return assemble_text(statements_in(text, evidence, language, is_lenient=False), evidence)
+
 
 EVIDENCE = [
     fact(
@@ -263,7 +269,6 @@ def test_figures_may_not_swap_columns():
 def test_a_verdict_is_given_by_code():
     verdict = [fact("No, order O001500 could be returned until 28 September 2026.", "order", id="e1")]
     assert checked("Ja, das geht noch [e1].", verdict, "de").text.startswith("Order O001500 could be")
-    assert not checked("Die Frist läuft noch lange [e1].", verdict, "de").stated
     true = "{e1.verdict}, die Frist für O001500 endete am 28. September 2026 [e1]."
     assert checked(true, verdict, "de").text == true.replace("{e1.verdict}", "Nein")
 

@@ -105,7 +105,7 @@ def test_a_full_queue_refuses_and_then_recovers(desk, serve, queue):
 
 
 def test_an_unexpected_error_shows_nothing_of_itself(desk, serve, monkeypatch, caplog):
-    monkeypatch.setattr("app.server.shop_routes.check_up", lambda _: {}["private detail"])
+    monkeypatch.setattr("app.server.shop_routes.check_up", lambda *_: {}["private detail"])
     response = serve(desk().team).http.get("/api/check")
     assert response.status_code == 500 and "private detail" not in response.text
     assert "private detail" in caplog.text

@@ -18,7 +18,7 @@ class RemoteJobs(Jobs):
         assert settings.shared, "check_setup requires it"
         self._root = settings.shared / Temporal(settings, self._shop).queue
 
-    def _launch(self, id_: str) -> Job:
+    def launch(self, id_: str) -> Job:
         folder = self.folder(id_)
         if not folder.is_running():
             write_atomically(folder.starting, b"")

@@ -1,14 +1,20 @@
 """A team whose threads and notes are in PostgreSQL."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self
 
 from app.cluster.database import Database
-from app.cluster.notes import PostgresNotes
 from app.cluster.threads import PostgresThreads
 from app.errors import UsageError
 from app.settings import Settings
+from app.store.notes import Notes
 from app.team import Team
 from data.config import load_config
+
+LOCKED_ROW = """
+INSERT INTO notes (shop) VALUES (%s) ON CONFLICT (shop) DO UPDATE SET shop = excluded.shop RETURNING notes
+"""
 
 
 class SharedTeam(Team):
@@ -28,6 +34,23 @@ class SharedTeam(Team):
     async def __aexit__(self, *error: object) -> None:
         await self.database.close()
         await super().__aexit__(*error)
+
+
+class PostgresNotes(Notes):
+    def __init__(self, database: Database, shop: str) -> None:
+        self._database, self._shop = database, shop
+
+    def texts(self) -> list[str]:
+        with self._database.blocking() as connection:
+            row = connection.execute("SELECT notes FROM notes WHERE shop = %s", [self._shop]).fetchone()
+        return row["notes"] if row else []
+
+    @contextmanager
+    def _editing(self) -> Iterator[list[str]]:
+        with self._database.blocking() as connection, connection.transaction():
+            [row] = connection.execute(LOCKED_ROW, [self._shop])
+            yield row["notes"]
+            connection.execute("UPDATE notes SET notes = %s WHERE shop = %s", [row["notes"], self._shop])
 
 
 def name_of(settings: Settings) -> str:

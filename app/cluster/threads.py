@@ -162,13 +162,9 @@ class _LeasedSaver(AsyncPostgresSaver):
         async with self._lease.writing() as connection:
             return await AsyncPostgresSaver(connection, serde=self.serde).aput(*arguments, **options)
 
-    async def aput_writes(
-        self, config: RunnableConfig, writes: Any, task_id: str, task_path: str = ""
-    ) -> None:
+    async def aput_writes(self, *arguments: Any, **options: Any) -> None:
         async with self._lease.writing() as connection:
-            await AsyncPostgresSaver(connection, serde=self.serde).aput_writes(
-                config, writes, task_id, task_path
-            )
+            await AsyncPostgresSaver(connection, serde=self.serde).aput_writes(*arguments, **options)
 
 
 def _overtaken() -> RequestError:

@@ -45,16 +45,12 @@ def list_threads(shop: ShopOption = None, as_json: JsonOption = False) -> None:
 
     with _terminal(shop) as terminal:
         found = terminal.run(terminal.team.threads.summaries())
-    if as_json:
-        show_json({"threads": [summary.model_dump() for summary in found]})
-    elif found:
-        rows = [
-            [t.name, t.turns, t.updated[:10], "unfinished" if t.unfinished else "", shorten(t.question, 60)]
-            for t in found
-        ]
-        show(aligned(["thread", "turns", "last asked", "", "first question"], rows))
-    else:
-        show("This shop has no saved threads. `ask --thread ID` starts one.")
+    rows = [
+        [t.name, t.turns, t.updated[:10], "unfinished" * t.unfinished, shorten(t.question, 60)] for t in found
+    ]
+    table = aligned(["thread", "turns", "last asked", "", "first question"], rows)
+    none = "This shop has no saved threads. `ask --thread ID` starts one."
+    show_either(as_json, {"threads": [t.model_dump() for t in found]}, table if found else none)
 
 
 list_by_default(threads, list_threads)
@@ -152,11 +148,9 @@ def list_notes(shop: ShopOption = None, as_json: JsonOption = False) -> None:
     """List this shop's notes."""
     with _terminal(shop) as terminal:
         texts = terminal.team.notes.texts()
-    if as_json:
-        show_json({"notes": texts})
-    else:
-        numbered = "\n".join(f"{number}. {text}" for number, text in enumerate(texts, start=1))
-        show(numbered or 'This shop has no notes. Ask "Remember that ..." to add one.')
+    lines = "\n".join(f"{number}. {text}" for number, text in enumerate(texts, start=1))
+    none = 'This shop has no notes. Ask "Remember that ..." to add one.'
+    show_either(as_json, {"notes": texts}, lines or none)
 
 
 list_by_default(notes, list_notes)

@@ -39,10 +39,7 @@ def report(
 ) -> None:
     """Write a report with tables, charts and sources, as Markdown and HTML."""
     settings = settings_for(shop)
-    if background:
-        _show_started(jobs_for(settings).start(" ".join(request), thread), as_json)
-    else:
-        _run_here(settings, jobs_for(settings).submit(" ".join(request), thread), trace, as_json)
+    _carry_out(settings, jobs_for(settings).submit(" ".join(request), thread), background, trace, as_json)
 
 
 @jobs.command("list")
@@ -53,13 +50,10 @@ def list_jobs(shop: ShopOption = None, as_json: JsonOption = False) -> None:
     from app.terminal.tables import aligned
 
     found = _jobs_of(shop).list()
-    if as_json:
-        show_json({"jobs": [job.model_dump() for job in found]})
-    elif found:
-        rows = [[job.id, job.status, _done(job), job.updated[:10], shorten(job.request, 60)] for job in found]
-        show(aligned(["job", "status", "todos", "updated", "request"], rows))
-    else:
-        show('This shop has no jobs. Start one with `storedesk report "Weekly review"`.')
+    rows = [[job.id, job.status, _done(job), job.updated[:10], shorten(job.request, 60)] for job in found]
+    table = aligned(["job", "status", "todos", "updated", "request"], rows)
+    none = 'This shop has no jobs. Start one with `storedesk report "Weekly review"`.'
+    show_either(as_json, {"jobs": [job.model_dump() for job in found]}, table if found else none)
 
 
 list_by_default(jobs, list_jobs)
@@ -111,10 +105,7 @@ def resume(
 ) -> None:
     """Go on with a job that failed, or was cancelled or killed. Finished tasks are not redone."""
     settings = settings_for(shop)
-    if background:
-        _show_started(jobs_for(settings).resume(id_), as_json)
-    else:
-        _run_here(settings, jobs_for(settings).reopen(id_), trace, as_json)
+    _carry_out(settings, jobs_for(settings).reopen(id_), background, trace, as_json)
 
 
 @jobs.command()
@@ -167,7 +158,9 @@ def _show_started(job: "Job", as_json: bool) -> None:
         tell(f"With the same --shop, `storedesk jobs show {shlex.quote(job.id)}` shows its progress.")
 
 
-def _run_here(settings: "Settings", job: "Job", trace: bool, as_json: bool) -> None:
+def _carry_out(settings: "Settings", job: "Job", background: bool, trace: bool, as_json: bool) -> None:
+    if background:
+        return _show_started(jobs_for(settings).launch(job.id), as_json)
     from app.terminal.reports import follow
 
     if job.status == "running":

@@ -1,12 +1,16 @@
-"""`serve`, `brief` and `mcp`: Storedesk for a team's browsers, for cron and for other programs."""
+"""`serve`, `brief`, `mcp` and `worker`: Storedesk for browsers, cron, other programs and a cluster."""
 
+import signal
+import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
+from app.cluster import check_setup, runner_for, team_for
 from app.commands.options import JsonOption, ShopOption, local_team, settings_for
+from app.errors import UsageError
 from app.terminal.console import is_interactive, show, show_either, tell
 
 if TYPE_CHECKING:
@@ -28,7 +32,6 @@ def serve(
     browser: Annotated[bool, Option(help="At a terminal, open the page.")] = True,
 ) -> None:
     """Serve the web page, the HTTP API and an OpenAI-compatible API."""
-    from app.cluster import runner_for
     from app.server.listening import listen, require_token
     from app.server.uploads import OWN_SHOP
 
@@ -41,10 +44,8 @@ def serve(
 
 
 async def _serve(settings: "Settings", listener: "socket", hosts: list[str], browser: bool) -> None:
-    import threading
     import webbrowser
 
-    from app.cluster import team_for
     from app.server.application import create_app
     from app.server.listening import address_of, server_for
 
@@ -72,9 +73,29 @@ def brief(shop: ShopOption = None, as_json: JsonOption = False) -> None:
 @commands.command()
 def mcp(shop: ShopOption = None) -> None:
     """Offer ask, order, query and search as MCP tools, on standard input and output."""
-    from app.cluster import runner_for, team_for
     from app.server.mcp_server import mcp_server
 
     settings = settings_for(shop)
     with suppress(KeyboardInterrupt), runner_for(settings) as runner:
         runner.run(mcp_server(team_for(settings)).run_stdio_async())
+
+
+@commands.command()
+def worker(
+    shop: ShopOption = None,
+    slots: Annotated[int, Option(min=1, max=1000, help="How many turns and jobs run at once.")] = 50,
+) -> None:
+    """Run this shop's turns and jobs from Temporal, until stopped."""
+
+    settings = settings_for(shop)
+    if not settings.temporal:
+        raise UsageError("A worker takes its work from Temporal. Set STOREDESK_TEMPORAL, as in host:7233.")
+    check_setup(settings)
+
+    from app.cluster.worker import work
+
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())  # on Windows an event loop takes no signal handlers
+    with runner_for(settings) as runner:
+        runner.run(work(settings, slots, stop, lambda name: tell(f"Working for {name}. Ctrl-C stops.")))

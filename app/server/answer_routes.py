@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from app.errors import UsageError
 from app.server.behind import Behind, Shown, behind
-from app.server.services import Served
+from app.server.services import Computing
 from app.server.steering import Steering, steering
 from app.views.brief import Brief
 from tools.evidence import Cell
@@ -46,36 +46,36 @@ class NewPin(Asked):
 
 
 @routes.post("/steering")
-async def read_steering(asked: Asked, services: Served) -> Steering:
+def read_steering(asked: Asked, services: Computing) -> Steering:
     """The request's parts, each with the messages that change it."""
-    return await services.compute(steering, asked.checked(), services.team.shop)
+    return steering(asked.checked(), services.team.shop)
 
 
 @routes.post("/rows")
-async def read_rows(asked: AskedRow, services: Served) -> Behind:
+def read_rows(asked: AskedRow, services: Computing) -> Behind:
     """What the figures of one row counted and left out."""
     request = asked.request and Asked(request=asked.request).checked()
     shown = Shown(request, asked.sql, asked.columns, asked.row)
-    return await services.compute(behind, services.team, shown)
+    return behind(services.team, shown)
 
 
 @routes.get("/brief")
-async def read_brief(services: Served) -> Brief:
+def read_brief(services: Computing) -> Brief:
     """What `storedesk brief` gives."""
-    return await services.compute(services.briefer.brief)
+    return services.briefer.brief()
 
 
 @routes.post("/pins", status_code=201)
-async def pin(asked: NewPin, services: Served) -> Pin:
+def pin(asked: NewPin, services: Computing) -> Pin:
     request, limit = asked.checked(), asked.threshold
     if limit:
         if request.verb != "show":
             raise UsageError("Only a figure can have a threshold.")
         test = Filter(op=limit.op, term=request.terms[0], number=limit.number)
         request = request.but(having=(*request.having, test))
-    return await services.compute(add_pin, services.team.shop, request, limit is not None)
+    return add_pin(services.team.shop, request, limit is not None)
 
 
 @routes.delete("/pins/{pin_id}", status_code=204)
-async def unpin(pin_id: str, services: Served) -> None:
-    await services.compute(remove_pin, services.team.shop, pin_id)
+def unpin(pin_id: str, services: Computing) -> None:
+    remove_pin(services.team.shop, pin_id)

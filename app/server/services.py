@@ -1,7 +1,8 @@
 """What the routes share."""
 
 import asyncio
-from collections.abc import Callable
+import threading
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -24,9 +25,9 @@ class Services:
         self.limits = limits
         self._take(team)
         self.adding = asyncio.Lock()  # so that one upload or correction changes the shop at a time
-        self.launching = asyncio.Lock()  # so that two requests cannot both take the last place for a job
+        self.launching = threading.Lock()  # so that two requests cannot both take the last place for a job
         self.turns = Turns(limits)
-        self._tools = Queue(limits.tools, limits)
+        self.tools = Queue(limits.tools, limits)
 
     def _take(self, team: Team) -> None:
         self.team, self.jobs = team, jobs_for(team.settings)
@@ -45,7 +46,7 @@ class Services:
 
     async def compute(self, work: Callable[..., T], *arguments: Any) -> T:
         """Blocking work, off the event loop and a few at a time."""
-        async with self._tools.place():
+        async with self.tools.place():
             return await asyncio.to_thread(work, *arguments)
 
 
@@ -59,4 +60,11 @@ async def _services(request: Request) -> Services:
     return request.app.state.services
 
 
+async def _with_a_place(request: Request) -> AsyncIterator[Services]:
+    async with (services := request.app.state.services).tools.place():
+        yield services
+
+
 Served = Annotated[Services, Depends(_services)]
+# For a route that is a plain function. FastAPI runs it off the event loop, and only a few run at once.
+Computing = Annotated[Services, Depends(_with_a_place, scope="function")]

@@ -5,8 +5,7 @@ from pydantic import BaseModel
 
 from app.limits import MAX_QUESTION
 from app.server.controls import Control, choose, controls
-from app.server.limits import Limits
-from app.server.services import Served
+from app.server.services import Computing, Served
 from app.server.suggestions import suggestions
 from app.settings import SAMPLE_SHOP
 from app.team import Team
@@ -33,24 +32,36 @@ class Correction(BaseModel, extra="forbid"):
 
 
 @routes.get("/shop")
-async def read_shop(services: Served) -> Json:
+def read_shop(services: Computing) -> Json:
     """The shop's name, the workers, and questions that this shop can answer."""
-    return await services.compute(_shop, services.team, services.limits)
+    team, schema = services.team, services.team.shop.schema
+    return {
+        "name": schema.name,
+        "today": schema.today,
+        "workers": {name: worker.description for name, worker in team.workers.items()},
+        "suggestions": [
+            asked for asked in suggestions(team.shop, team.library) if asked.worker in team.workers
+        ],
+        "max_question": MAX_QUESTION,
+        "max_upload": services.limits.upload_bytes,
+        "folder": str(team.shop.folder),
+        "sample": team.shop.folder == SAMPLE_SHOP.resolve(),
+        "empty": not schema.tables,
+        "downloads": {platform["name"]: list(platform["supplies"]) for platform in platforms()},
+    }
 
 
 @routes.get("/check")
-async def check(services: Served, probe: bool = True) -> Json:
+def check(services: Computing, probe: bool = True) -> Json:
     """What `storedesk check` finds. Without `probe`, no model or search service is tested."""
-    if not probe:
-        return await services.compute(check_up, services.team, False)
-    # A team of its own: the check closes the models that it probes.
-    return await services.compute(lambda: check_up(Team(services.team.settings)))
+    # Probing closes the models, so it gets a team of its own.
+    return check_up(Team(services.team.settings) if probe else services.team, probe)
 
 
 @routes.get("/choices")
-async def read_choices(services: Served) -> list[Control]:
+def read_choices(services: Computing) -> list[Control]:
     """What was recognised or is in doubt, each with the options that correct it."""
-    return await services.compute(controls, services.team.shop)
+    return controls(services.team.shop)
 
 
 @routes.put("/choices/{key:path}", status_code=204)
@@ -61,41 +72,16 @@ async def settle(key: str, chosen: Chosen, services: Served) -> None:
 
 
 @routes.patch("/rules/{rule}")
-async def correct_rule(rule: str, asked: Correction, services: Served) -> Json:
+def correct_rule(rule: str, asked: Correction, services: Computing) -> Json:
     """Corrects one of the check's `rules`, as `storedesk rules ID` does."""
-
-    def corrected(team: Team) -> Json:
-        correct(team.shop, team.library, rule, **asked.model_dump())
-        return next(each for each in listing(team.shop, team.library) if each["id"] == rule)
-
-    return await services.compute(corrected, services.team)
+    shop, library = services.team.shop, services.team.library
+    correct(shop, library, rule, **asked.model_dump())
+    return next(each for each in listing(shop, library) if each["id"] == rule)
 
 
 @routes.get("/graph")
-async def read_graph(services: Served, mode: Mode = "planner") -> Json:
+def read_graph(services: Computing, mode: Mode = "planner") -> Json:
     """The compiled graph's nodes and edges."""
-    return await services.compute(_graph, services.team, mode)
-
-
-def _shop(team: Team, limits: Limits) -> Json:
-    schema = team.shop.schema
-    return {
-        "name": schema.name,
-        "today": schema.today,
-        "workers": {name: worker.description for name, worker in team.workers.items()},
-        "suggestions": [
-            asked for asked in suggestions(team.shop, team.library) if asked.worker in team.workers
-        ],
-        "max_question": MAX_QUESTION,
-        "max_upload": limits.upload_bytes,
-        "folder": str(team.shop.folder),
-        "sample": team.shop.folder == SAMPLE_SHOP.resolve(),
-        "empty": not schema.tables,
-        "downloads": {platform["name"]: list(platform["supplies"]) for platform in platforms()},
-    }
-
-
-def _graph(team: Team, mode: Mode) -> Json:
-    graph = team.graphs[mode].get_graph()
+    graph = services.team.graphs[mode].get_graph()
     edges = [{"source": e.source, "target": e.target, "conditional": e.conditional} for e in graph.edges]
     return {"nodes": list(graph.nodes), "edges": edges, "mermaid": graph.draw_mermaid()}

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from app.limits import MAX_QUESTION
 from app.server.downloads import attachment
-from app.server.services import Served
+from app.server.services import Computing
 from app.views.lookups import Json, order_json, passages_json, result_json
 from app.views.outputs import picture_of
 from data.shop import Shop
@@ -58,46 +58,43 @@ class Table(BaseModel):
 
 
 @routes.get("/orders/{order_id:path}")
-async def read_order(order_id: str, services: Served) -> Json:
+def read_order(order_id: str, services: Computing) -> Json:
     """One order. `found` is false if there is none."""
-    return await services.compute(order_json, services.team.shop, order_id)
+    return order_json(services.team.shop, order_id)
 
 
 @routes.post("/query")
-async def query(asked: Computation, services: Served) -> Json:
-    return result_json(await services.compute(asked.run, services.team.shop))
+def query(asked: Computation, services: Computing) -> Json:
+    return result_json(asked.run(services.team.shop))
 
 
 @routes.get("/search")
-async def search(
+def search(
     text: Annotated[str, Query(min_length=1, max_length=MAX_QUESTION)],
-    services: Served,
+    services: Computing,
     limit: Annotated[int, Query(ge=1, le=50)] = 5,
 ) -> Json:
     """The nearest passages of the documents, best first."""
-    return await services.compute(passages_json, services.team.library, text, limit)
+    return passages_json(services.team.library, text, limit)
 
 
 @routes.post("/export", response_class=Response)
-async def export(
-    asked: Table | Computation, services: Served, format: Literal["csv", "xlsx"] = "csv"
+def export(
+    asked: Table | Computation, services: Computing, format: Literal["csv", "xlsx"] = "csv"
 ) -> Response:
     """Every row of a query, or of a piece of evidence. 409 if the data no longer gives that evidence."""
-
-    def file(shop: Shop) -> Response:
-        table = (
-            in_full(asked.evidence, shop)
-            if isinstance(asked, Table)
-            else table_of(asked.run(shop, max_rows=MAX_ROWS))
-        )
-        return attachment(export_bytes(table, format), file_name(table, format))
-
-    return await services.compute(file, services.team.shop)
+    shop = services.team.shop
+    table = (
+        in_full(asked.evidence, shop)
+        if isinstance(asked, Table)
+        else table_of(asked.run(shop, max_rows=MAX_ROWS))
+    )
+    return attachment(export_bytes(table, format), file_name(table, format))
 
 
 @routes.post("/chart", response_class=Response, responses={204: {"description": "Not a trend or ranking."}})
-async def draw(
-    table: Table, services: Served, format: Literal["svg", "png"] = "svg", narrow: bool = False
+def draw(
+    table: Table, services: Computing, format: Literal["svg", "png"] = "svg", narrow: bool = False
 ) -> Response:
-    picture = await services.compute(picture_of, table.evidence, services.team.shop, format, narrow)
+    picture = picture_of(table.evidence, services.team.shop, format, narrow)
     return attachment(picture, file_name(table.evidence, format)) if picture else Response(None, 204)

@@ -55,9 +55,8 @@ class Turns:
     ) -> AsyncIterator[Event]:
         """Returns once the turn has a place, so that a refusal can still be the response's status."""
         relay = Relay()
-        turn = asyncio.create_task(
-            self._run(thread, self._noted(thread, question, events) if thread else events, relay)
-        )
+        events = self._noted(thread, question, events) if thread else events
+        turn = asyncio.create_task(self._run(thread, events, relay))
         watcher = asyncio.create_task(_stop_on_leaving(request, turn))
         self._tasks |= {turn: thread, watcher: None}
         for task in (turn, watcher):

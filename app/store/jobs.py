@@ -125,12 +125,8 @@ class Jobs:
         self._settings = settings
         self._root = state_folder(settings) / "reports"
 
-    def start(self, request: str, thread: str | None = None) -> Job:
-        """Runs in a process of its own, which outlives this one."""
-        return self._launch(self.submit(request, thread).id)
-
     def submit(self, request: str, thread: str | None = None) -> Job:
-        """Queues a request for `run_job`. On a cancelled job, it takes the place of what was cancelled."""
+        """Queues a request for `launch` or `run_job`. It replaces any request that was cancelled."""
         request = checked_text(request, "request", MAX_QUESTION)
         id_ = (
             secrets.token_hex(4) if thread is None else checked_text(thread, "thread's name", MAX_THREAD_NAME)
@@ -140,17 +136,21 @@ class Jobs:
             folder.save(Job(id=id_, request=request))
         return self._queue(id_, request)
 
+    def launch(self, id_: str) -> Job:
+        """Runs the job in a process of its own, which outlives this one."""
+        folder = self.folder(id_)
+        if not (folder.is_running() or folder.is_starting()):
+            write_atomically(folder.starting, b"")
+            _detach(self._settings, id_, folder.path / "log.txt")
+        return self.show(id_)
+
     def instruct(self, id_: str, text: str) -> Job:
         """Carried out after the requests before it. A job that has stopped starts again."""
         self._queue(id_, checked_text(text, "instruction", MAX_QUESTION), needs_report=True)
-        return self._launch(id_)
-
-    def resume(self, id_: str) -> Job:
-        self.reopen(id_)
-        return self._launch(id_)
+        return self.launch(id_)
 
     def reopen(self, id_: str) -> Job:
-        """Readies a stopped job for `run_job`."""
+        """Readies a stopped job for `launch` or `run_job`."""
         job = self.show(id_)
         if job.status not in ("failed", "cancelled", "interrupted"):
             raise RequestError(f"Job {id_} is {job.status}, so there is nothing to resume.")
@@ -239,13 +239,6 @@ class Jobs:
             if text not in waiting:
                 folder.add_request(text)
             folder.cancelled.unlink(missing_ok=True)
-        return self.show(id_)
-
-    def _launch(self, id_: str) -> Job:
-        folder = self.folder(id_)
-        if not (folder.is_running() or folder.is_starting()):
-            write_atomically(folder.starting, b"")
-            _detach(self._settings, id_, folder.path / "log.txt")
         return self.show(id_)
 
 

@@ -12,8 +12,8 @@ from typing import Any
 
 from app.settings import Settings
 from app.team import Team
-from graph.claims import check_statements
-from graph.receipts import Statement, statements_in
+from graph.receipts.claims import check_statements
+from graph.receipts.statements import Statement, statements_in
 from tools.evidence import Evidence
 
 HERE = Path(__file__).parent

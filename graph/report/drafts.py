@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from graph.receipts import quoted
+from graph.receipts.statements import quoted
 from graph.report import blocks, markdown
 from graph.report.todos import Todo
 from graph.report.writing import Draft

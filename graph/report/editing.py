@@ -2,7 +2,7 @@
 
 import re
 
-from graph.figures import marks_in
+from graph.receipts.figures import marks_in
 from graph.report import blocks, markdown
 from graph.report.changes import Edit
 from graph.report.markdown import ADVICE, SOURCES, Section

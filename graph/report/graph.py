@@ -20,7 +20,7 @@ from graph.report.outline import outline_todos
 from graph.report.planning import further_todos
 from graph.report.results import for_worker, offload
 from graph.report.scope import about
-from graph.report.state import ReportState, drafts_of, edits_of, outcomes_of, report_of, todos_of
+from graph.report.state import ReportState
 from graph.report.stored import Part, StoredReport
 from graph.report.todos import Progress, Todo
 from graph.state import Crew, Json, Outcome, as_json
@@ -41,20 +41,13 @@ class Assignment(TypedDict):
 
 def report_graph(crew: Crew, workspace: Workspace) -> StateGraph:
     nodes = _Nodes(crew, workspace)
-    graph = StateGraph(ReportState)
-    graph.add_node("understand", nodes.understand)
-    graph.add_node("plan", nodes.plan)
-    graph.add_node("work", nodes.work, input_schema=Assignment)
-    graph.add_node("revise", nodes.revise)
-    graph.add_node("draft", nodes.draft)
-    graph.add_node("write", nodes.write)
-    graph.add_node("review", nodes.review)
-    graph.add_node("publish", nodes.publish)
+    graph = StateGraph(ReportState).add_sequence([nodes.understand, nodes.plan, nodes.revise])
+    graph.add_node(nodes.work, input_schema=Assignment)
+    graph.add_node(nodes.draft)
+    graph.add_sequence([nodes.write, nodes.review])
+    graph.add_node(nodes.publish)
     graph.add_edge(START, "understand")
-    graph.add_edge("understand", "plan")
-    graph.add_edge("plan", "revise")
     graph.add_edge("work", "revise")
-    graph.add_edge("write", "review")
     graph.add_edge("publish", END)
     return graph
 
@@ -66,7 +59,7 @@ class _Nodes:
 
     async def understand(self, state: ReportState) -> Json:
         """Reads the request as edits to the file as it is now. The same request again makes a new report."""
-        message, workspace, crew = state["request"], self._workspace, self._crew
+        message, workspace, crew = state.request, self._workspace, self._crew
         current = stored.stored_report(workspace)
         found = document = stored.document_in(workspace) if current else ""
         is_again = not current or message.casefold() == current.request.casefold()
@@ -92,25 +85,21 @@ class _Nodes:
 
     async def plan(self, state: ReportState) -> Json:
         _announce("Planning")
-        report = report_of(state)
-        todos = await outline_todos(report, edits_of(state), state["document"], self._crew)
-        return {"todos": _dumped(todos), "report": as_json(report)}
+        todos = await outline_todos(state.report, state.edits, state.document, self._crew)
+        return {"todos": _dumped(todos), "report": as_json(state.report)}
 
     async def revise(self, state: ReportState) -> Command[Literal["work", "revise", "draft"]]:
-        crew, outcomes = self._crew, outcomes_of(state)
-        todos = schedule.revised(todos_of(state), outcomes)
+        crew, outcomes = self._crew, state.ordered_outcomes
+        todos = schedule.revised(state.todos, outcomes)
         _announce("Gathering", todos)
         if ready := schedule.ready(todos):
-            assignments = [
-                Assignment(todo=as_json(todo), inputs=_dumped(schedule.inputs_of(todo, outcomes)))
-                for todo in ready
-            ]
-            return Command(
-                update={"todos": _dumped(todos)}, goto=[Send("work", each) for each in assignments]
+            given = (
+                Assignment(todo=as_json(t), inputs=_dumped(schedule.inputs_of(t, outcomes))) for t in ready
             )
-        may_add = todos and plans_in_words(state["request"], crew) and state["revisions"] < MAX_REVISIONS
-        added = await further_todos(state["request"], todos, outcomes, crew) if may_add else []
-        update = {"todos": _dumped(todos + added), "revisions": state["revisions"] + 1}
+            return Command(update={"todos": _dumped(todos)}, goto=[Send("work", each) for each in given])
+        may_add = todos and plans_in_words(state.request, crew) and state.revisions < MAX_REVISIONS
+        added = await further_todos(state.request, todos, outcomes, crew) if may_add else []
+        update = {"todos": _dumped(todos + added), "revisions": state.revisions + 1}
         return Command(update=update, goto="revise" if added else "draft")
 
     async def work(self, state: Assignment) -> Json:
@@ -131,8 +120,8 @@ class _Nodes:
         return {"outcomes": {todo.id: as_json(outcome)}}
 
     async def draft(self, state: ReportState) -> Command[Literal["write", "publish"]]:
-        todos, report, edits = todos_of(state), report_of(state), edits_of(state)
-        evidence = number_evidence(todos, outcomes_of(state), len(report.evidence) + 1)
+        todos, report, edits = state.todos, state.report, state.edits
+        evidence = number_evidence(todos, state.ordered_outcomes, len(report.evidence) + 1)
         asked = [todo for todo in todos if not todo.optional]
         if (asked or edits[0].action == "new") and not any(todo.status == "completed" for todo in asked):
             reasons = dict.fromkeys(todo.note for todo in asked if todo.note)
@@ -142,17 +131,17 @@ class _Nodes:
         for title in dict.fromkeys(todo.section for todo in todos):
             own = [todo for todo in todos if todo.section == title]
             drafts.append(await asyncio.to_thread(draft_of, own, evidence, said, self._workspace))
-        has_writer = self._crew.writer and plans_in_words(state["request"], self._crew)
+        has_writer = self._crew.writer and plans_in_words(state.request, self._crew)
         if has_writer and edits[0].action == "new" and all(d.title != markdown.ADVICE for d in drafts):
             drafts.append(writing.Draft(title=markdown.ADVICE, marks=[item.id for item in evidence]))
         for draft in drafts:
             draft.text = "" if has_writer else draft.facts
-            draft.max_words = writing.word_limit(state["request"], sum(bool(d.marks) for d in drafts))
+            draft.max_words = writing.word_limit(state.request, sum(bool(d.marks) for d in drafts))
         known = {part.title for part in report.parts}
         report.parts += [Part(title=draft.title) for draft in drafts if draft.title not in known]
         for edit in edits if has_writer else ():
             for part in (report.parts[n - 1] for n in edit.sections if edit.action in ("shorten", "rewrite")):
-                limit = writing.word_limit(state["request"], len(edit.sections))
+                limit = writing.word_limit(state.request, len(edit.sections))
                 half = max(1, writing.words_in(markdown.Section(part.text).parts()[0]) // 2)
                 if all(draft.title != part.title for draft in drafts):
                     drafts.append(rewriting(part, limit or (half if edit.action == "shorten" else None)))
@@ -167,31 +156,24 @@ class _Nodes:
 
     async def write(self, state: ReportState) -> Json:
         _announce("Writing")
-        drafts, evidence = drafts_of(state), report_of(state).evidence
-        due = {place: draft for place, draft in enumerate(drafts) if draft.due}
-        written = await asyncio.gather(
-            *(writing.write(draft, state["request"], evidence, self._writer) for draft in due.values())
-        )
-        for place, draft in zip(due, written, strict=True):
-            drafts[place] = draft
-        return {"drafts": _dumped(drafts), "rounds": state["rounds"] + 1}
+
+        async def written(draft: writing.Draft) -> writing.Draft:
+            if not draft.due:
+                return draft
+            return await writing.write(draft, state.request, state.report.evidence, self._writer)
+
+        drafts = await asyncio.gather(*map(written, state.drafts))
+        return {"drafts": _dumped(drafts), "rounds": state.rounds + 1}
 
     async def review(self, state: ReportState) -> Command[Literal["write", "publish"]]:
         _announce("Reviewing")
-        drafts = await writing.review(
-            drafts_of(state), state["request"], report_of(state).evidence, self._writer
-        )
-        again = state["rounds"] < writing.MAX_ROUNDS and any(draft.due for draft in drafts)
+        drafts = await writing.review(state.drafts, state.request, state.report.evidence, self._writer)
+        again = state.rounds < writing.MAX_ROUNDS and any(draft.due for draft in drafts)
         return Command(update={"drafts": _dumped(drafts)}, goto="write" if again else "publish")
 
     async def publish(self, state: ReportState) -> Json:
-        report, edits, drafts, workspace = (
-            report_of(state),
-            edits_of(state),
-            drafts_of(state),
-            self._workspace,
-        )
-        editor, todos = Editor(state["document"], report, workspace), todos_of(state)
+        report, edits, drafts, workspace = state.report, state.edits, state.drafts, self._workspace
+        editor, todos = Editor(state.document, report, workspace), state.todos
         titles, actions = [part.title for part in report.parts], {edit.action for edit in edits}
         drafted = {titles.index(draft.title): draft for draft in drafts}
         for place, draft in drafted.items():
@@ -201,13 +183,13 @@ class _Nodes:
         said = report.about
         if actions & {"new", "scope"}:
             said = await asyncio.to_thread(about, report.scope, self._crew.shop)
-        document = editor.document(said, state["sources"])
-        if document.split() == state["found"].split() and "new" not in actions:
+        document = editor.document(said, state.sources)
+        if document.split() == state.found.split() and "new" not in actions:
             raise RequestError("That left the report as it was, so nothing was changed.")
         if actions != {"undo"}:
             report.published = document
         if "new" not in actions and (now := stored.document_in(workspace)) != document:
-            document = markdown.merged(state["found"], now, document)  # edited while the job ran
+            document = markdown.merged(state.found, now, document)  # edited while the job ran
         await asyncio.to_thread(stored.publish, document, report, workspace)
         summary = ["Undid the last change."] * ("undo" in actions) + editor.summary()
         summary += [f"Renamed it “{report.title}”."] * ("rename" in actions)

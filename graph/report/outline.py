@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import count
 
 from graph.errors import RequestError
-from graph.figures import marks_in
 from graph.previews import as_data
+from graph.receipts.figures import marks_in
 from graph.report import blocks, markdown, scope, sections
 from graph.report.changes import Edit, plans_in_words, requests_in
 from graph.report.planning import planned_todos

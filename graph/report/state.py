@@ -1,56 +1,34 @@
-"""What the report graph remembers of the request that it is working on. Plain JSON throughout."""
+"""What the report graph remembers of the request that it is working on. Nodes write it as plain JSON."""
 
-from typing import Annotated, TypedDict
+import operator
+from typing import Annotated
+
+from pydantic import BaseModel
 
 from graph.report.changes import Edit
 from graph.report.stored import StoredReport
 from graph.report.todos import Todo
 from graph.report.writing import Draft
-from graph.state import Json, Outcome
+from graph.state import Outcome
 
 
-def _merged(old: dict[str, Json], new: dict[str, Json] | None) -> dict[str, Json]:
-    return {} if new is None else old | new
+class ReportState(BaseModel):
+    job_request: str = ""  # its id
+    request: str = ""
+    edits: list[Edit] = []
+    found: str = ""  # the Markdown, as the request found it
+    document: str = ""  # the Markdown that the edits apply to
+    # It has a part for each section of `document`, and then the new ones.
+    report: StoredReport = StoredReport(request="", title="")
+    todos: list[Todo] = []
+    outcomes: Annotated[dict[str, Outcome], operator.or_] = {}  # by todo
+    revisions: int = 0  # of the todos, by the model
+    drafts: list[Draft] = []
+    rounds: int = 0
+    sources: str = ""  # Markdown for the new evidence
+    message: str = ""  # for the user, once the request is over
 
-
-class ReportState(TypedDict, total=False):
-    job_request: str  # its id
-    request: str
-    edits: list[Json]
-    found: str  # the Markdown, as the request found it
-    document: str  # the Markdown that the edits apply to
-    report: Json  # a StoredReport, with a part for each section of `document`, and then the new ones
-    todos: list[Json]
-    outcomes: Annotated[dict[str, Json], _merged]  # by todo; writing None clears them
-    revisions: int  # of the todos, by the model
-    drafts: list[Json]
-    rounds: int
-    sources: str  # Markdown for the new evidence
-    message: str  # for the user, once the request is over
-
-
-def new_request(id_: str, text: str) -> Json:
-    empty: Json = {"todos": [], "outcomes": None, "revisions": 0, "drafts": [], "rounds": 0, "sources": ""}
-    return empty | {"job_request": id_, "request": text, "message": ""}
-
-
-def todos_of(state: ReportState) -> list[Todo]:
-    return [Todo.model_validate(todo) for todo in state["todos"]]
-
-
-def outcomes_of(state: ReportState) -> dict[str, Outcome]:
-    """In the todos' order, whichever finished first."""
-    found = state["outcomes"]
-    return {t["id"]: Outcome.model_validate(found[t["id"]]) for t in state["todos"] if t["id"] in found}
-
-
-def drafts_of(state: ReportState) -> list[Draft]:
-    return [Draft.model_validate(draft) for draft in state["drafts"]]
-
-
-def report_of(state: ReportState) -> StoredReport:
-    return StoredReport.model_validate(state["report"])
-
-
-def edits_of(state: ReportState) -> list[Edit]:
-    return [Edit.model_validate(edit) for edit in state["edits"]]
+    @property
+    def ordered_outcomes(self) -> dict[str, Outcome]:
+        """In the todos' order, whichever finished first."""
+        return {todo.id: self.outcomes[todo.id] for todo in self.todos if todo.id in self.outcomes}

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from graph.claims import check_statements
-from graph.figures import MARK
 from graph.previews import DATA_RULE, as_data
-from graph.receipts import assemble_text
+from graph.receipts.claims import check_statements
+from graph.receipts.figures import MARK
+from graph.receipts.statements import assemble_text
 from graph.report.markdown import ADVICE
 from graph.report.results import previews
 from models.chat import Chat

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pydantic import BaseModel
 
 from graph.previews import DATA_RULE, as_data, with_cells
-from graph.receipts import Statement, statements_in
+from graph.receipts.statements import Statement, statements_in
 from models.chat import Chat
 from models.prompt import Prompt
 from tools.evidence import Evidence

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import pairwise
 
-from graph.figures import Day, Figures, Number, figures_in
 from graph.previews import PREVIEW_ROWS
+from graph.receipts.figures import Day, Figures, Number, figures_in
 from tools.evidence import Cell, Evidence, is_number
 
 Owners = dict[str, Figures]  # what each named row, or each named column, holds

@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 from datetime import date, timedelta
 from decimal import Decimal
 
-from graph.facts import Facts, mentions
-from graph.figures import Number
 from graph.previews import PREVIEW_ROWS, verdict_of, without_verdict
+from graph.receipts.facts import Facts, mentions
+from graph.receipts.figures import Number
 from tools.evidence import Cell, is_number
 from tools.formats import DAYS, PERCENT, day, figure, money, percent
 from workers.invented_numbers import UNITS

@@ -1,13 +1,13 @@
 """The receipts check, as far as code can take it: fills in references, and finds every other figure."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from graph.facts import Facts, mentions
-from graph.figures import MARK, figures_in, marks_in
 from graph.previews import verdict_of, without_verdict
-from graph.references import REFERENCE, BadReference, fill_reference, yes_or_no
+from graph.receipts.facts import Facts, mentions
+from graph.receipts.figures import MARK, figures_in, marks_in
+from graph.receipts.references import REFERENCE, BadReference, fill_reference, yes_or_no
 from tools.evidence import Evidence
 
 _MARKS, _STOP = rf"(?:\s*{MARK.pattern})+", r"(?:[.!?][*_)\"”]*(?=\s|\[|$)|[。！？])"
@@ -55,53 +55,37 @@ def _inert(text: str) -> str:
     return MARK.sub(r"(\1)", text).replace("![", "! [").replace("](", "] (")
 
 
-def checked(
-    text: str, evidence: Sequence[Evidence], language: str = "en", shown: Collection[str] = ()
-) -> Checked:
-    """Keep the statements whose numbers, dates, ids, links and marks are all in the evidence."""
-    return assemble_text(statements_in(text, evidence, language, is_lenient=False), evidence, shown)
-
-
 def statements_in(
     text: str, evidence: Sequence[Evidence], language: str, is_lenient: bool = True, question: str = ""
 ) -> list[Statement]:
     """The text's statements, each with any fault that code finds.
 
     The check is lenient when a model reads the statements next. It then also passes a figure that follows
-    directly from the cells, and a verdict in other words.
+    directly from the cells, or that is in evidence which the statement does not cite.
     """
     asked = Facts(Evidence(kind="passage", source="", text=question), language)
     facts = {item.id: Facts(item, language, is_lenient) for item in evidence}
     referred = {reference.strip() for reference in REFERENCE.findall(text)}
-    unsaid, denied = set(), set()
-    for item in evidence:
-        if verdict_of(item) and not referred & {item.id, f"{item.id}.verdict"}:
-            is_yes = verdict_of(item) == "yes"
-            agrees, denies = (
-                re.match(rf"\W*{yes_or_no(x, language)}(?![a-z])", text) for x in (is_yes, not is_yes)
-            )
-            unsaid |= set() if agrees or is_lenient else {item.id}
-            denied |= {item.id} if denies else set()
+    denied = {
+        item.id
+        for item in evidence
+        if verdict_of(item) and not referred & {item.id, f"{item.id}.verdict"}
+        if re.match(rf"\W*{yes_or_no(verdict_of(item) != 'yes', language)}(?![a-z])", text)
+    }
     statements = []
     for number, line in enumerate(text.strip().splitlines()):
         bullet = _BULLET.match(line)
         for match in _STATEMENT.finditer(line, bullet.end() if bullet else 0):
             statements.append(statement := Statement(number, bool(bullet), match[0]))
             statement.fault = _judge(statement, facts, asked, language, denied)
-            statement.states -= set() if statement.is_quoted else unsaid  # so code's own verdict is shown
     return statements
 
 
-def assemble_text(
-    statements: Sequence[Statement], evidence: Sequence[Evidence], shown: Collection[str] = ()
-) -> Checked:
-    """A failed statement gives way to the evidence that it cites or, with no mark, to all that is unstated.
-
-    `shown` names evidence that the reader already has, which is not repeated.
-    """
+def assemble_text(statements: Sequence[Statement], evidence: Sequence[Evidence]) -> Checked:
+    """A failed statement gives way to the evidence that it cites or, with no mark, to all not stated."""
     items = {item.id: item for item in evidence}
     stated = {id_ for statement in statements if not statement.fault for id_ in statement.states}
-    unstated, given = [id_ for id_ in items if id_ not in stated], set(shown)
+    unstated, given = [id_ for id_ in items if id_ not in stated], set[str]()
     kept: list[str] = []
     above: list[str] = []  # evidence goes before a list, never between its items
     lines: dict[int, list[Statement]] = {}
