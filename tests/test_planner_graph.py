@@ -242,4 +242,6 @@ def test_a_passage_that_needs_no_explaining_is_quoted(desk, claim, more, rounds)
     )
     answer = shop.ask("x")
     assert answer.usage.rounds == rounds
-    assert answer.answer == ("Returns are free. [e1]" if rounds < 3 else "Sending it back costs nothing [e1].")
+    assert answer.answer == (
+        "Returns are free. [e1]" if rounds < 3 else "Sending it back costs nothing [e1]."
+    )

@@ -94,9 +94,10 @@ def _unreadable(shop: Shop) -> list[str]:
 
 async def by_writing(shop: Shop, embedder: Embedder, worker: Worker, brief: Brief) -> Report:
     """The model writes the query. An error goes back to it, and so does a result that it asks to see."""
-    prompt = await asyncio.to_thread(
-        lambda: query_prompt(lexicon_of(shop), brief, worker.rules, pandas_available())
-    )
+    with one_version():
+        prompt = await asyncio.to_thread(
+            lambda: query_prompt(lexicon_of(shop), brief, worker.rules, pandas_available())
+        )
     given, failures, looks = f"{prompt.system}\n{prompt.user}", 0, 0
     while True:
         query = await worker.chat.structured(prompt, Query)
@@ -141,7 +142,8 @@ def _glimpse(report: Report) -> str:
 
 
 async def _by_sql(shop: Shop, worker: Worker, sql: str) -> Report:
-    evidence = await worker.tool.ainvoke({"sql": sql})
+    with one_version():
+        evidence = await worker.tool.ainvoke({"sql": sql})
     return Report.of(evidence, "" if evidence else await asyncio.to_thread(nothing_matches, shop, sql))
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from data.catalogue.measures import groups, measures
 from data.names import literal, spelled
 from data.schema import Column, Schema
-from data.shop import one_version
 from models.formats import Sparse
 from models.prompt import Prompt
 from tools.evidence import Evidence
@@ -50,7 +49,6 @@ class Query(Sparse):
     read: bool = False
 
 
-@one_version()
 def query_prompt(lexicon: Lexicon, brief: Brief, rules: str, pandas: bool) -> Prompt:
     """Holds no row of data: only names, definitions, short lists of categories and the task's own values."""
     schema = lexicon.schema

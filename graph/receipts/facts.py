@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
+from functools import cached_property
 from itertools import pairwise
 
 from graph.previews import PREVIEW_ROWS
@@ -14,25 +15,34 @@ Owners = dict[str, Figures]  # what each named row, or each named column, holds
 
 
 class Facts:
+    """Finding figures is slow, so each set of them is read only when a statement needs it."""
+
     def __init__(self, item: Evidence, language: str, is_lenient: bool = False) -> None:
         """If a model checks the statements next, the number 1 and differences between cells pass too."""
         self.item, self._language, self.is_lenient = item, language, is_lenient
-        rows, receipt = item.rows[:PREVIEW_ROWS], item.receipt
-        about: list[Cell] = [*item.columns, *([item.total_rows] if rows else [])]
+        self._rows = item.rows[:PREVIEW_ROWS]
+        names = [text for subject in item.subjects[:PREVIEW_ROWS] for text in (subject.value, subject.label)]
+        cells = [cell for row in self._rows for cell in row]
+        self._contents = [item.text, item.context, *names, *cells]
+        self.labels = {cell.casefold() for cell in cells if isinstance(cell, str) and len(cell) > 1}
+        self.words = " ".join([item.text, item.context, item.source, *map(str, cells), *names])
+
+    @cached_property
+    def _about(self) -> Figures:
+        """The figures that describe the result, and belong to no row."""
+        item, receipt = self.item, self.item.receipt
+        about: list[Cell] = [*item.columns, *([item.total_rows] if self._rows else [])]
         if receipt:
             about += [receipt.computed, receipt.rows_counted, *receipt.filters, *receipt.notes]
             about += [*receipt.files, *(receipt.period or ()), *receipt.definitions.values()]
         about += [item.code or item.sql] * item.is_written  # its thresholds and periods
-        about += range(2, len(rows))  # a reply may count the rows, as in "the top 3"
-        names = [text for subject in item.subjects[:PREVIEW_ROWS] for text in (subject.value, subject.label)]
-        cells = [cell for row in rows for cell in row]
-        self._about = self._read(about)
-        self._all = self._read([item.text, item.context, *about, *names, *cells])
-        self._derived = self._read([1, *_steps(rows)] if is_lenient else [])
-        self._all.names += figures_in(item.source).names  # but not its numbers: "p. 3" supports no "3 days"
-        self._owners = self._rows_and_columns(rows) if item.kind == "rows" and rows else []
-        self.labels = {cell.casefold() for cell in cells if isinstance(cell, str) and len(cell) > 1}
-        self.words = " ".join([item.text, item.context, item.source, *map(str, cells), *names])
+        return self._read([*about, *range(2, len(self._rows))])  # a reply may count rows: "the top 3"
+
+    @cached_property
+    def _all(self) -> Figures:
+        own, about = self._read(self._contents), self._about
+        files = figures_in(self.item.source).names  # but not its numbers: "p. 3" supports no "3 days"
+        return Figures(own.numbers + about.numbers, own.dates + about.dates, own.names + about.names + files)
 
     def has_name(self, name: str) -> bool:
         return name in self._all.names
@@ -61,8 +71,9 @@ class Facts:
     def has_number(self, readings: tuple[Number, ...]) -> bool:
         """Month names are known in English alone, so elsewhere a date's day stands as a number."""
         parts = {part for y, _, d in self._all.dates for part in (y, d if self._language != "en" else y)}
-        is_held = _holds(self._all, readings) or _holds(self._derived, readings)
-        return is_held or any(number.value in parts for number in readings)
+        if _holds(self._all, readings) or any(number.value in parts for number in readings):
+            return True
+        return self.is_lenient and _holds(self._read([1, *_steps(self._rows)]), readings)
 
     def misplaces(self, sentence: str) -> bool:
         """Whether a figure stands by the name of a row or column that is not its own."""
@@ -85,8 +96,10 @@ class Facts:
         ]  # listed in the same order
         return not in_step and any(owner not in beside for owner, beside in placed)
 
-    def _rows_and_columns(self, rows: Sequence[list[Cell]]) -> list[tuple[Owners, bool]]:
+    @cached_property
+    def _owners(self) -> list[tuple[Owners, bool]]:
         """A column is named by the end of its title: "weekends" in "Average order value, weekends"."""
+        rows = self._rows if self.item.kind == "rows" else []
         labels = next((c for c in zip(*rows, strict=False) if all(isinstance(x, str) for x in c)), ())
         by_row = {str(name).casefold(): self._read(row[1:]) for name, row in zip(labels, rows, strict=False)}
         by_column = {
@@ -99,7 +112,8 @@ class Facts:
 
     def _read(self, cells: Iterable[Cell]) -> Figures:
         cells = list(cells)
-        found = figures_in(" ;\n".join(cell for cell in cells if isinstance(cell, str)), self._language)
+        text = " ;\n".join(cell for cell in cells if isinstance(cell, str))
+        found = figures_in(text, self._language) if text else Figures()
         numbers = [cell for cell in cells if is_number(cell)]
         found.numbers += [(Number(Decimal(str(number))),) for number in numbers if math.isfinite(number)]
         return found
