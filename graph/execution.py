@@ -51,20 +51,19 @@ async def run_task(
         evidence += await asyncio.to_thread(extra_evidence, inputs, crew)
     brief = Brief(task.task, evidence, notes, request=task.request)
     reason = _reason_to_skip(task, inputs, evidence, waited, crew)
-    attempts = [_skipped(reason)] if reason else await _run(task, brief, waited, crew)
-    report = attempts[-1].report or Report(status="empty")
+    attempt = _skipped(reason, Usage()) if reason else await _run(task, brief, waited, crew)
+    report, usage = attempt.report or Report(status="empty"), attempt.usage
     result = TaskResult(**task.model_dump(), status=report.status, note=report.note)
-    unusable_model = attempts[-1].unusable_model
-    if report.status == "empty" and (second := await _second_choice(task, others, crew)):
-        handed = task.model_copy(update={"worker": second.name})
-        attempts += await _run(handed, brief, attempts[-1].usage, crew)
-        if (found := attempts[-1].report) and found.status == "done":
+    if report.status == "empty" and (worker := await _second_choice(task, others, crew)):
+        second = await _run(task.model_copy(update={"worker": worker}), brief, usage, crew)
+        usage = combined([usage, second.usage])
+        if second.report and second.report.status == "done":
             # The first worker's note stays, in case this find turns out to be no help.
-            report, result.status, result.worker, result.handed_from = found, "done", second.name, task.worker
+            report = second.report
+            result.status, result.worker, result.handed_from = "done", worker, task.worker
     evidence = [item.model_copy(update={"task": task.id}) for item in report.evidence]
     emit(TaskFinished(task=result, evidence=evidence))
-    usage = combined([attempt.usage for attempt in attempts])
-    return Outcome(task=result, evidence=evidence, usage=usage, unusable_model=unusable_model)
+    return Outcome(task=result, evidence=evidence, usage=usage, unusable_model=attempt.unusable_model)
 
 
 def _reason_to_skip(
@@ -80,22 +79,22 @@ def _reason_to_skip(
     return None
 
 
-def _skipped(note: str) -> _Attempt:
-    return _Attempt(report=Report(status="skipped", note=note))
+def _skipped(note: str, usage: Usage) -> _Attempt:
+    return _Attempt(report=Report(status="skipped", note=note), usage=usage)
 
 
-async def _run(task: Task, brief: Brief, waited: Usage, crew: Crew) -> list[_Attempt]:
-    worker, attempts = crew.workers[task.worker], []
-    calls: list[Call] = []
+async def _run(task: Task, brief: Brief, waited: Usage, crew: Crew) -> _Attempt:
+    worker = crew.workers[task.worker]
     emit(TaskStarted(task=task))
-    if worker.choose:
-        choice = _Attempt.model_validate(await _choose(worker, brief, waited, crew))
-        if choice.report:
-            return [choice]
-        attempts, waited, calls = [choice], choice.usage, choice.calls
-    if not all(call.read_only for call in calls) and not approved(task, calls):
-        return [*attempts, _skipped("It needs a person's approval, and did not get it.")]
-    return [*attempts, await _attempt(worker, replace(brief, calls=calls), waited, crew)]
+    if not worker.choose:
+        return await _attempt(worker, brief, waited, crew)
+    choice = _Attempt.model_validate(await _choose(worker, brief, waited, crew))
+    if choice.report:
+        return choice
+    if not all(call.read_only for call in choice.calls) and not approved(task, choice.calls):
+        return _skipped("It needs a person's approval, and did not get it.", choice.usage)
+    attempt = await _attempt(worker, replace(brief, calls=choice.calls), choice.usage, crew)
+    return attempt.model_copy(update={"usage": combined([choice.usage, attempt.usage])})
 
 
 @checkpointed
@@ -150,22 +149,19 @@ async def _time_limit(seconds: float, chat: Chat) -> AsyncIterator[None]:
             watcher.cancel()
 
 
-async def _second_choice(task: Task, others: Sequence[Task] | None, crew: Crew) -> Worker | None:
+async def _second_choice(task: Task, others: Sequence[Task] | None, crew: Crew) -> str | None:
     """The untried worker that best recognises a task that came back empty."""
     # That there is no such order is an answer.
     if others is None or task.worker == "orders" or not crew.writes_plans:
         return None
     # Nothing leaves the machine, or changes anything, on a guess.
     ruled_out = {"web", task.worker, *(other.worker for other in others)}
-    best, best_strength = None, 0.0
-    for worker in crew.workers.values():
-        if worker.name in ruled_out or worker.may_write or not worker.claim:
-            continue
-        try:
-            strength = (await asyncio.to_thread(worker.claim, task.task)).strength
-        except Exception:  # the first worker's report stands
-            log.debug("Worker %s could not claim a task", worker.name, exc_info=True)
-            continue
-        if strength >= HANDOVER_CLAIM and strength > best_strength:
-            best, best_strength = worker, strength
-    return best
+    claims = [(0.0, "")]
+    for name, worker in crew.workers.items():
+        if worker.claim and not (name in ruled_out or worker.may_write):
+            try:
+                claims.append(((await asyncio.to_thread(worker.claim, task.task)).strength, name))
+            except Exception:  # the first worker's report stands
+                log.debug("Worker %s could not claim a task", name, exc_info=True)
+    strength, name = max(claims, key=lambda claim: claim[0])
+    return name if strength >= HANDOVER_CLAIM else None

@@ -83,8 +83,7 @@ async def complete(asked: Completion, request: Request, services: Served) -> Res
         events = await services.turns.start(request, None, services.team.stream(question, history=history))
     head = {"id": f"chatcmpl-{uuid4().hex}", "created": int(time()), "model": MODEL}
     if asked.stream:
-        chunks = _chunks(events, services.recall, asked.stream_options or StreamOptions())
-        return event_stream(_frames(head | {"object": "chat.completion.chunk"}, chunks), _failure_frame)
+        return event_stream(_frames(head, events, services.recall, asked.stream_options), _failure_frame)
     answer = await answer_of(events)
     choices = _choice("stop", message={"role": "assistant", "content": _reply(answer, services.recall)})
     return JSONResponse(head | {"object": "chat.completion"} | choices | _usage(answer) | _details(answer))
@@ -126,21 +125,19 @@ def _reply(answer: Answer, recall: Recall) -> str:
     return reply
 
 
-async def _chunks(
-    events: AsyncIterator[Event], recall: Recall, options: StreamOptions
-) -> AsyncIterator[Json]:
-    yield _choice(None, delta={"role": "assistant", "content": ""})
+async def _frames(
+    head: Json, events: AsyncIterator[Event], recall: Recall, options: StreamOptions | None
+) -> AsyncIterator[bytes]:
+    def frame(chunk: Json) -> bytes:
+        return format_sse_event(data_str=json.dumps(head | {"object": "chat.completion.chunk"} | chunk))
+
+    yield frame(_choice(None, delta={"role": "assistant", "content": ""}))
     answer = await answer_of(events)
     for line in _reply(answer, recall).splitlines(keepends=True):
-        yield _choice(None, delta={"content": line})
-    yield _choice("stop", delta={}) | _details(answer)
-    if options.include_usage:
-        yield {"choices": []} | _usage(answer)
-
-
-async def _frames(head: Json, chunks: AsyncIterator[Json]) -> AsyncIterator[bytes]:
-    async for chunk in chunks:
-        yield format_sse_event(data_str=json.dumps(head | chunk))
+        yield frame(_choice(None, delta={"content": line}))
+    yield frame(_choice("stop", delta={}) | _details(answer))
+    if options and options.include_usage:
+        yield frame({"choices": []} | _usage(answer))
     yield format_sse_event(data_str="[DONE]")
 
 

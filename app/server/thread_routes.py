@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import aclosing, suppress
+from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
@@ -14,7 +15,7 @@ from app.server.downloads import attachment
 from app.server.problems import Failed, RefusedError
 from app.server.services import Served
 from app.server.steering import plain_title
-from app.server.turns import Events, Progress, event_stream
+from app.server.turns import Progress, event_stream
 from app.team import Team
 from app.threads import ThreadSummary, busy, export_thread
 from data.shop import Shop
@@ -22,6 +23,8 @@ from graph.errors import NotFoundError
 from graph.events import Answer, Decision, Event, Mode, answer_of
 
 routes = APIRouter(prefix="/api", tags=["threads"])
+
+OVERTAKEN = "Someone else has asked on this thread. Read their turn, then ask again."
 
 Titled = TypeVar("Titled", Answer, ThreadSummary)
 QuestionText = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_QUESTION)]
@@ -79,11 +82,9 @@ async def ask(asked: Ask, request: Request, services: Served) -> Response:
     # A stream would refuse an unknown worker only after its status had been sent.
     await services.team.prepare(asked.worker)
     events = services.team.stream(asked.question, asked.thread, asked.mode, asked.worker, asked.review_plan)
-    if asked.thread and asked.after is not None:
-        events = _unless_overtaken(services.team, asked.thread, asked.after, events)
-    return await _reply(
-        await services.turns.start(request, asked.thread, events, asked.question), asked.stream
-    )
+    check = partial(_refuse_if_overtaken, services.team, asked)
+    relayed = await services.turns.start(request, asked.thread, events, asked.question, check)
+    return await _reply(relayed, asked.stream)
 
 
 @routes.post("/resume", responses=_ANSWER_OR_EVENTS)
@@ -133,16 +134,12 @@ def _titled(asked: Titled, shop: Shop) -> Titled:
     return asked.model_copy(update={"question": plain_title(asked.question, shop)})
 
 
-async def _unless_overtaken(team: Team, thread: str, seen: int, events: Events) -> Events:
+async def _refuse_if_overtaken(team: Team, asked: Ask) -> None:
     """A follow-up would be read against a turn that its asker has not seen."""
-    async with aclosing(events):
-        latest = []
+    if asked.thread and asked.after is not None:
         with suppress(NotFoundError):  # a new thread
-            latest = await team.threads.answers(thread, last=1)
-        if latest and latest[0].turn > seen:
-            raise RefusedError(409, "Someone else has asked on this thread. Read their turn, then ask again.")
-        async for event in events:
-            yield event
+            if any(latest.turn > asked.after for latest in await team.threads.answers(asked.thread, last=1)):
+                raise RefusedError(409, OVERTAKEN)
 
 
 async def _reply(events: AsyncIterator[Event], stream: bool) -> Response:

@@ -1,8 +1,9 @@
 """Runs a turn for a request: admits it, relays its events, and stops it when the client leaves."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
-from contextlib import aclosing, asynccontextmanager, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from contextlib import aclosing
+from weakref import WeakValueDictionary
 
 from fastapi import Request
 from fastapi.responses import StreamingResponse
@@ -29,46 +30,58 @@ class Progress(BaseModel):
     events: list[Event] = []
 
 
-class Relay:
-    """Passes events to the request. The turn has its own task, as a request's is cancelled repeatedly."""
-
-    def __init__(self) -> None:
-        self.admitted = asyncio.Event()
-        self.items: asyncio.Queue[Event | Exception | None] = asyncio.Queue()  # None ends them
-
-    async def events(self) -> AsyncIterator[Event]:
-        while (item := await self.items.get()) is not None:
-            if isinstance(item, Exception):
-                raise item
-            yield item
-
-
 class Turns:
+    """Each turn has its own task: a request's is cancelled repeatedly, which would cut clean-up short."""
+
     def __init__(self, limits: Limits) -> None:
         self._queue = Queue(limits.turns, limits)
-        self._held: dict[str, asyncio.Event] = {}
         self._tasks: dict[asyncio.Task[None], str | None] = {}  # each turn's task, with its thread's name
+        self._holders: WeakValueDictionary[str, asyncio.Task[None]] = WeakValueDictionary()  # by thread
         self.progress: dict[str, Progress] = {}
 
     async def start(
-        self, request: Request, thread: str | None, events: Events, question: str = ""
+        self,
+        request: Request,
+        thread: str | None,
+        events: Events,
+        question: str = "",
+        check: Callable[[], Awaitable[None]] | None = None,
     ) -> AsyncIterator[Event]:
-        """Returns once the turn has a place, so that a refusal can still be the response's status."""
-        relay = Relay()
-        events = self._noted(thread, question, events) if thread else events
-        turn = asyncio.create_task(self._run(thread, events, relay))
+        """Returns once the turn has its thread and passes `check`, so that a refusal can be the status."""
+        relay: asyncio.Queue[Event | BaseException | None] = asyncio.Queue()
+
+        async def run() -> None:
+            async with self._queue.place(), aclosing(events):
+                if thread:
+                    await self._hold(thread, turn)
+                if check:
+                    await check()
+                progress = self._progress_of(thread, question) if thread else Progress()
+                relay.put_nowait(None)  # the first None marks the start, and the second the end
+                async for event in events:
+                    progress.events.append(event)
+                    if thread and isinstance(event, Finished) and not event.answer.pause:
+                        self.progress.pop(thread, None)
+                    relay.put_nowait(event)
+
+        def ended(_: object) -> None:
+            watcher.cancel()
+            relay.put_nowait(RefusedError(503, STOPPED) if turn.cancelled() else turn.exception())
+
+        async def relayed() -> AsyncIterator[Event]:
+            while (item := await relay.get()) is not None:
+                if isinstance(item, BaseException):
+                    raise item
+                yield item
+
+        turn = asyncio.create_task(run())
         watcher = asyncio.create_task(_stop_on_leaving(request, turn))
         self._tasks |= {turn: thread, watcher: None}
         for task in (turn, watcher):
             task.add_done_callback(self._tasks.pop)
-        turn.add_done_callback(lambda _: watcher.cancel())
-        admission = asyncio.create_task(relay.admitted.wait())
-        await asyncio.wait([admission, turn], return_when=asyncio.FIRST_COMPLETED)
-        admission.cancel()
-        if not relay.admitted.is_set():
-            refusal = None if relay.items.empty() else relay.items.get_nowait()
-            raise refusal if isinstance(refusal, Exception) else RefusedError(503, STOPPED)
-        return relay.events()
+        turn.add_done_callback(ended)
+        await anext(relayed(), None)
+        return relayed()
 
     def has(self, thread: str) -> bool:
         """Whether a turn runs on the thread, or is queued for it."""
@@ -76,58 +89,26 @@ class Turns:
 
     async def released(self, thread: str) -> None:
         """Gives a turn that is ending a moment to free its thread."""
-        if ended := self._held.get(thread):
-            with suppress(TimeoutError):
-                await asyncio.wait_for(ended.wait(), HANDOVER_SECONDS)
+        if holder := self._holders.get(thread):
+            await asyncio.wait([holder], timeout=HANDOVER_SECONDS)
 
     async def aclose(self) -> None:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    async def _run(self, thread: str | None, events: Events, relay: Relay) -> None:
-        try:
-            async with self._queue.place(), self._holding(thread), aclosing(events):
-                relay.admitted.set()
-                async for event in events:
-                    relay.items.put_nowait(event)
-        except asyncio.CancelledError:
-            relay.items.put_nowait(RefusedError(503, STOPPED))
-            raise
-        except Exception as error:
-            relay.items.put_nowait(error)
-        finally:
-            relay.items.put_nowait(None)
+    async def _hold(self, thread: str, turn: asyncio.Task[None]) -> None:
+        await self.released(thread)
+        if (holder := self._holders.get(thread)) and not holder.done():
+            raise busy(thread)
+        self._holders[thread] = turn
 
-    async def _noted(self, thread: str, question: str, events: Events) -> Events:
+    def _progress_of(self, thread: str, question: str) -> Progress:
         """With no `question`, the turn is a resumed one."""
         before = self.progress.pop(thread, Progress())
         progress = before if question in ("", before.question) else Progress(question=question)
         self.progress = dict([*self.progress.items(), (thread, progress)][-KEPT_PROGRESS:])
-        try:
-            async with aclosing(events):
-                async for event in events:
-                    progress.events.append(event)
-                    if isinstance(event, Finished) and not event.answer.pause:
-                        self.progress.pop(thread, None)
-                    yield event
-        except RefusedError:  # it never started
-            self.progress[thread] = before
-            raise
-
-    @asynccontextmanager
-    async def _holding(self, thread: str | None) -> AsyncIterator[None]:
-        if thread is None:
-            yield
-            return
-        await self.released(thread)
-        if thread in self._held:
-            raise busy(thread)
-        self._held[thread] = asyncio.Event()
-        try:
-            yield
-        finally:
-            self._held.pop(thread).set()
+        return progress
 
 
 async def _stop_on_leaving(request: Request, turn: asyncio.Task[None]) -> None:
