@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import duckdb
 
-from data.joins import count_orphans, is_many_to_one, parse_join
+from data.joins import count_orphans, is_many_to_one, names_table, parse_join
 from data.money import mixed_currency
 from data.names import quote
-from data.profile import names_table
 from data.reading.parts import lookalikes
 from data.schema import Column, Schema, Table
 from data.shop import Shop
+from data.store import scalar
 from data.vocabulary import id_stem
 
 
@@ -44,9 +44,7 @@ def _counted(count: int, noun: str) -> str:
 
 def _duplicates(db: duckdb.DuckDBPyConnection, schema: Schema, table: Table) -> Iterator[str]:
     name, columns = quote(table.name), ", ".join(quote(c.name) for c in table.columns if not c.sql)
-    ((copies,),) = db.execute(
-        f"SELECT {table.rows} - count(*) FROM (SELECT DISTINCT {columns} FROM {name})"
-    ).fetchall()
+    copies = table.rows - scalar(db, f"SELECT count(*) FROM (SELECT DISTINCT {columns} FROM {name})")
     if copies and not any("repeated row" in gap for gap in table.gaps):
         how = "each counted as a line" if any(c.once_per for c in table.columns) else "each counted"
         yield f"{table.source} has {_counted(copies, 'exact duplicate row')}, {how}. Remove any doubles."

@@ -72,7 +72,8 @@ class TableConfig(Section):
     @classmethod
     def _no_password(cls, url: str) -> str:
         address = urlsplit(url)
-        if address.password or "password" in parse_qs(address.query) or ("@" in url and ":" in _login(url)):
+        login = url.partition("://")[2].rpartition("@")[0]  # urlsplit misses a password with / or # in it
+        if address.password or "password" in parse_qs(address.query) or ":" in login:
             raise ValueError("take the password out, and name its environment variable in password_env")
         return url
 
@@ -83,15 +84,10 @@ class TableConfig(Section):
         return self
 
 
-def _login(url: str) -> str:
-    """What precedes the last @: a password with / or # in it is invisible to `urlsplit`."""
-    return url.partition("://")[2].rpartition("@")[0]
-
-
 class McpConfig(Section):
     command: list[Text] | None = None
     url: Text | None = None
-    tools: list[Text] = []  # none: all that the server has
+    tools: list[Text] = []  # empty for all of the server's tools
     env: list[Text] = []  # the environment variables that the command is given
     token_env: Text | None = None  # the variable that holds the url's bearer token
 
@@ -179,7 +175,7 @@ def load_config(folder: Path) -> ShopConfig:
 
 
 def _explain(mistake: Mapping[str, Any]) -> str:
-    """The key and what is wrong with it. Never its value, which may be a secret."""
+    """Names the key and what is wrong with it, but never its value, which may be a secret."""
     location = [str(part) for part in mistake["loc"]]
     if mistake["type"] == "extra_forbidden":
         reason = f"unknown key. {suggestion(location[-1], _keys_at(location[:-1]))}"

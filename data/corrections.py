@@ -22,12 +22,12 @@ LOCK_SECONDS = 10
 def read_choices(path: Path) -> dict[str, str]:
     try:
         return dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError):  # the questions are asked again
+    except (OSError, ValueError, TypeError):  # the user is then asked again
         return {}
 
 
 def store_choice(path: Path, key: str, option: str | None) -> None:
-    """None takes the choice back."""
+    """Stores a choice. An `option` of None removes it."""
     from filelock import FileLock
 
     with disk_errors(path):
@@ -42,7 +42,7 @@ def chosen(choices: Choices, kind: str) -> dict[str, str]:
 
 
 def column_at(place: str, tables: Mapping[str, Table]) -> Column | None:
-    """`place` is "table.column". A table takes its export's common name once a second part is added."""
+    """The column at "table.column", even if the table has since taken its export's common name."""
     name, _, column = place.partition(".")
     table = tables.get(name) or tables.get(common_name(name))
     return next((each for each in table.columns if each.name == column), None) if table else None
@@ -55,7 +55,7 @@ def corrected_sources(
 
     def changes(name: str) -> dict[str, str]:
         given = {key: choices.get(f"{key}:{common_name(name)}") for key in ("date_order", "decimal")}
-        given["encoding"] = choices.get(f"encoding:{name}")  # which each program that saves a file decides
+        given["encoding"] = choices.get(f"encoding:{name}")  # this can differ from part to part
         return {key: value for key, value in given.items() if value}
 
     return [(source, settings.model_copy(update=changes(source.name))) for source, settings in sources]
@@ -63,7 +63,7 @@ def corrected_sources(
 
 def corrected_config(config: ShopConfig, tables: Mapping[str, Table], choices: Choices) -> ShopConfig:
     roles, orders = dict(config.roles), config.orders
-    for role, place in sorted(chosen(choices, "role").items()):  # the order before its date
+    for role, place in sorted(chosen(choices, "role").items()):  # "order" must precede "order_date"
         if not place:
             roles[role] = ""
         elif (column := column_at(place, tables)) and fits(role, column):

@@ -3,16 +3,16 @@
 import hashlib
 import os
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from data.config import ShopConfig, TableConfig
+from data.config import TableConfig
 from data.errors import ShopError
 from data.files import file_version
 from data.reading.cells import Cells
-from data.reading.layout import cells_of_records
+from data.reading.header import cells_of_records
 from data.reading.readers import as_cell
 from data.reading.sources import Source
 
@@ -24,26 +24,10 @@ READ_SECONDS = 300
 MAX_ROWS = 20_000_000
 
 
-class Databases:
-    """Keeps connections open between questions."""
+class DatabaseTable:
+    """Keeps its connections open between questions."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._tables: dict[tuple[str, TableConfig], _DatabaseTable] = {}
-
-    def sources(self, config: ShopConfig, is_trusted: Callable[[ShopConfig], bool]) -> list[Source]:
-        sources = []
-        for name, settings in config.tables.items():
-            if settings.url:
-                table = self._tables.setdefault(
-                    (name, settings), _DatabaseTable(name, settings, self._folder)
-                )
-                sources.append(table.source(is_trusted(config)))
-        return sources
-
-
-class _DatabaseTable:
-    def __init__(self, name: str, settings: TableConfig, folder: Path) -> None:
+    def __init__(self, folder: Path, name: str, settings: TableConfig) -> None:
         self._name, self._settings, self._folder = name, settings, folder
         self._engine: Engine | None = None
         # The server's state, and the table's checksum then.
@@ -57,9 +41,7 @@ class _DatabaseTable:
                 self._name, origin, f"the folder is not trusted. To allow it, run: {command}"
             )
         try:
-            return Source(
-                self._name, origin, self._version(), lambda _db, _settings, scratch: self._read(scratch)
-            )
+            return Source(self._name, origin, self._version(), self._read)
         except ShopError as error:
             return Source.failed(self._name, origin, str(error))
 
@@ -83,7 +65,7 @@ class _DatabaseTable:
                 self._checked = state, (*columns, *content)
             return self._checked[1]
 
-    def _read(self, scratch: Path) -> Iterator[Cells]:
+    def _read(self, _db: object, _settings: object, scratch: Path) -> Iterator[Cells]:
         with self._connection() as connection:
             if self._select(connection, "count(*) FROM {}").scalar_one() > MAX_ROWS:
                 raise ShopError(

@@ -11,8 +11,7 @@ from data.config import FieldConfig
 from data.errors import ShopError
 from data.joins import reachable
 from data.names import quote, resolve
-from data.profile import role_of_kind
-from data.schema import Clause, Column, Kind, Schema
+from data.schema import Clause, Column, Kind, Schema, role_of_kind
 
 MAX_SQL_CHARACTERS = 50_000  # once the fields that it uses are written out
 _KINDS: dict[str, Kind] = {
@@ -61,7 +60,7 @@ class _Fields:
         self, db: duckdb.DuckDBPyConnection, schema: Schema, configs: Mapping[str, FieldConfig]
     ) -> None:
         self._db, self._schema, self._configs = db, schema, configs
-        self.used: set[str] = set()  # the last field that was read, and those that it is made of
+        self.used: set[str] = set()  # the field last given by `column`, and the fields that it uses
 
     def column(self, name: str) -> Column:
         config, self.used = self._configs[name], set()

@@ -13,7 +13,7 @@ def is_shops_folder(name: str) -> bool:
 
 
 def is_shops_file(name: str) -> bool:
-    """Not hidden, nor the lock file that Word and Excel keep beside an open one."""
+    """False for a hidden file, and for the lock file that Word and Excel keep beside an open one."""
     return not name.startswith((".", "~$"))
 
 
@@ -50,6 +50,6 @@ def starts_a_table(start: bytes) -> bool:
     if len(names) < max(2, 0.75 * len(header)) or any(len(name) > 100 for name in names):
         return False
     full = [row for row in rows if len(row) > max(1, len(header) / 2)]
-    if len(names) == 2:  # so are a numbered list and a glossary
+    if len(names) == 2:  # a numbered list or a glossary has two columns too
         return len(full) == len(rows) > 2 and all(len("".join(row).split()) <= 6 for row in rows)
     return len(full) >= 0.8 * len(rows) and (len(full) > 1 or len(names) > 4)

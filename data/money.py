@@ -9,6 +9,8 @@ from data.vocabulary import CURRENCY_CODE, MONEY, PRICE, QUANTITY, REVENUE
 
 NOT_A_SALE = re.compile("cancel|refund|void|취소|환불|取消|退款|storn|annul", re.IGNORECASE)
 
+CURRENCY_OF_SIGN = {"$": "USD", "£": "GBP", "€": "EUR", "₩": "KRW", "원": "KRW", "₹": "INR", "円": "JPY"}
+CURRENCY_OF_SIGN["R$"] = "BRL"
 _EXCHANGE = Vocabulary("fx exchange conversion", "환율 汇率 kurs")
 CURRENCY = Vocabulary("currency devise moneda", "통화 币种 währung")
 _NOT_MONEY = Vocabulary("count number weight day point stock @percent rating")
@@ -16,7 +18,7 @@ _MAYBE_MONEY = Vocabulary("discount margin net gross value")
 
 
 def is_money(column: Column) -> bool:
-    """By its name. One such as amount_usd has a currency of its own, and is left alone."""
+    """Whether the name says money in the shop's currency. One such as amount_usd has its own currency."""
     name = column.name
     if column.role != "measure" or column.percent or "%" in name or CURRENCY_CODE.within(name):
         return False
@@ -27,7 +29,7 @@ def is_money(column: Column) -> bool:
 
 
 def may_be_money(column: Column) -> bool:
-    """Also a discount or a margin, which could as well be a fraction."""
+    """Like `is_money`, but also true of a discount or a margin, which could be a fraction."""
     is_amount = column.role == "measure" and not column.percent
     return is_money(column) or (is_amount and _MAYBE_MONEY.ends(column.name))
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from data.catalogue.layouts import layout_of
 from data.config import OrdersConfig
 from data.errors import ShopError
+from data.joins import names_table
 from data.names import Vocabulary, resolve, words
-from data.profile import names_table
 from data.schema import Orders, Table
 from data.vocabulary import LINE, id_stem
 
@@ -55,25 +55,20 @@ def _names(table: Table) -> list[str]:
 def order_id_of(table: Table) -> str | None:
     layout = layout_of(table)
     if layout.platform:
-        return (
-            stated.name if "order" in layout.profile["columns"] and (stated := layout.get("order")) else None
-        )
+        stated = layout.get("order")
+        return stated.name if stated and "order" in layout.profile["columns"] else None
     ids = [column.name for column in table.columns if column.role == "id" and column.nulls <= table.rows / 2]
-    named_for_orders = (_ORDER.within(table.title) or _SALE.within(table.title)) and not LINE.ends(
-        table.title
-    )
+    is_named = (_ORDER.within(table.title) or _SALE.within(table.title)) and not LINE.ends(table.title)
+    numbers = [name for name in ids if words(name) in (("num",), ("no",), ("number",))]
     has_lines = any(words(name)[:1] == ("lineitem",) for name in _names(table))
     # Shopify's order number is its Name; its Id is internal.
     choices = [name for name in _names(table) if has_lines and words(name) == ("name",)]
     choices += [name for name in ids if _identifies(name, _ORDER)]
     choices += [c.name for c in table.columns if words(c.name) == ("order",) and c.distinct]
-    choices += [
-        name for name in ids if named_for_orders and words(name) in (("id",), ("number",), ("no",), ("num",))
-    ]
+    choices += [name for name in ids if is_named and (name in numbers or words(name) == ("id",))]
     choices += [name for name in ids if _identifies(name, _SALE)]
-    numbers = (name for name in ids if words(name) in (("num",), ("no",), ("number",)))
     choices += [name for name in numbers if layout.kind == "orders" and name != table.key]
-    choices += [c.name for c in layout.slots.get("order", ()) if c.nulls <= table.rows / 2]
+    choices += [c.name for c in layout.all("order") if c.nulls <= table.rows / 2]
     return choices[0] if choices else None
 
 
@@ -85,19 +80,20 @@ def _identifies(name: str, subject: Vocabulary) -> bool:
 def _rank(table: Table) -> tuple[int, ...]:
     """How much the table looks like the shop's orders; empty if it does not."""
     order_id, layout = order_id_of(table), layout_of(table)
+    if order_id is None:
+        return ()
+    is_unique = table.column(order_id).distinct == table.rows
     if layout.platform:
         # A file of orders that repeats an id cannot be joined to, and its file of lines says more.
-        is_head = layout.kind == "orders" and bool(
-            layout.get("product", "full_name") or (order_id and table.column(order_id).distinct == table.rows)
-        )
-        is_sales = order_id and layout.kind in ("orders", "lines", "payments")
-        return (
-            (layout.kind != "payments", True, is_head, layout.kind == "lines", table.rows) if is_sales else ()
-        )
-    is_about_orders = _ABOUT_ORDERS.within(table.title) and layout.kind != "orders"
-    if order_id is None or is_about_orders or layout.kind in ("returns", "refunds"):
+        is_head = layout.kind == "orders" and bool(is_unique or layout.get("product", "full_name"))
+        rank = (layout.kind != "payments", True, is_head, layout.kind == "lines", table.rows)
+        return rank if layout.kind in ("orders", "lines", "payments") else ()
+    if (_ABOUT_ORDERS.within(table.title) and layout.kind != "orders") or layout.kind in (
+        "returns",
+        "refunds",
+    ):
         return ()
-    if layout.kind == "other" and layout.get("vendor"):  # what the shop bought
+    if layout.kind == "other" and layout.get("vendor"):  # these are the shop's own purchases
         return ()
     return (
         layout.kind != "other",
@@ -105,6 +101,6 @@ def _rank(table: Table) -> tuple[int, ...]:
         _ORDER.within(table.title) and not LINE.ends(table.title),
         names_table(id_stem(order_id), table.name),
         _ORDER.within(order_id),
-        table.column(order_id).distinct == table.rows,
+        is_unique,
         not LINE.ends(table.title),
     )

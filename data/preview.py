@@ -12,22 +12,22 @@ from pathlib import Path
 from data.corrections import corrected_sources
 from data.money import CURRENCY, currency_columns
 from data.names import quote
-from data.profile import all_differ
+from data.reading.cell_format import as_text
 from data.reading.cells import SAMPLE_ROWS, independent_readings, samples_of, typed
 from data.reading.delimited import holds_errors, read_directly
 from data.reading.parts import lookalikes
-from data.reading.readings import as_text
+from data.reading.profile import all_differ
 from data.reading.sources import Source, file_sources, with_settings
 from data.reading.spelling import MAX_CATEGORIES, folded
 from data.schema import Column, Schema, Table
 from data.shop import Loaded, Shop
-from data.store import LOCKED_DOWN, TARGET, Store, connect
+from data.store import LOCKED_DOWN, TARGET, Store, connect, scalar
 from data.vocabulary import STATUS
 
 LARGE_BYTES = 50_000_000  # a smaller file loads whole in under a second
 MAX_BYTES = 2_000_000_000  # the columns are held in memory
-OTHERS_SHARE = 0.02  # of its size, for all the other files, which are loaded whole
-FEW_VALUES = 100  # in the first rows: such a column's values are checked once each, not once a row
+OTHERS_SHARE = 0.02  # the other files are loaded whole, so may total only this share of its size
+FEW_VALUES = 100  # with so few in the first rows, each value is checked once, not once a row
 _KEY = "__key"
 
 
@@ -60,7 +60,8 @@ class Preview(Shop):
         self._path, self._cells, self._db = path, cells, connect()
         self._read: set[str] = set()
         self._untidied: set[str] = set()
-        self._pass = ThreadPoolExecutor(1).submit(self._db.execute, self._statement(sql.lower()))
+        self._thread = ThreadPoolExecutor(1)
+        self._pass = self._thread.submit(self._db.execute, self._statement(sql.lower()))
 
     def _statement(self, sql: str) -> str:
         header, samples = self._cells.header, samples_of(self._db, self._cells)
@@ -82,33 +83,35 @@ class Preview(Shop):
         while not self._pass.done():
             self._db.interrupt()
             wait([self._pass], 0.01)
+        self._thread.shutdown()
         self._db.close()
 
     def read_whole(self, tables: Collection[str], names: Collection[str]) -> None:
-        """From now on the large table has all its rows, if only some columns, and there is no other table."""
+        """Waits for the pass. The shop then has only the large table, with all its rows and some columns."""
         schema = self.schema
         require(list(tables) == [self._source.name])
         table = schema.tables[self._source.name]
         always = [*currency_columns(table), schema.catalogue.roles.get("status")]
         used = [c for c in (*table.columns, *table.derived) if c.name in names or c in always]
         require(self._read >= {column.name for column in used} and _stands_alone(schema, table, used))
-        # Two values may be a flag's, or only the first of many.
+        # An integer with two values in the first rows may or may not turn out to be a flag.
         require(not any(c.problem or (c.kind == "integer" and c.distinct <= 2) for c in used))
         require(not holds_errors(self._path))
 
         self._pass.result()
-        require(all_differ(self._db, f"SELECT {_KEY} FROM {TARGET}"))
+        keys_differ = self._thread.submit(all_differ, self._db.cursor(), f"SELECT {_KEY} FROM {TARGET}")
         self._db.execute(f"CREATE VIEW {quote(table.name)} AS FROM {TARGET}; {LOCKED_DOWN}")
-        ((rows,),) = self._db.execute(f"SELECT count(*) FROM {TARGET}").fetchall()
+        rows = scalar(self._db, f"SELECT count(*) FROM {TARGET}")
         self._loaded = Loaded(None, schema, self._db)
         distinct = {c.name: self._spellings(c) for c in used if c.kind == "text" and c.name != table.key}
+        require(keys_differ.result())
         distinct[table.columns[0].name] = rows
         columns = tuple(replace(c, distinct=distinct.get(c.name, c.distinct)) for c in table.columns)
         whole = {table.name: replace(table, rows=rows, columns=columns)}
         self._loaded = replace(self._loaded, schema=replace(schema, tables=schema.tables | whole))
 
     def _spellings(self, column: Column) -> int:
-        """Counts a column's values, of which none may need tidying, or be another spelled differently."""
+        """Counts a column's values, and requires that the full load would not tidy or merge any of them."""
         limit = 4 * MAX_CATEGORIES
         values = self.values(column, limit)
         require(len(values) == limit or len(set(map(folded, values))) == len(values))
@@ -136,5 +139,5 @@ def _stands_alone(schema: Schema, table: Table, used: Collection[Column]) -> boo
     if schema.orders and schema.orders.table == table.name and schema.orders.id != table.key:
         return False
     others = [other for other in schema.own_tables.values() if other is not table]
-    may_be_joined = any(column.role == "id" and column.kind != "text" for column in used)  # and so retyped
+    may_be_joined = any(c.role == "id" and c.kind != "text" for c in used)  # a join may make it text
     return not others or not (may_be_joined or any(map(currency_columns, others)))

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Literal, TypedDict
 if TYPE_CHECKING:
     from data.config import MeasureConfig
 
+EXACT_ROWS = 200_000  # in a longer table, distinct values are estimated; keys are always checked exactly
+
 Kind = Literal["text", "integer", "number", "date", "timestamp", "boolean"]
 Role = Literal[
     "id",  # identifies something: a key, a reference to one, a code. Never summed
@@ -80,9 +82,16 @@ class Table:
 
     @property
     def title(self) -> str:
-        """For a sentence: a sheet goes by its own name, without its workbook's."""
+        """The table's name in a sentence. A sheet goes by its own name, without its workbook's."""
         sheet = self.source.partition(" > ")[2]
         return sheet if sheet and self.name.endswith(f"_{sheet.replace(' ', '_')}") else self.name
+
+    @property
+    def amounts(self) -> list[Column]:
+        return [column for column in self.columns if column.role == "measure"]
+
+    def has_no_repeats(self, column: Column) -> bool:
+        return column.distinct == self.rows - column.nulls
 
     def column(self, name: str) -> Column:
         return next(column for column in (*self.columns, *self.derived) if column.name == name)
@@ -131,8 +140,8 @@ class Catalogue:
     roles: dict[str, Column] = field(default_factory=dict)
     exports: dict[str, Export] = field(default_factory=dict)  # by table
     doubts: tuple[Doubt, ...] = ()
-    left_out: str = ""  # what is no sale
-    notes: tuple[str, ...] = ()  # what a figure of sales should be read with
+    left_out: str = ""  # a sentence on which orders are not counted as sales
+    notes: tuple[str, ...] = ()  # caveats for any figure of sales
     wanted: dict[str, str] = field(default_factory=dict)  # absent role -> what would supply it
     settled: tuple[Doubt, ...] = ()
 
@@ -155,7 +164,7 @@ class Schema:
 
     @property
     def own_tables(self) -> dict[str, Table]:
-        """Without those that the catalogue derives."""
+        """The tables from files and databases, without those that the catalogue derives."""
         return {name: table for name, table in self.tables.items() if table.columns}
 
     @property
@@ -169,3 +178,8 @@ class Schema:
     @property
     def columns(self) -> list[Column]:
         return [column for table in self.tables.values() for column in table.columns]
+
+
+def role_of_kind(kind: Kind) -> Role:
+    roles: dict[Kind, Role] = {"boolean": "flag", "date": "date", "timestamp": "date", "text": "category"}
+    return roles.get(kind, "measure")

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 from pathlib import Path
 
 import duckdb
 
 from data.config import FILE_NAME, ShopConfig, load_config
 from data.corrections import read_choices, store_choice
-from data.databases import Databases
+from data.databases import DatabaseTable
 from data.errors import ShopError
 from data.files import file_version
 from data.loading import load_shop
@@ -27,7 +28,7 @@ class Loaded:
     version: object
     schema: Schema
     db: duckdb.DuckDBPyConnection
-    values: dict[object, tuple[int, list[str]]] = field(default_factory=dict)  # with the limit that was asked
+    values: dict[object, tuple[int, list[str]]] = field(default_factory=dict)  # by column: limit, values
 
 
 _held: ContextVar[dict["Shop", Loaded] | None] = ContextVar("held", default=None)
@@ -63,7 +64,7 @@ class Shop:
         self.state = state or self.cache
         self._choices_file = self.state / "choices.json"
         self._store = Store(self.cache / "tables" / digest(self.folder))
-        self._databases = Databases(self.folder)
+        self._database_table = lru_cache(None)(partial(DatabaseTable, self.folder))
         self._lock = threading.RLock()
         self._config: tuple[object, ShopConfig] | None = None
         self._loaded: Loaded | None = None
@@ -105,7 +106,7 @@ class Shop:
         return values[:limit]
 
     def settle(self, key: str, option: str | None) -> None:
-        """Keep the user's answer to one of the catalogue's doubts, or a correction. None takes it back."""
+        """Keeps the user's answer to one of the catalogue's doubts, or a correction. None removes it."""
         doubts = self.schema.catalogue.doubts if option and key not in self.choices else ()
         if (doubt := next((d for d in doubts if d.key == key), None)) and option not in doubt.options:
             raise ShopError(f"{doubt.question} Choose one of: {', '.join(doubt.options)}.")
@@ -129,7 +130,8 @@ class Shop:
             return loaded
         with self._lock:
             config, files, choices, outdated = inputs = self._inputs()
-            databases = self._databases.sources(config, self._is_trusted)
+            tables = [self._database_table(name, table) for name, table in config.tables.items() if table.url]
+            databases = [table.source(self._is_trusted(config)) for table in tables]
             version = (*inputs, [source.version for source in databases])
             if self._loaded is None or self._loaded.version != version:
                 with self._store.locked():
@@ -146,7 +148,7 @@ class Shop:
         return [source for sources in found for source in sources]
 
     def _inputs(self) -> tuple[ShopConfig, dict[Path, tuple[int, ...]], dict[str, str], set[str]]:
-        """The last are the fields whose clause is no longer in its document."""
+        """What a load depends on: shop.toml, files, choices, and the fields whose clause has changed."""
         config = self.config
         quoted = (
             (name, f.clause, f.clause_text) for name, f in config.fields.items() if f.clause and f.clause_text

@@ -8,40 +8,30 @@ from data.shop import Shop
 
 
 def starter_toml(shop: Shop) -> str:
-    schema = shop.schema
-    sections = (_general(schema), _joins(schema), _orders(schema), _roles(schema), _fields(), _tables(schema))
-    return "\n\n".join("\n".join(section) for section in sections) + "\n"
+    return "\n".join(_lines(shop.schema)) + "\n"
 
 
-def _general(schema: Schema) -> Iterator[str]:
+def _lines(schema: Schema) -> Iterator[str]:
     yield "# What Storedesk inferred from this folder. After editing it, run `storedesk check`."
     yield f"name = {toml_string(schema.name)}"
     yield '# currency = "USD"'
     yield '# today = 2026-12-31  # what "last month" counts from; default: the clock'
     yield '# notes = "Shipping is not revenue."  # plain-language rules for the analyst'
 
-
-def _joins(schema: Schema) -> Iterator[str]:
-    yield "# many = one: each row on the left points at one row on the right."
-    yield "joins = ["
+    yield "\n# many = one: each row on the left points at one row on the right.\njoins = ["
     for join in schema.own_joins:
         text = f"{spelled(join.many, join.many_column)} = {spelled(join.one, join.one_column)}"
         yield f"    {toml_string(text)},"
-    yield "]"
+    yield "]\n"
 
-
-def _orders(schema: Schema) -> Iterator[str]:
-    if schema.orders is None:
+    if schema.orders:
+        yield "[orders]"
+        yield from (f"{key} = {toml_string(name)}" for key, name in vars(schema.orders).items() if name)
+    else:
         yield "# No table of orders was found. If there is one, name it:"
         yield '# [orders]\n# table = "orders"\n# id = "order_id"\n# date = "order_date"'
-        return
-    yield f"[orders]\ntable = {toml_string(schema.orders.table)}\nid = {toml_string(schema.orders.id)}"
-    if schema.orders.date:
-        yield f"date = {toml_string(schema.orders.date)}"
 
-
-def _roles(schema: Schema) -> Iterator[str]:
-    yield '# What the columns mean. Correct one by naming another column or a field, or "" for none.'
+    yield '\n# What the columns mean. Correct one by naming another column or a field, or "" for none.'
     yield "# [roles]"
     for role, column in schema.catalogue.roles.items():
         if not column.derived:
@@ -49,19 +39,15 @@ def _roles(schema: Schema) -> Iterator[str]:
         elif role == "sales":
             yield f"#   (sales come from {_one_line(column.about)})"
 
-
-def _fields() -> Iterator[str]:
-    yield "# A field is an expression over one row, usable like a column."
+    yield "\n# A field is an expression over one row, usable like a column."
     yield '# [fields.Overdue]\n# sql = "orders.shipped_date IS NULL AND orders.order_date < current_date - 3"'
 
-
-def _tables(schema: Schema) -> Iterator[str]:
-    yield "# The tables that were found:"
+    yield "\n# The tables that were found:"
     for table in schema.own_tables.values():
         yield f"#   {table.name}: {table.rows:,} rows"
-        yield from (
-            f"#     {toml_string(c.name)}: {_one_line(c.problem)}" for c in table.columns if c.problem
-        )
+        for column in table.columns:
+            if column.problem:
+                yield f"#     {toml_string(column.name)}: {_one_line(column.problem)}"
     yield from (f"#   {name} did not load. {_one_line(reason)}" for name, reason in schema.unreadable.items())
     yield "# Where a file cannot tell how it is written, say so:"
     yield f"# [tables.{toml_key(next(iter(schema.tables), 'orders'))}]"

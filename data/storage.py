@@ -10,7 +10,7 @@ from data.errors import ShopError
 
 
 class DiskError(ShopError):
-    """The home cannot be written, which is no fault of the table or document being read."""
+    """Storedesk's home folder cannot be written. The file that was being read is not at fault."""
 
 
 @contextmanager

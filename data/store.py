@@ -39,6 +39,14 @@ class Stored:
             db.execute(f"ATTACH {literal(self.path)} AS {quote(alias)} (READ_ONLY)")
         return f"{quote(alias)}.cells"
 
+    def query(self, db: duckdb.DuckDBPyConnection, table: Table) -> str:
+        """A SELECT of all rows, with each id that a join has made text in `table` cast to text."""
+        columns = ", ".join(
+            f"{quote(column.name)}{'' if column.kind == own.kind else '::VARCHAR'} AS {quote(column.name)}"
+            for column, own in zip(table.columns, self.table.columns, strict=True)
+        )
+        return f"SELECT {columns} FROM {self.attach(db)}"
+
 
 def connect(spill: Path | None = None) -> duckdb.DuckDBPyConnection:
     db = duckdb.connect(
@@ -52,6 +60,10 @@ def connect(spill: Path | None = None) -> duckdb.DuckDBPyConnection:
     )
     db.execute("SET enable_progress_bar = false")
     return db
+
+
+def scalar(db: duckdb.DuckDBPyConnection, query: str) -> Any:
+    return db.execute(query).fetchall()[0][0]
 
 
 def digest(*parts: object) -> str:
@@ -90,7 +102,7 @@ class Store:
     def kept(self, slot: str, version: object) -> Stored | None:
         path = self._path(slot, version, ".duckdb")
         with suppress(OSError, ValueError, KeyError, TypeError):
-            record = self._read(path.with_suffix(".json"))
+            record = json.loads(path.with_suffix(".json").read_bytes())
             if _stamp(path) == record["stamp"]:
                 return Stored(_table_from(record["table"]), path)
         return None
@@ -109,7 +121,8 @@ class Store:
                 raise DiskError(cannot_use(self._folder, str(error).splitlines()[0])) from None
             draft.chmod(0o600)
             draft.replace(path)
-        self._write(path.with_suffix(".json"), {"stamp": _stamp(path), "table": asdict(table)})
+        record = {"stamp": _stamp(path), "table": asdict(table)}
+        write_atomically(path.with_suffix(".json"), json.dumps(record).encode())
         return Stored(table, path)
 
     @contextmanager
@@ -132,9 +145,9 @@ class Store:
         """A JSON value, computed once for each version."""
         path = self._path(slot, version, ".json")
         with suppress(OSError, ValueError, KeyError, TypeError):
-            return self._read(path)["value"]
+            return json.loads(path.read_bytes())["value"]
         value = compute()
-        self._write(path, {"value": value})
+        write_atomically(path, json.dumps({"value": value}).encode())
         return value
 
     def scratch(self) -> Path:
@@ -154,13 +167,6 @@ class Store:
         stem = digest(slot, version)
         self._used.add(stem)
         return self._folder / (stem + suffix)
-
-    def _read(self, path: Path) -> dict[str, Any]:
-        record: dict[str, Any] = json.loads(path.read_bytes())
-        return record if record["format"] == FORMAT else {}
-
-    def _write(self, path: Path, record: dict[str, Any]) -> None:
-        write_atomically(path, json.dumps({"format": FORMAT, **record}).encode())
 
 
 def _stamp(path: Path) -> list[int]:

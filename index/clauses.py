@@ -7,6 +7,7 @@ from pathlib import Path
 
 from data.errors import ShopError
 from data.files import file_version
+from data.money import CURRENCY_OF_SIGN
 from data.reading.numbers import CURRENCY
 from index.documents import File
 from index.store import Store
@@ -14,7 +15,6 @@ from index.store import Store
 # The first answer waits for the currency, so only a few small documents are read for it.
 MOST_DOCUMENTS, MOST_BYTES = 12, 300_000
 _AMOUNT = re.compile(rf"(?<![A-Za-z])({CURRENCY}) ?\d|\d ?({CURRENCY})(?!\w| \d)")
-_CODES = {"$": "USD", "£": "GBP", "€": "EUR"}
 
 
 def wording(text: str) -> str:
@@ -42,7 +42,7 @@ class Clauses:
         """The currency of the documents' amounts, if there are several and nearly all agree."""
         small = [file for file in self._files() if file.state and file.state[0] <= MOST_BYTES]
         text = self._text_of(sorted(small, key=lambda file: file.state[0])[:MOST_DOCUMENTS])
-        signs = Counter(_CODES.get(sign, sign) for sign in map("".join, _AMOUNT.findall(text)))
+        signs = Counter(CURRENCY_OF_SIGN.get(sign, sign) for sign in map("".join, _AMOUNT.findall(text)))
         return next((sign for sign, count in signs.items() if count >= max(2, 0.8 * signs.total())), None)
 
     def _files(self) -> list[File]:

@@ -34,11 +34,11 @@ UNRELATED = [
     "Whisk the eggs with a little sugar.",
     "How far away is the nearest star?",
 ]
-TRANSLATION = "고양이가 소파에서 자고 있다."  # of the first
+TRANSLATION = "고양이가 소파에서 자고 있다."  # "The cat is sleeping on the sofa", in Korean
 
 
 class _Positions(Docstore):
-    """The library holds the texts, so a hit need only say which one it is."""
+    """A docstore with no texts: the library holds those, so a hit needs only its position."""
 
     def search(self, search: str) -> Document:
         return Document("", id=search)

@@ -21,7 +21,7 @@ _STOPWORDS = frozenset(STOPWORDS_EN_PLUS)
 
 
 def words_of(text: str) -> list[str]:
-    """Lower-case words, less the commonest. Scripts that do not set words apart give character pairs."""
+    """Lower-case words without stopwords. Scripts with no spaces between words give character pairs."""
     words: list[str] = []
     for run, word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold()):
         if run:
@@ -65,7 +65,7 @@ class LexicalIndex:
         return math.log(1 + self._size) / 2  # a word that no text has is often mere phrasing
 
     def respelled(self, text: str, is_word: Callable[[str], bool]) -> str:
-        """The text with each mistyped word replaced by the documents' word that is a slip away."""
+        """The text with each mistyped word replaced by a word of the documents, one or two edits away."""
 
         def corrected(match: re.Match[str]) -> str:
             word = match[0].lower()

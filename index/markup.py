@@ -18,7 +18,7 @@ from data.errors import ShopError
 from index.passages import BULLET, Block, header_of, row_text
 
 MAX_MARKUP_BYTES = 10_000_000
-MAX_UNPACKED_BYTES = 50_000_000  # pictures aside
+MAX_UNPACKED_BYTES = 50_000_000  # not counting pictures
 MAX_COLUMNS = 100  # also the most rows that one merged cell is repeated in
 WRAPPED_LINE_CHARACTERS = 55  # a shorter line was ended on purpose
 TITLE_WORDS = 6
@@ -70,7 +70,7 @@ def _html_blocks(html: str) -> Iterator[Block]:
         heading_style="atx",
         table_infer_header=True,
         escape_misc=True,
-        wrap=True,  # at no width: a line break in HTML source is only a space
+        wrap=True,  # with no width, this turns line breaks in the HTML source into spaces
         wrap_width=None,
     )
     return _markdown_blocks(converter.convert_soup(page))
@@ -138,7 +138,7 @@ def _inline(node: SyntaxTreeNode) -> str:
         return "\n"
     if node.type in ("text", "code_inline"):
         return node.content
-    if node.type == "html_inline":  # "<your name>" is text
+    if node.type == "html_inline":  # a placeholder such as "<your name>" is no tag
         return "" if _INLINE_TAG.match(node.content) else node.content
     if node.type == "s":  # struck out, so no longer the rule
         return ""

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 PASSAGE_CHARACTERS = 900
 SENTENCE_CHARACTERS = 500
 SHORT_ITEM_CHARACTERS = 120  # a list item this short is kept in one piece
-LEAD_CHARACTERS = 160  # also of a heading: both are repeated for every sentence under them
+LEAD_CHARACTERS = 160  # the limit for a list's lead-in and for a heading, which every sentence repeats
 BULLET = re.compile(r"\s*(?:[•●○◦▪■‣·]\s*|[-–*]\s+|\(?\d{1,2}[.)]\s+)")
 SENTENCE_END = re.compile(
     r"""(?<=[.!?])(?<!\b\w\.)(?<!\b[A-Z][a-z]\.)(?<!\b(?:inc|max|min|Inc|Ltd|Mrs)\.)(?<!\bvs\.)\s+(?![a-z\d\s])
@@ -28,8 +28,8 @@ class Block:
     """What every format is read into: a heading, a paragraph, a list item or a table row."""
 
     text: str
-    heading: int = 0  # its level, from 1, if it is one
-    depth: int = 0  # how deep in lists
+    heading: int = 0  # the heading level, from 1; 0 for other blocks
+    depth: int = 0  # the level of nesting in lists
     page: int | None = None
     row: bool = False  # a table row is never split into sentences
 
@@ -38,7 +38,7 @@ class Sentence(BaseModel, frozen=True):
     text: str
     lead: str = ""  # the line that introduces the list it is in
     depth: int = 0
-    opens: bool = True  # it is the first of its block
+    opens: bool = True  # whether it is the first sentence of its block
 
     @property
     def asks(self) -> bool:
@@ -57,14 +57,14 @@ class Passage(BaseModel, frozen=True):
         return hash((self.source, self.text))
 
     def in_context(self, position: int) -> str:
-        """The sentence with all that a reader who saw it alone would be missing."""
+        """The sentence, after the headings, question and list lead-in that it stands under."""
         sentence, asked = self.sentences[position], self.question_before(position)
         question = "" if asked in (None, position) else self.sentences[asked or 0].text
         parts = (" > ".join(self.headings[-3:]), question, sentence.lead.rstrip(":"), sentence.text)
         return ": ".join(dict.fromkeys(part for part in parts if part))
 
     def question_before(self, position: int) -> int | None:
-        """In a list of questions and answers, where this sentence's question stands."""
+        """The position of the nearest question at or before this sentence."""
         return next((at for at in range(position, -1, -1) if self.sentences[at].asks), None)
 
 
@@ -89,7 +89,7 @@ def best_first(hits: Iterable[Hit]) -> tuple[Hit, ...]:
 
 
 def header_of(first_row: Sequence[str]) -> list[str]:
-    """A table's header. One that lists names and values, such as "Weight | 3 kg", has none."""
+    """A table's header, or nothing for a table of names and values such as "Weight | 3 kg"."""
     names_and_values = len(first_row) == 2 and re.match(r"\W?\d", first_row[1])
     return [] if names_and_values else list(first_row)
 
@@ -104,7 +104,7 @@ def row_text(header: Sequence[str], cells: Sequence[str]) -> str:
 
 
 def split(file: str, blocks: Sequence[Block]) -> list[Passage]:
-    """No passage crosses a heading or a page."""
+    """Splits a document into passages, none of which crosses a heading or a page."""
     passages = []
     for headings, section in _sections(blocks):
         for page, sentences in _packed(_sentences(section)):

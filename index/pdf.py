@@ -1,4 +1,4 @@
-"""A PDF read into blocks. It holds only placed letters, so its structure is told from size and position."""
+"""Reads a PDF into blocks. Its structure is inferred from the size and position of its letters."""
 
 import io
 import logging
@@ -90,7 +90,7 @@ def _tables(page: Page) -> Iterator[tuple[tuple[float, float, float, float], lis
             rows.append([_tidy(cell or "") for cell in row])
             if row[0] is None and len(rows) > 1:  # merged with the cell above
                 rows[-1][0] = rows[-2][0]
-        if any(sum(map(bool, row)) > 1 for row in rows) and len(rows) > 1:  # else a frame or a background
+        if any(sum(map(bool, row)) > 1 for row in rows) and len(rows) > 1:  # not just a frame
             yield table.bbox, rows
 
 

@@ -9,13 +9,13 @@ from index.lexical import stems_in
 from index.library import Library
 from index.passages import Hit, Passage
 
-MAX_NAMES = 20_000  # of one table; its commonest are used
+MAX_NAMES = 20_000  # for each table, the commonest first
 
 Name = tuple[str, ...]  # as stems
 
 
 def about_the_right_product(hits: Sequence[Hit], question: str, library: Library, shop: Shop) -> list[Hit]:
-    """The hits, less those under a heading that names one product when the question names another."""
+    """Drops the hits under a heading that names one product when the question names another."""
     asked = set(stems_in(question))
     wrong: set[Passage] = set()
     for names in _catalogues(shop):

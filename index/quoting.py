@@ -8,7 +8,7 @@ from itertools import takewhile
 from index.passages import Hit, Passage
 
 _LOOKS_BACK = re.compile(r"(It|Its|This|That|These|Those|They|Such|Then|Otherwise|However|But|Therefore)\b")
-# Any other heading may limit what is under it, as "Trade accounts" does.
+# Headings too general to quote. Any other may limit what is under it, as "Trade accounts" does.
 _MISCELLANY = re.compile(r"(?i)\b(faqs?|questions|ask|asked|notes|general|miscellaneous)\b(?!.*\?)")
 _QUALIFIES = re.compile(r"(However|But|Otherwise|Except|Unless|The only exception)\b")
 
@@ -17,7 +17,7 @@ _QUALIFIES = re.compile(r"(However|But|Otherwise|Except|Unless|The only exceptio
 class Allowance:
     threshold: float  # the least score of the best sentence
     margin: float  # how far below the best another may score
-    sentences: int  # that are chosen for their own sake
+    sentences: int  # the most that are chosen by score, before context is added
     passages: int
     words: int
     around: int  # a quotation runs on through related sentences, up to this many words
@@ -46,7 +46,7 @@ def quote(hits: Sequence[Hit], allowance: Allowance) -> list[Quotation]:
         had = chosen.get(hit.passage, set())
         spans = list(_spans(hit.passage, hit.position, whole_procedure=not chosen))
         siblings = _siblings(hit.passage, hit.position)
-        if siblings & had:  # two steps of a scale match, so a third may be the one meant
+        if siblings & had:  # two items of a list match, so a third may be the one meant
             spans.insert(0, spans[0] | {at for at in siblings if (hit.passage, at) in near})
         options = [{**chosen, hit.passage: had | span} for span in spans]
         fitting = (option for option in options if _words(option) <= allowance.words)
@@ -66,14 +66,14 @@ def quote(hits: Sequence[Hit], allowance: Allowance) -> list[Quotation]:
 
 
 def _rest_of_paragraph(passage: Passage, position: int) -> Iterable[int]:
-    """A rule's price or exception often follows the sentence that matched."""
+    """The sentences after this one in its paragraph, where a rule's price or exception often is."""
     sentences = passage.sentences
     following = range(position + 1, len(sentences))
     return takewhile(lambda at: not sentences[at].opens and not sentences[at].asks, following)
 
 
 def _repeats(hit: Hit, chosen: Chosen) -> bool:
-    """Procedures often share a step word for word. A bare "Price: $5" means another thing each time."""
+    """Whether the sentence is quoted already. A short one such as "Price: $5" may mean something else."""
     said = (passage.sentences[at] for passage, positions in chosen.items() for at in positions)
     return hit.sentence in said and len(hit.sentence.text.split()) > 5
 
@@ -86,12 +86,12 @@ def _spans(passage: Passage, position: int, whole_procedure: bool) -> Iterable[s
     if not sentence.opens and _LOOKS_BACK.match(sentence.text):
         needed.add(position - 1)
     if (asked := passage.question_before(position)) is not None and asked >= position - 2:
-        needed.update(range(asked, position))  # "Yes." says nothing alone
+        needed.update(range(asked, position))  # an answer such as "Yes." needs its question
     if after < len(sentences) and (sentence.asks or _QUALIFIES.match(sentences[after].text)):
         needed.add(after)
     items = _items_under(passage, position)
     if whole_procedure and position == 0 and not sentence.depth and any(other.depth for other in sentences):
-        items = list(range(1, len(sentences)))  # it states the case, and the steps that follow are the answer
+        items = list(range(1, len(sentences)))  # the sentence introduces the steps, which are the answer
     for count in range(len(items), -1, -1):
         yield needed | set(items[:count])
     yield {position}

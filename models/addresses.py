@@ -11,18 +11,18 @@ OPENAI_URL = "https://api.openai.com/v1"
 
 
 def split_query(url: str) -> tuple[str, dict[str, str]]:
-    """A route goes after the path and before the query, such as Azure's `?api-version=`."""
+    """The base address and its query, such as Azure's `?api-version=`. A route goes between the two."""
     address, _, query = url.partition("?")
     return address.rstrip("/").removesuffix("/chat/completions"), dict(parse_qsl(query))
 
 
 def key_header(url: str, key: str | None) -> dict[str, str]:
-    """At its dated addresses, Azure takes a key in a header of its own."""
+    """Azure's `api-key` header, which its addresses with an `api-version` need."""
     return {"api-key": key} if key and "api-version" in split_query(url)[1] else {}
 
 
 def is_loopback(url: str) -> bool:
-    """A proxy cannot reach a server on this machine, and has no business reading what is sent to it."""
+    """Requests to this machine bypass any proxy, which could not reach it and should not see them."""
     return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
 
 

@@ -1,4 +1,4 @@
-"""What asyncio lacks: blocking work that Ctrl-C need not wait for, and one object for each event loop."""
+"""Blocking work that Ctrl-C need not wait for, and one object for each event loop."""
 
 import asyncio
 import threading

@@ -53,7 +53,7 @@ MPNET_NAMES = {
 
 
 def onnx_graph(weights: Path, config: dict[str, Any], tokens: int, adapter: Path | None) -> onnx.ModelProto:
-    """Its output is a vector for each token. With an adapter, the matrices are kept in eight bits."""
+    """A graph that gives a vector for each token. With an adapter, its matrices are in eight bits."""
     tensors, layers = tensors_of(weights, config, tokens), config["num_hidden_layers"]
     shared = {"heads": config["num_attention_heads"], "epsilon": f"{config['layer_norm_eps']:.20f}"}
     body = "".join(LAYER.format(n=n, next=n + 1, w=f"encoder_layer_{n}_", **shared) for n in range(layers))

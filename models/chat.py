@@ -62,22 +62,22 @@ class Chat:
 
     @property
     def reads_requests(self) -> bool:
-        """It is the trained reader, which needs no prompt and gives `candidates`."""
+        """Whether this is the trained reader, which needs no prompt and gives `candidates`."""
         return self._reader is not None
 
     @property
     def is_large(self) -> bool:
-        """It can be trusted to plan in its own words, and to write prose. Read only to assemble a team."""
+        """Whether the model can be trusted to plan in its own words, and to write prose."""
         return not self.guided
 
     @property
     def is_slow(self) -> bool:
-        """It most likely runs on a CPU, where calls queue behind each other."""
+        """Whether the model probably runs on a CPU, where calls queue behind each other."""
         return self.embedded or self.guided
 
     @property
     def loading(self) -> bool:
-        """The model is being downloaded, converted or started: time that no task should be charged."""
+        """Whether the model is being downloaded, converted or started. Time limits leave that time out."""
         return self._loads > 0
 
     async def reply(self, prompt: Prompt) -> str:
@@ -181,7 +181,11 @@ class Chat:
         call = Call(model=self.name, purpose=prompt.purpose, messages=messages_of(prompt))
         started = time.monotonic()
         try:
-            completion = await self._cached(prompt, extra)
+            request = (self._source.identity, call.messages, prompt.max_tokens, extra)
+            if not (completion := self._replies and self._replies.get(request)):
+                completion = await self._complete(prompt, extra)
+                if self._replies:
+                    self._replies.put(request, completion)
         except ModelError as error:
             call.error = str(error)
             raise
@@ -194,15 +198,6 @@ class Chat:
         finally:
             call.seconds = time.monotonic() - started
             announce(call)
-
-    async def _cached(self, prompt: Prompt, extra: dict[str, Any]) -> Completion:
-        if self._replies is None:
-            return await self._complete(prompt, extra)
-        request = (self._source.identity, messages_of(prompt), prompt.max_tokens, extra)
-        if not (completion := self._replies.get(request)):
-            completion = await self._complete(prompt, extra)
-            self._replies.put(request, completion)
-        return completion
 
     async def _complete(self, prompt: Prompt, extra: dict[str, Any]) -> Completion:
         await self._uncharged(self._source.start())
@@ -218,7 +213,7 @@ class Chat:
 
 
 def _spent_on_reasoning(completion: Completion) -> bool:
-    """Servers report reasoning in many ways or not at all, but it always leaves tokens unaccounted for."""
+    """Whether more tokens were used than the reply shows. Not every server reports reasoning."""
     shown = without_reasoning(completion.text)
     return not shown or completion.completion_tokens > estimate_tokens(shown)
 

@@ -99,7 +99,7 @@ class Client:
 
     @contextmanager
     def _errors_explained(self) -> Iterator[None]:
-        """Causes are dropped: they hold the request, and servers echo keys."""
+        """Turns the client's errors into ours, without their causes: those may hold the key."""
         try:
             yield
         except openai.APIStatusError as error:
@@ -108,7 +108,7 @@ class Client:
         except openai.APIConnectionError as error:
             raise self._connection_failure(error) from None
         except (ValueError, TypeError, LookupError, AttributeError, openai.OpenAIError) as error:
-            # How ChatOpenAI meets a 200 that holds something else, such as a proxy's sign-in page.
+            # ChatOpenAI raises these for a 200 with another body, such as a proxy's sign-in page.
             said = brief(self._without_key(str(error)))
             raise ModelError(
                 f"{self._where} sent no chat completion ({said}). Check OPENAI_BASE_URL."
@@ -127,7 +127,7 @@ class Client:
         return PassingError(message) if self._has_answered else UnusableModelError(message)
 
     def _without_key(self, text: str) -> str:
-        """A stand-in such as "x" is no secret, and hiding it would garble the error's words."""
+        """Hides the key, unless it is a short placeholder such as "x", which would garble the text."""
         return text.replace(self._key, "[key]") if self._key and len(self._key) >= _SHORTEST_KEY else text
 
 

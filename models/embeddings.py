@@ -55,7 +55,7 @@ class LocalEmbedder(Embedder):
 
     @cached_property
     def _first_token_only(self) -> bool:
-        if self._encoder.model == DEFAULT_MODEL:  # it has no such file, and asking would need the network
+        if self._encoder.model == DEFAULT_MODEL:  # it has no pooling file, and looking would need the network
             return False
         return bool(self._encoder.settings("1_Pooling/config.json").get("pooling_mode_cls_token"))
 
@@ -79,10 +79,11 @@ class EndpointEmbedder(Embedder):
         from pydantic import SecretStr
 
         trust_env = not is_loopback(self._endpoint.base_url)
+        address, query = split_query(self._endpoint.base_url)
         return OpenAIEmbeddings(
             model=self._endpoint.name,
-            base_url=split_query(self._endpoint.base_url)[0],
-            default_query=split_query(self._endpoint.base_url)[1],
+            base_url=address,
+            default_query=query,
             default_headers=key_header(self._endpoint.base_url, self._endpoint.api_key),
             api_key=SecretStr(self._endpoint.api_key or "none"),  # the client insists on one
             check_embedding_ctx_length=False,  # send text, not OpenAI's token ids
@@ -95,7 +96,7 @@ class EndpointEmbedder(Embedder):
         )
 
     def _encode(self, texts: list[str]) -> Any:
-        """Causes are dropped, since servers echo keys."""
+        """Errors are raised without their causes, since a server may echo the key."""
         import openai
 
         advice = "Check STOREDESK_EMBEDDINGS, OPENAI_BASE_URL and OPENAI_API_KEY."

@@ -44,7 +44,7 @@ class Endpoint:
         return f"{self.name} at {self.address}"
 
     async def start(self) -> None:
-        """An endpoint is already running, but importing its client takes time that is not the model's."""
+        """Imports the client now, so that the import is not counted as the model's time."""
         _ = self._client
 
     @asynccontextmanager

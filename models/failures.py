@@ -21,11 +21,10 @@ _LIMIT = re.compile(
 _UNKNOWN_MODEL = re.compile(
     r"(unknown|invalid|no such) model|model_not_found|model( \S+)? (does |is )?not (exist|found)", re.I
 )
-_BAD_KEY = re.compile(
-    r"API_KEY_INVALID|API key (not valid|expired)|pass a valid API key", re.I
-)  # Gemini's 400
+# Gemini refuses a key with status 400.
+_BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)|pass a valid API key", re.I)
 _ABOUT_FORMAT = re.compile(r"response_format|json_schema|json_object", re.I)
-_MINIMAX_STATUS = {  # its other codes are faults that pass
+_MINIMAX_STATUS = {  # its other codes are temporary faults
     **dict.fromkeys([1026, 1027, 1042, 2013], 400),
     **dict.fromkeys([1004, 2049], 401),
     **dict.fromkeys([1008, 1028, 1030], 402),
@@ -89,7 +88,7 @@ def failure_of(status: int, said: str, headers: Mapping[str, str], where: str, m
 
 
 def failure_behind(finish_reason: object, where: str) -> ModelError | None:
-    """A reply that stopped early comes with status 200, and half a query can still run."""
+    """The error for a reply that stopped early. It comes with status 200, and must not be used."""
     if finish_reason == "content_filter":
         return ModelError(f"{where} withheld its reply (content filter). Ask in other words.")
     if finish_reason in ("insufficient_system_resource", "abort", "error"):  # DeepSeek, vLLM

@@ -14,7 +14,7 @@ from models.failures import brief
 
 _LOOKUP_SECONDS = 15
 LOCK_SECONDS = 3600  # for another process to download or convert the same model
-# The default models, as measured. The adapters fit these very weights.
+# The revisions of the default models. The adapters were trained on exactly these weights.
 REVISIONS = {
     "HuggingFaceTB/SmolLM2-360M-Instruct": "a10cc1512eabd3dde888204e902eca88bddb4951",
     "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
@@ -66,7 +66,7 @@ def fetch_optional(repo: str, filename: str) -> Path | None:
 
 
 def is_whole(path: Path) -> bool:
-    """It exists, and has not changed size since it was noted."""
+    """Whether the file exists, and has the size that was noted for it."""
     record = _size_record(path)
     return path.is_file() and (not record.exists() or record.read_text() in ("", str(path.stat().st_size)))
 
@@ -77,7 +77,7 @@ def note_size(path: Path) -> Path:
 
 
 def _note(record: Path, text: str) -> None:
-    with suppress(OSError):  # a model is as good without its records
+    with suppress(OSError):  # the model works without these records
         record.parent.mkdir(parents=True, exist_ok=True)
         record.write_text(text)
 

@@ -11,7 +11,7 @@ from models.errors import UnusableModelError
 def start_server(
     gguf: Path, context_tokens: int, key: str = "", prefixes: Path | None = None, adapter: Path | None = None
 ) -> Any:
-    """Without a key, it can only be called directly."""
+    """Without a `key`, a random one shuts out HTTP clients, and only direct calls reach the server."""
     # Threads that spin while they wait slow to a crawl when another program wants a core.
     os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     import xllamacpp

@@ -21,9 +21,8 @@ class Matcher(LocalEmbedder):
     def reads(text: str) -> bool:
         """Whether the text is in the Latin alphabet, a name or two aside."""
         letters = re.findall(r"[^\W\d_]", text)
-        return (
-            sum("\u0250" <= letter < "\u1e00" or letter >= "\u3000" for letter in letters) <= len(letters) / 5
-        )
+        foreign = sum("\u0250" <= letter < "\u1e00" or letter >= "\u3000" for letter in letters)
+        return foreign <= len(letters) / 5
 
     def knows(self, word: str) -> bool:
         """Whether this lower-case word is among the 20,000 or so commonest in English."""

@@ -22,7 +22,7 @@ def messages_of(prompt: Prompt) -> list[Message]:
 
 
 def estimate_tokens(*texts: str) -> int:
-    """On the high side, since the model's own tokenizer is not at hand."""
+    """An estimate on the high side, since the model's own tokenizer is not available."""
     return sum(len(text.encode(errors="replace")) // _BYTES_A_TOKEN + _TOKENS_A_MESSAGE for text in texts)
 
 

@@ -21,7 +21,7 @@ _PROBLEMS_SHOWN = 5
 
 
 class MadeOfCalls(BaseModel):
-    """Its `calls` may come as tool calls, whose arguments may set its other fields too."""
+    """A reply whose `calls` may arrive as tool calls, whose arguments may also set its other fields."""
 
 
 def without_reasoning(text: str) -> str:

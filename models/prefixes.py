@@ -63,7 +63,7 @@ class Prefixes:
         try:
             unfinished.touch(mode=0o600)
             saved = await self._client.post("/slots/0?action=save", filename=unfinished.name)
-            if saved["n_saved"] == tokens:  # anything more would be somebody's question
+            if saved["n_saved"] == tokens:  # more tokens would include a user's question
                 publish(unfinished, self._folder / _sealed(name, unfinished))
             prune(self._folder, "*.prefix", MAX_BYTES)
         except (ModelError, OSError):

@@ -52,7 +52,7 @@ def metered(*earlier: Usage) -> Iterator[Usage]:
 
 
 async def at_once(calls: Sequence[Awaitable[T]]) -> list[T]:
-    """Calls that run together are one round."""
+    """Runs the calls together, and counts them as one round."""
     usage = _meter.get() or Usage()
     before = usage.rounds
     results = await asyncio.gather(*calls)

@@ -79,7 +79,7 @@ class Weights:
 
 
 def _makers_ggufs(repo: str) -> list[tuple[str, str]]:
-    """Where makers publish GGUFs. Only our quantisation is taken, so that answers match those measured."""
+    """Where a model's maker may publish a GGUF in our quantisation: each repository and file name."""
     if repo in REVISIONS:  # a GGUF may have been made from another revision
         return []
     model = repo.removesuffix("-GGUF")

@@ -13,7 +13,7 @@ from index.quoting import Allowance, quote
 from tools.evidence import Evidence
 
 AS_THE_ANSWER = Allowance(threshold=-1.5, margin=2, sentences=3, passages=3, words=95, around=50)
-# A large model judges the quotations itself.
+# A large model judges the quotations itself, so it is given more of them.
 FOR_A_READER = Allowance(threshold=-4, margin=5, sentences=20, passages=5, words=250, around=70)
 SURE = -0.5  # four in five quotations that score just above this answer the question
 UNSURE = "This is the closest that I found, and may not answer it. "
@@ -54,7 +54,7 @@ def relevant_hits(library: Library, shop: Shop | None, question: str) -> Sequenc
 
 
 def _with_opening(hits: Sequence[Hit], question: str, library: Library) -> Sequence[Hit]:
-    """A question that only names a heading asks for its gist, which the first passage under it gives."""
+    """For a question that only names a heading, puts the first passage under that heading first."""
     from index.lexical import stems_in
 
     asked = set(stems_in(question)) - set(stems_in("whats policy"))
@@ -69,7 +69,7 @@ def _with_opening(hits: Sequence[Hit], question: str, library: Library) -> Seque
 
 
 def _hits(library: Library, shop: Shop | None, question: str, about: str) -> Sequence[Hit]:
-    """The question decides whether there is an answer; what it is about decides among the answers."""
+    """The question alone decides whether anything answers. `about` then reorders the answers."""
     plain = relevant_hits(library, shop, question)
     sharpened = relevant_hits(library, shop, f"{question} {about}") if about else ()
     if not sharpened:

@@ -1,19 +1,19 @@
 """The amounts beside the goods: shipping, tax, the total paid, fees and costs."""
 
 from data.catalogue.draft import Draft, added_up, is_in, or_zero, ref
-from data.catalogue.layouts import AMOUNTS
+from data.catalogue.layouts import AMOUNTS, PRICES
 from data.catalogue.lines import Lines
 from data.catalogue.statuses import Statuses
 from data.names import Vocabulary
 from data.schema import Column
 
-VAT_RATES = (0.19, 0.20, 0.21, 0.22, 0.23)  # as parts of a price with tax, none is a usual rate itself
+VAT_RATES = (0.19, 0.20, 0.21, 0.22, 0.23)  # as a share of a price with tax, none equals a usual rate
 _WHOLE = Vocabulary("@order @invoice grand")
 
 
 def charge(lines: Lines, slot: str) -> Column | None:
-    """Not a tax column that holds a rate: 20 or 0.2 on every row, whatever the amount."""
-    column, amount = lines.draft.sold(slot), lines.draft.sold(*AMOUNTS, "unit_price", "price")
+    """The column of a charge. A tax column that holds a rate, such as 20 on every row, does not count."""
+    column, amount = lines.draft.sold(slot), lines.draft.sold(*AMOUNTS, *PRICES)
     if not column or slot != "tax" or lines.layout.profile:
         return column
     is_steady = amount and column.distinct <= 3 and amount.distinct > 4 * column.distinct
@@ -49,7 +49,7 @@ def read_charges(lines: Lines) -> None:
 
 
 def read_fees(draft: Draft) -> None:
-    """A statement lists every fee, and a file of orders only some."""
+    """Prefers a payment statement, which lists every fee, to a file of orders, which lists only some."""
     others = [at for at in draft.of_kind("payments", "orders") if at.platform or at.kind == "payments"]
     layouts = [*filter(None, (draft.orders, draft.lines)), *others]
     for layout in sorted(layouts, key=lambda at: "fee_types" not in at.profile):
@@ -80,7 +80,7 @@ def read_costs(lines: Lines, unit_cost: str | None) -> None:
             best = not lines.is_per_unit(cost, None, ("line_cost",))
         elif best is None:
             best = cost == lines.on_line("line_cost")
-        # A "cost" that is the sales figure over again is what the customer paid.
+        # A "cost" that equals the sales figure is what the customer paid.
         if lines.value and lines.confirmed((readings[best], lines.value)) is None:
             lines.give("line_cost", readings[best], cost.name if best else f"quantity times {cost.name}")
     if unit_cost and "quantity" in lines.draft.values:

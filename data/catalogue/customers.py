@@ -9,7 +9,7 @@ _NOBODY = "guest|walk.?in|cash|anonymous|unknown|n/?a|none|-+"
 
 
 def _name_in(layout: Layout, is_list: bool) -> str | None:
-    """A company is the customer where nearly every row has one."""
+    """SQL for a customer's name. The company is preferred where nearly every row has one."""
     company, given, family = (layout.get(slot) for slot in ("company", "given_name", "family_name"))
     whole = layout.get("customer", "description") if is_list else layout.get("customer")
     person = ref(whole) if whole else None
@@ -42,15 +42,11 @@ def _of_orders(draft: Draft, orders: Layout, people: Layout | None) -> None:
     table, own_name, email = orders.table.name, _name_in(orders, False), orders.get("email")
     join = next((j for j in draft.joins if people and (j.many, j.one) == (table, people.table.name)), None)
     code = orders.get("customer_id") or (orders.table.column(join.many_column) if join else None)
+    named = orders.get("customer", "email")
     # Some marketplaces give each order a customer id of its own, and keep the person's in the list.
     if people and join and (person := people.get("customer_id")) and "unique" in person.name.lower():
         code = person
-    elif (
-        code
-        and not join
-        and (named := orders.get("customer", "email"))
-        and code.distinct * 2 < named.distinct
-    ):
+    elif code and named and not join and code.distinct * 2 < named.distinct:
         code = None  # an account in the ledger, which many customers share
 
     def known(sql: str) -> str:
@@ -64,10 +60,7 @@ def _of_orders(draft: Draft, orders: Layout, people: Layout | None) -> None:
     key = known(ref(code)) if code and code != email else None
     kind = code.kind if code and key else "text"
     if address and (not key or draft.happens(table, f"{key} IS NULL AND {address} NOT NULL")):
-        key, kind = (
-            first_of([address, key and f"{key}::VARCHAR"]),
-            "text",
-        )  # guests have an address, but no id
+        key, kind = first_of([address, key and f"{key}::VARCHAR"]), "text"  # guests have no id
     elif key and own_name and draft.happens(table, f"{key} IS NULL AND {known(own_name)} NOT NULL"):
         key, kind = first_of([f"{key}::VARCHAR", known(own_name)]), "text"
     key = key or (own_name and known(own_name))

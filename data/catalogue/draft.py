@@ -1,4 +1,4 @@
-"""A catalogue in the making: roles as SQL over the shop's tables, and the means to test a reading."""
+"""The catalogue while it is worked out: each role as SQL over the shop's tables."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,8 +12,7 @@ from data.joins import reached_from
 from data.names import literal, quote
 from data.schema import Column, Doubt, Join, Kind
 
-ITEMS, VARIANTS, PRODUCTS = "_items", "_variants", "_products"  # the first is only a step to the others
-SAMPLE_ROWS = 2000
+ITEMS, VARIANTS, PRODUCTS = "_items", "_variants", "_products"  # derived tables; only the last two are shown
 MAX_VALUES = 200  # of a status or a type
 
 
@@ -26,7 +25,7 @@ def or_zero(column: Column | None) -> str:
 
 
 def added_up(columns: Iterable[Column]) -> str:
-    """NULL only where all of them are."""
+    """SQL for the columns' sum, which is NULL only where all of them are."""
     parts = list(dict.fromkeys(columns))
     total = " + ".join(map(or_zero, parts))
     return f"if({first_of(map(ref, parts))} IS NULL, NULL, {total})" if parts[1:] else ref(parts[0])
@@ -38,14 +37,9 @@ def first_of(values: Iterable[str | None]) -> str | None:
 
 
 def first_amount(first: str, *others: str | None) -> str:
-    """As DOUBLE: given two wide decimals, DuckDB rounds both to the one with fewer places."""
+    """SQL for the first amount that is not NULL. As decimals, DuckDB would round all to the coarsest."""
     given = [first, *filter(None, others)]
     return f"coalesce({', '.join(f'({sql})::DOUBLE' for sql in given)})" if given[1:] else first
-
-
-def once(key: str) -> str:
-    """The key on one of the rows that share it, so that it can be joined to."""
-    return f"CASE WHEN row_number() OVER (PARTITION BY {key}) = 1 THEN {key} END"
 
 
 def any_of(tests: Iterable[str | None]) -> str | None:
@@ -96,25 +90,30 @@ class Draft:
     layouts: dict[str, Layout]
     joins: list[Join]
     choices: Mapping[str, str]
-    orders: Layout | None = None  # a row for each order, or the same table as `lines`
+    orders: Layout | None = None  # it has a row for each order, or is the same table as `lines`
     lines: Layout | None = None
-    order: Column | None = None  # its id, in `orders`
+    order: Column | None = None  # the order id column of `orders`
     values: dict[str, Value] = field(default_factory=dict)  # by role
-    keys: list[Value] = field(default_factory=list)  # each is `about` the derived table that it points at
-    line_keys: list[Value] = field(default_factory=list)  # a join that no one column gives: many, then one
+    keys: dict[str, Value] = field(default_factory=dict)  # by table; `about` names the table it points at
+    line_keys: list[Value] = field(default_factory=list)  # the two sides of `join_on`
     tables: dict[str, str] = field(default_factory=dict)  # derived table -> its query
     doubts: list[Doubt] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def give(self, role: str, table: str, sql: str | None, kind: Kind = "number", about: str = "") -> None:
-        """The first value given for a role stands."""
+        """Gives a role its SQL, unless it has some already."""
         if sql:
             self.values.setdefault(role, Value(table, sql, kind, about))
 
     def name(self, role: str, column: Column | None) -> None:
         if column:
             self.give(role, column.table, ref(column), column.kind)
+
+    def join_on(self, many: str, many_key: str, one: str, one_key: str) -> None:
+        """Joins two tables by computed keys. Of the rows of `one` that share a key, only the first has it."""
+        first = f"CASE WHEN row_number() OVER (PARTITION BY {one_key}) = 1 THEN {one_key} END"
+        self.line_keys = [Value(many, many_key, "text"), Value(one, first, "text")]
 
     def sql(self, role: str) -> str | None:
         return self.values[role].sql if role in self.values else None
@@ -127,7 +126,7 @@ class Draft:
         return next((found for at in (self.orders, self.lines) if at and (found := at.get(*slots))), None)
 
     def of_kind(self, *kinds: str) -> list[Layout]:
-        """Larger tables first."""
+        """The layouts of these kinds, larger tables first, without the orders and their lines."""
         others = [at for at in self.layouts.values() if at is not self.orders and at is not self.lines]
         return [at for kind in kinds for at in sorted(others, key=lambda a: -a.table.rows) if at.kind == kind]
 
@@ -144,9 +143,8 @@ class Draft:
         return self.db.execute(self.query(table, items, rest)).fetchall()
 
     def happens(self, table: str, test: str) -> bool:
-        return bool(
-            self.db.execute(f"FROM ({self.query(table, f'{test} AS it')}) WHERE it LIMIT 1").fetchall()
-        )
+        rows = self.query(table, f"{test} AS it")
+        return bool(self.db.execute(f"FROM ({rows}) WHERE it LIMIT 1").fetchall())
 
     def distinct(self, column: Column) -> list[str]:
         rest = f"WHERE {ref(column)} NOT NULL GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {MAX_VALUES}"
@@ -158,23 +156,3 @@ class Draft:
             joins = (j for j in self.joins if (j.many, j.one) == (table, self.order.table))
             return next((f"{quote(table)}.{quote(j.many_column)}" for j in joins), None)
         return ref(self.order) if self.order else None
-
-    def sample(self, table: str, items: Sequence[str]) -> str:
-        """A query for the items, named v0, v1 and so on, over some whole orders."""
-        name, order = quote(table), self.order_of(table)
-        first = f"FROM {name} LIMIT {SAMPLE_ROWS}"
-        some = f"{order} IN (SELECT {order} {first})"
-        rows = f"(FROM {name} WHERE {some} LIMIT {10 * SAMPLE_ROWS})" if order else f"({first})"
-        listed = ", ".join(f"{item} AS v{place}" for place, item in enumerate(items))
-        return f"SELECT {listed} FROM {joined(self.joins, table, listed, rows)}"
-
-    def agreement(self, table: str, pairs: Sequence[tuple[str, str]], where: str = "true") -> list[float]:
-        """For each pair of amounts, the share of rows on which they are the same, but for rounding."""
-        if not pairs:
-            return []
-        tests = [
-            f"CASE WHEN {where} THEN abs(abs({a}) - abs({b})) <= 0.021 + abs({b}) * 0.0002 END"
-            for a, b in pairs
-        ]
-        shares = self.db.execute(f"SELECT avg(COLUMNS(*)::INT) FROM ({self.sample(table, tests)})").fetchall()
-        return [share or 0.0 for share in shares[0]]

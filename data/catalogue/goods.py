@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from data.catalogue.charges import VAT_RATES, charge, holds_vat
 from data.catalogue.draft import first_amount, or_zero, ref
-from data.catalogue.layouts import AMOUNTS
+from data.catalogue.layouts import AMOUNTS, PRICES
 from data.catalogue.lines import CONFIRMED, SALES_ROLES, Lines
 from data.names import words
 from data.schema import Column
@@ -12,7 +12,7 @@ from data.schema import Column
 
 @dataclass(frozen=True)
 class Goods:
-    """As SQL, after and before discounts."""
+    """SQL for the value of the goods, after discounts (`net`) and before them (`gross`)."""
 
     net: str
     gross: str | None  # None where it is not known
@@ -29,7 +29,7 @@ class Goods:
 
 def list_price(lines: Lines) -> Column | None:
     others = (at for at in lines.draft.above(lines.table)[1:] if at is not lines.orders)
-    return next((found for at in others if (found := at.get("unit_price", "price"))), None)
+    return next((found for at in others if (found := at.get(*PRICES))), None)
 
 
 def with_discount(lines: Lines, goods: Goods) -> Goods:
@@ -39,7 +39,7 @@ def with_discount(lines: Lines, goods: Goods) -> Goods:
 
 
 def goods_on_line(lines: Lines) -> Goods | None:
-    price, discount = lines.on_line("unit_price", "price"), lines.on_line("discount")
+    price, discount = lines.on_line(*PRICES), lines.on_line("discount")
     stated, listed = lines.on_line(*AMOUNTS[:-1]), lines.on_line("gross")
     if listed:
         plain = [Goods.at(ref(listed), listed.name)]
@@ -57,9 +57,12 @@ def goods_on_line(lines: Lines) -> Goods | None:
         return Goods(ref(sold), plain[0].net, sold.name, True) if sold else with_discount(lines, plain[0])
 
     offs = [
-        (goods, off) for goods in plain if discount for off in lines.discounts(goods.net, discount).values()
+        goods.less(off, discount)
+        for goods in plain
+        if discount
+        for off in lines.discounts(goods.net, discount).values()
     ]
-    readings = [goods.less(off, discount) for goods, off in offs if discount] + plain
+    readings = offs + plain
     fits = _fits(lines, readings, listed)
     best = max(range(len(readings)), key=lambda place: fits[place][0])
     goods, (share, witness) = readings[best], fits[best]
@@ -69,7 +72,7 @@ def goods_on_line(lines: Lines) -> Goods | None:
             if listed or _is_lower(lines, stated, plain[0]):
                 return replace(found, gross=plain[0].net, discounted=bool(listed or discount))
             return found
-        is_named = not price or price in lines.layout.slots.get("unit_price", ()) or len(plain) == 1
+        is_named = not price or price in lines.layout.all("unit_price") or len(plain) == 1
         is_unit = is_named or (price and lines.is_per_unit(price, list_price(lines), SALES_ROLES))
         return with_discount(lines, plain[0 if is_unit else 1])
     if discount and not goods.discounted:
@@ -79,17 +82,15 @@ def goods_on_line(lines: Lines) -> Goods | None:
             goods = readings[-place]
         elif witness and _is_subtotal(witness):
             return with_discount(lines, goods)
-    for column in (c for slot in AMOUNTS[:-1] for c in lines.layout.slots.get(slot, ())):
+    for column in lines.layout.all(*AMOUNTS[:-1]):
         if not lines.is_whole(column) and lines.confirmed((goods.net, ref(column))) is not None:
             # The file's own figure has its rounding and its corrections.
             net = first_amount(ref(column), goods.net if column.nulls else None)
-            if (
-                not goods.discounted
-                or lines.agree((goods.net, net))[0] >= lines.agree((goods.gross or "0", net))[0]
-            ):
-                return replace(
-                    goods, net=net, gross=goods.gross if goods.discounted else net, about=column.name
-                )
+            if not goods.discounted:
+                return replace(goods, net=net, gross=net, about=column.name)
+            with_net, with_gross = lines.agree((goods.net, net), (goods.gross or "0", net))
+            if with_net >= with_gross:
+                return replace(goods, net=net, about=column.name)
     return goods
 
 
@@ -106,36 +107,28 @@ def _fits(lines: Lines, readings: list[Goods], own: Column | None) -> list[tuple
             for whole in [True] if lines.is_whole(column) else [False, True][: 1 if lines.is_one_row else 2]:
                 extras = [lines.per_order(c) if whole else or_zero(c) for c in charges]
                 tests += [(column, whole, extra) for extra in {"0", *extras, " + ".join(extras) or "0"}]
-    shares = iter(
-        lines.agree(
-            *(
-                (f"{lines.summed(goods.net) if whole else goods.net} + {extra}", ref(column))
-                for goods in readings
-                for column, whole, extra in tests
-            )
-        )
-    )
+    pairs = [
+        (f"{lines.summed(goods.net) if whole else goods.net} + {extra}", ref(column))
+        for goods in readings
+        for column, whole, extra in tests
+    ]
+    shares = iter(lines.agree(*pairs))
     found = [[(next(shares), column) for column, _, _ in tests] for _ in readings]
     return [max(fits, key=lambda fit: fit[0], default=(0.0, None)) for fits in found]
 
 
 def _is_lower(lines: Lines, stated: Column, computed: Goods) -> bool:
-    """Never above quantity times price, an amount is after discounts that the file may not list."""
+    """Whether the amount is never above quantity times price, and so is after unlisted discounts."""
     return lines.agree((f"least(abs({ref(stated)})::DOUBLE, abs({computed.net}))", ref(stated)))[0] > 0.98
 
 
 def _outweighs(lines: Lines, stated: Column, computed: Goods) -> bool:
     """Whether to believe an amount that does not agree with quantity times price."""
-    if stated in map(lines.on_line, ("sales", "subtotal", "net")):
+    if stated in map(lines.on_line, ("sales", "subtotal", "net")) or _is_lower(lines, stated, computed):
         return True
-    amount = ref(stated)
-    if _is_lower(lines, stated, computed):
-        return True
-    rates = lines.agree(
-        *((f"{computed.net} * {1 + rate}", amount) for rate in (0, 0.05, 0.07, 0.1, *VAT_RATES))
-    )
-    if sum(rates) >= CONFIRMED:
-        return False  # it is with tax
+    with_tax = ((f"{computed.net} * {1 + rate}", ref(stated)) for rate in (0, 0.05, 0.07, 0.1, *VAT_RATES))
+    if sum(lines.agree(*with_tax)) >= CONFIRMED:
+        return False  # the amount includes tax
     question = f"In {lines.table}, {stated.name} is not {computed.about}. Which is what the goods sold for?"
     options = [stated.name, computed.about[0].upper() + computed.about[1:]]
     return not lines.draft.ask(stated, question, options, SALES_ROLES)
@@ -148,26 +141,19 @@ def goods_in(lines: Lines, amount: Column) -> Goods:
     total, unclear, discount = find("total"), find("amount"), find("discount")
     if amount == find("net") and layout.get("fee", "fee_total"):
         amount = total or unclear or amount  # it is net of fees, which sales are not
-    charges = [
-        c for slot in ("tax", "shipping", "surcharge") if (c := find(slot)) and c == charge(lines, slot)
-    ]
+    slots = ("tax", "shipping", "surcharge")
+    charges = [column for slot in slots if (column := find(slot)) and column == charge(lines, slot)]
     extras, listed = " + ".join(map(or_zero, charges)) or "0", " and ".join(c.name for c in charges)
-    if (
-        amount == total
-        and unclear
-        and lines.confirmed((f"{ref(unclear)} + {extras}", ref(total))) is not None
-    ):
-        amount = unclear
+    if total and unclear and amount == total:
+        adds_up = lines.confirmed((f"{ref(unclear)} + {extras}", ref(total))) is not None
+        amount = unclear if adds_up else total
     includes = amount == total
     if amount == unclear and not total and lines.draft.happens(amount.table, f"{extras} <> 0"):
-        includes = _includes(
-            lines, amount, find("tax"), f"Does {amount.name} in {amount.table} include {listed}?"
-        )
-    goods = Goods.at(ref(amount), amount.name)
+        includes = _includes(lines, amount, find("tax"), listed)
+    value = ref(amount)
+    goods = Goods.at(value, amount.name)
     if includes and charges:
-        goods = Goods.at(
-            f"({goods.net} - sign({goods.net}) * abs({extras}))", f"{amount.name}, less {listed}"
-        )
+        goods = Goods.at(f"({value} - sign({value}) * abs({extras}))", f"{amount.name}, less {listed}")
     if not discount:
         return goods
 
@@ -185,9 +171,10 @@ def goods_in(lines: Lines, amount: Column) -> Goods:
     return replace(goods, gross=None)
 
 
-def _includes(lines: Lines, amount: Column, tax: Column | None, question: str) -> bool:
+def _includes(lines: Lines, amount: Column, tax: Column | None, charges: str) -> bool:
     if tax and holds_vat(lines, ref(amount), tax):
         return True
     if tax and sum(lines.agree(*((f"{ref(amount)} * {rate}", ref(tax)) for rate in VAT_RATES))) >= 0.5:
         return False
+    question = f"Does {amount.name} in {amount.table} include {charges}?"
     return bool(lines.draft.ask(amount, question, ["No", "Yes"], SALES_ROLES))

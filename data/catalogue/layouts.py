@@ -15,7 +15,8 @@ from data.vocabulary import CURRENCY_CODE, PRICE, QUANTITY, TERM_OF
 
 AMOUNTS = ("sales", "subtotal", "net", "total", "amount", "gross")
 PRICES = ("unit_price", "price")
-_CREDIT_NOTE = (("cn",), ("crn",), ("credit", "note"), ("credit", "memo"))  # before No, heading a list
+ITEM = ("sku", "product_id", "product", "full_name")
+_CREDIT_NOTE = (("cn",), ("crn",), ("credit", "note"), ("credit", "memo"))  # as in a first column "CN No"
 _TAX_BASIS = re.compile(
     r"\b(?:(?P<ex>(?:ex|exc|excl|excluding|before|pre|without|net of) tax|extax|exvat|net$|^net)"
     r"|(?P<inc>(?:inc|incl|including|with|after) tax|incvat|gross$|^gross))\b"
@@ -39,11 +40,14 @@ class Layout:
         """The amounts that the platform states for a whole order, whichever of its rows they are on."""
         return [column.name for column in _named(self.table, self.profile.get("whole_order", []))]
 
+    def all(self, *slots: str) -> list[Column]:
+        return [column for slot in slots for column in self.slots.get(slot, ())]
+
     def get(self, *slots: str) -> Column | None:
-        return next((column for slot in slots for column in self.slots.get(slot, ())), None)
+        return next(iter(self.all(*slots)), None)
 
     def day(self, *slots: str) -> Column | None:
-        """The date of a row: one so named, or else the only one."""
+        """The column that dates a row: one in these slots, or else the table's only date."""
         dates = [column for column in self.table.columns if column.role == "date"]
         return self.get(*slots) or (dates[0] if len(dates) == 1 else None)
 
@@ -54,9 +58,8 @@ class Layout:
     @property
     def hides_quantity(self) -> bool:
         """Whether some column looks like a quantity, and none can be used as one."""
-        numbers = (column.name for column in self.table.columns if column.role == "measure")
         unread = self.unusable.get("quantity")  # a Unit in words is a box or a kilo
-        is_named = any(QUANTITY.within(name) and not PRICE.within(name) for name in numbers)
+        is_named = any(QUANTITY.within(c.name) and not PRICE.within(c.name) for c in self.table.amounts)
         return not self.get("quantity") and (is_named or bool(unread and unread.name.lower() != "unit"))
 
     def meaning(self, section: str, value: str) -> str:
@@ -105,7 +108,7 @@ def _written_out(name: str, subject: str = "") -> str:
 
 
 def says_with_tax(column: Column) -> bool:
-    """Gross does not: it may mean before discounts."""
+    """Whether the name says that tax is included. "Gross" does not: it may mean before discounts."""
     basis = _TAX_BASIS.search(_written_out(column.name))
     return bool(basis and basis["inc"] and basis["inc"] != "gross")
 
@@ -128,13 +131,11 @@ def _proposed(name: str, subject: str) -> list[tuple[str, str, float]]:
 
 
 def _subject(table: Table) -> str:
-    """A trade's word for its products: the cake of cake_name, beside cake_category or in cake_sales."""
+    """The shop's own word for its products, such as "cake" in cake_name beside cake_category."""
     header = [words(column.name) for column in table.columns]
     for word in (name[0] for name in header if name[1:] in (("name",), ("title",))):
-        is_sold = {(word, "category"), (word, "price")} & set(header) or words(table.title)[:2] == (
-            word,
-            "sale",
-        )
+        is_described = {(word, "category"), (word, "price")} & set(header)
+        is_sold = is_described or words(table.title)[:2] == (word, "sale")
         if is_sold and word not in names()["not_products"].split() and word not in TERM_OF:
             return word
     return ""
@@ -207,7 +208,7 @@ def layout_of(table: Table) -> Layout:
 
 
 def _kind(layout: Layout) -> str:
-    """By the table's name, if its columns agree, or else by its columns."""
+    """What a table is about: by its name, if its columns agree, or else by its columns."""
     subject, get = " ".join(words(layout.table.title)), layout.get
     named = [kind for kind, pattern in names()["kinds"].items() if re.search(pattern, subject)]
     is_item, is_dated = get("sku", "product_id", "product"), get("order", "order_date")

@@ -35,7 +35,7 @@ class Total:
     where: str = "true"
     per: str = ""  # the role for whose every value it is taken once
     date: str = ""  # the role that dates it. The order's date stands in for one that the shop lacks
-    redated: str = ""  # what then has no date of its own: "refund"
+    redated: str = ""  # the event that the order's date stands in for, such as "refund"
     current: bool = False  # of today's state: it has no history, and is unknown, not 0, without a row
     unknown: bool = False  # unknown, not 0, where there are rows and none has a value
     any_status: bool = False  # `where` gives way to a status that the query asks for
@@ -53,7 +53,7 @@ class Measure:
     about: str = ""
     unit: str = ""  # CURRENCY, "%" for a fraction, "days", or nothing
     synonyms: tuple[str, ...] = ()
-    sql: str = ""  # a formula over other measures, or else
+    sql: str = ""  # a formula over other measures, if there is no `total`
     total: Total | None = None
     missing: str = ""  # why the shop's files cannot give it
     additive: bool = False  # its groups add up to the whole
@@ -81,7 +81,7 @@ class Definitions:
     roles: dict[str, Column] = field(default_factory=dict)
     lacking: dict[str, str] = field(default_factory=dict)  # why a value or a state is unavailable
     states: dict[str, State] = field(default_factory=dict)
-    measures: dict[str, Measure] = field(default_factory=dict)  # the steps too
+    measures: dict[str, Measure] = field(default_factory=dict)  # including the helpers, named with "_"
 
     def missing(self, *roles: str) -> str:
         absent = next((role for role in roles if role not in self.roles), None)
@@ -215,20 +215,10 @@ def _with_total(shop: Definitions, measure: Measure, total: Total) -> Measure:
         _ROLE.sub(lambda role: f"by.{role[1]}" if role[1] in shop.roles else "NULL", sql)
         for sql in (total.of, total.where)
     )
-    return replace(
-        measure,
-        total=replace(
-            total,
-            of=of,
-            where=where,
-            per=per,
-            date=date,
-            redated=total.date.removesuffix("_date") * (total.date != date),
-        ),
-        additive=total.take != "avg" and not per,
-        dated=bool(date),
-        table=table,
-    )
+    redated = total.date.removesuffix("_date") if total.date != date else ""
+    total = replace(total, of=of, where=where, per=per, date=date, redated=redated)
+    additive = total.take != "avg" and not per
+    return replace(measure, total=total, additive=additive, dated=bool(date), table=table)
 
 
 def _unlinked(tables: set[str]) -> str:

@@ -18,10 +18,8 @@ _KINDS = {"numbers": ("integer", "number"), "true or false": ("boolean",), "date
 
 
 def _roles(config: ShopConfig) -> dict[str, str]:
-    return {
-        resolve(role, [*all_roles(), "unit_price"], "role", "roles"): text
-        for role, text in config.roles.items()
-    }
+    known = [*all_roles(), "unit_price"]
+    return {resolve(role, known, "role", "roles"): text for role, text in config.roles.items()}
 
 
 def given_columns(schema: Schema, config: ShopConfig) -> dict[str, Column]:
@@ -60,7 +58,7 @@ def _checked(role: str, column: Column) -> Column:
 
 
 def _left_out(test: str, name: str, status: Column | None) -> str:
-    """The statuses that a test drops, if that is all it does."""
+    """A sentence on what a test leaves out. It names the statuses if the test is only about those."""
     values = re.findall(r"'([^']+)'", test)
     drops = re.search(r"<>|\bNOT\b", test) and not re.search(r"\b(AND|OR|LIKE)\b", test)
     if status and status.name in test and values and drops:
@@ -69,17 +67,16 @@ def _left_out(test: str, name: str, status: Column | None) -> str:
 
 
 def with_overrides(schema: Schema, config: ShopConfig, given: Mapping[str, Column]) -> Schema:
-    """Call it once the fields are in the schema."""
+    """The schema with shop.toml's roles applied. Its fields must already be in the schema."""
     catalogue, tables = schema.catalogue, dict(schema.tables)
     fields = {column.name.lower(): column for column in schema.columns if column.sql}
     own = {role: column for role, column in given.items() if role != "unit_price"}
     sold = catalogue.roles.get("sales")
     if "discount" in own and "discount" in catalogue.roles and sold and own["discount"].name in sold.about:
         del own["discount"]  # it may be a percentage, and what it took off has been worked out
-    own |= {
-        role: _checked(role, fields[t.lower()]) for role, t in _roles(config).items() if t.lower() in fields
-    }
-    removed = {role for role, text in _roles(config).items() if not text}
+    named = _roles(config)
+    own |= {role: _checked(role, fields[t.lower()]) for role, t in named.items() if t.lower() in fields}
+    removed = {role for role, text in named.items() if not text}
     amounts = [column for column in fields.values() if column.role == "measure"]
     revenues = [c for c in amounts if words(c.name) in _SALES]
     revenues += [c for c in amounts if _SALES & set(map(words, c.synonyms))]
@@ -88,7 +85,7 @@ def with_overrides(schema: Schema, config: ShopConfig, given: Mapping[str, Colum
     roles, left_out = catalogue.roles | own, catalogue.left_out
 
     def add(role: str, sql: str, like: Column) -> None:
-        """As a field, so that the user's SQL is only ever run where a query's is."""
+        """Adds a role as a field, so that the user's SQL runs only in the locked-down database."""
         read = [name for name in tables if mentions(sql, name)] or [like.table]
         for table in (tables[name] for name in read if set(read) <= reachable(schema.joins, name)):
             name = numbered_apart([*(c.name for c in (*table.columns, *table.derived)), f"_{role}"])[-1]

@@ -1,4 +1,4 @@
-"""Plans every role as SQL. A plan is JSON, so that it can be kept."""
+"""Works out every role as SQL. The result is JSON, so that it can be cached."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, astuple
@@ -16,13 +16,13 @@ from data.catalogue.refunds import read_refunds, read_returns
 from data.catalogue.sales import read_sales
 from data.catalogue.stock import read_reviews, read_stock
 from data.catalogue.subjects import find_sales, read_layouts
+from data.money import CURRENCY_OF_SIGN
 from data.names import words
 from data.schema import Column, Schema
 from data.vocabulary import CARRIER, CURRENCY_CODE
 
 _PLACES = ("country", "region", "city")
 _DETAILS = ("shipped_date", "delivered_date", "payment_method", "shipping_method", "discount_code", "channel")
-_SIGNS = {"$": "USD", "£": "GBP", "€": "EUR", "₩": "KRW", "원": "KRW", "₹": "INR", "円": "JPY", "R$": "BRL"}
 
 
 def plan(
@@ -43,7 +43,7 @@ def plan(
         read(draft)
     return {
         "values": {role: _counted(draft, value) for role, value in draft.values.items()},
-        "keys": [_counted(draft, key) for key in draft.keys],
+        "keys": [_counted(draft, key) for key in draft.keys.values()],
         "line_keys": [_counted(draft, key) for key in draft.line_keys],
         "tables": draft.tables,
         "exports": _exports(draft),
@@ -56,20 +56,15 @@ def plan(
 
 
 def _counted(draft: Draft, value: Value) -> dict[str, Any]:
-    """Derived text is counted, as a file's own columns are."""
+    """The value as JSON. Derived text gets counts of distinct and empty values, as files' columns have."""
     layout = draft.layouts.get(value.table)
-    if (
-        value.kind != "text"
-        or not layout
-        or f"FROM {ITEMS} " in value.sql
-        or value.sql in map(ref, layout.table.columns)
-    ):
+    is_derived = layout and value.sql not in map(ref, layout.table.columns)
+    if value.kind != "text" or not is_derived or f"FROM {ITEMS} " in value.sql:
         return asdict(value)
     rows = draft.query(value.table, f"{value.sql} AS value")
-    counts = draft.db.execute(
-        f"SELECT count(DISTINCT value), count(*) - count(value) FROM ({rows})"
-    ).fetchall()
-    return asdict(value) | dict(zip(("distinct", "nulls"), counts[0], strict=True))
+    counts = f"SELECT count(DISTINCT value), count(*) - count(value) FROM ({rows})"
+    ((distinct, nulls),) = draft.db.execute(counts).fetchall()
+    return asdict(value) | {"distinct": distinct, "nulls": nulls}
 
 
 def _give_details(draft: Draft, schema: Schema, orders: str) -> None:
@@ -90,11 +85,8 @@ def _exports(draft: Draft) -> dict[str, tuple[str, str]]:
     if draft.orders and draft.lines:
         kinds |= {draft.lines.table.name: "lines", draft.orders.table.name: "orders"}
     kinds |= {name: at.kind for name, at in draft.layouts.items() if at.platform}
-    return {
-        name: (draft.layouts[name].platform, kind)
-        for name, kind in kinds.items()
-        if kind not in ("", "other")
-    }
+    known = {name: kind for name, kind in kinds.items() if kind not in ("", "other")}
+    return {name: (draft.layouts[name].platform, kind) for name, kind in known.items()}
 
 
 def _wanted(draft: Draft) -> dict[str, str]:
@@ -118,15 +110,15 @@ def _wanted(draft: Draft) -> dict[str, str]:
 
 
 def _currency(draft: Draft) -> str | None:
-    """That of the orders, if they have only one: from its column, the cells' signs or the header."""
-    if column := draft.sold("currency"):
-        found = [draft.distinct(column)]
-    else:
-        amounts = [c for at in draft.layouts.values() for c in at.table.columns if c.role == "measure"]
-        sales = [column for column in amounts if ref(column) in (draft.sql("sales") or "")]
-        found = [
-            [m for c in read for m in (c.unit, *words(c.name), *c.name) if m] for read in (sales, amounts)
-        ]
-        found = [[m for m in marks if m in _SIGNS or m.lower() in CURRENCY_CODE] for marks in found]
-    codes = {_SIGNS.get(mark, mark.upper()) for mark in next(filter(None, found), [])}
+    """The orders' currency, if they have only one: from its column, the cells' signs or the header."""
+
+    def marks(columns: list[Column]) -> list[str]:
+        written = (mark for c in columns for mark in (c.unit, *words(c.name), *c.name) if mark)
+        return [mark for mark in written if mark in CURRENCY_OF_SIGN or mark.lower() in CURRENCY_CODE]
+
+    amounts = [column for layout in draft.layouts.values() for column in layout.table.amounts]
+    sales = [column for column in amounts if ref(column) in (draft.sql("sales") or "")]
+    stated = draft.sold("currency")
+    found = draft.distinct(stated) if stated else marks(sales) or marks(amounts)
+    codes = {CURRENCY_OF_SIGN.get(mark, mark.upper()) for mark in found}
     return codes.pop() if len(codes) == 1 else None

@@ -1,16 +1,15 @@
 """Finds one name for each product, under which its sales, stock, returns and reviews meet."""
 
 from data.catalogue.draft import ITEMS, PRODUCTS, VARIANTS, Draft, Value, first_of, ref
-from data.catalogue.layouts import Layout
+from data.catalogue.layouts import ITEM, PRICES, Layout
 from data.catalogue.refunds import order_in
 from data.catalogue.short_names import Sold, in_full
 from data.joins import count_orphans
 from data.names import Vocabulary, literal, quote
-from data.schema import Column
+from data.schema import Column, Kind
 
-_IDENTITY = ("sku", "product_id", "product", "full_name")
 GROUPS = {"category": Vocabulary("category genre department"), "vendor": Vocabulary("@supplier brand")}
-_FACTS = (*_IDENTITY, "parent_sku", "variant", "category", "vendor", "price", "cost")
+_FACTS = (*ITEM, "parent_sku", "variant", "category", "vendor", "price", "cost")
 
 
 def _is_list(layout: Layout) -> bool:
@@ -18,16 +17,12 @@ def _is_list(layout: Layout) -> bool:
 
 
 def _name(draft: Draft, layout: Layout) -> Column | None:
-    is_coded = layout.get("sku", "product_id", "quantity", "unit_price", "price")
+    is_coded = layout.get("sku", "product_id", "quantity", *PRICES)
     if layout.profile or not (_is_list(layout) or (layout is draft.lines and is_coded)):
         return layout.get("product")
     label = layout.table.label if _is_list(layout) else ()
     # In a table of orders, a bare Name is as likely the customer's.
-    plain = [
-        c
-        for c in layout.slots.get("description", ())
-        if layout is not draft.orders or c.name.lower() != "name"
-    ]
+    plain = [c for c in layout.all("description") if layout is not draft.orders or c.name.lower() != "name"]
     named = layout.get("product")
     if named and not (plain and (named.role == "id" or named.name.lower().endswith("description"))):
         return named
@@ -56,7 +51,7 @@ def read_products(draft: Draft) -> str | None:
     members = [
         at
         for at in (*draft.of_kind("products", "inventory"), *facts)
-        if at.get(*_IDENTITY) or _fact(draft, at, "product") or any(map(_is_list, draft.above(at.table.name)))
+        if at.get(*ITEM) or _fact(draft, at, "product") or any(map(_is_list, draft.above(at.table.name)))
     ]
     if not members:
         if draft.lines:
@@ -66,14 +61,10 @@ def read_products(draft: Draft) -> str | None:
     chain = [at for at in reversed(draft.above(start.table.name)) if at in members]
     if not _already_meet(draft, members, chain):
         _derive(draft, members)
-        key = next(
-            (key.sql for key in draft.keys if draft.lines and key.table == draft.lines.table.name), None
-        )
-        return (
-            f"(SELECT {quote(VARIANTS)}.{quote('cost')} FROM {VARIANTS} WHERE _variant = {key})"
-            if key and "cost" in draft.values
-            else None
-        )
+        key = draft.keys.get(draft.lines.table.name) if draft.lines else None
+        if not key or "cost" not in draft.values:
+            return None
+        return f"(SELECT {quote(VARIANTS)}.{quote('cost')} FROM {VARIANTS} WHERE _variant = {key.sql})"
     for fact in ("product", "variant", "category", "vendor", "sku", "price", "cost"):
         for layout in reversed(chain) if fact in ("variant", "price", "cost", "sku") else chain:
             draft.name(fact, _fact(draft, layout, fact))
@@ -94,15 +85,10 @@ def _already_meet(draft: Draft, members: list[Layout], chain: list[Layout]) -> b
     home = chain[0]
     for layout in members:
         name = _name(draft, layout)
-        if (
-            layout.get("full_name")
-            or len(layout.slots.get("variant", ())) > 1
-            or (name and not _name(draft, home))
-        ):
+        if layout.get("full_name") or layout.all("variant")[1:] or (name and not _name(draft, home)):
             return False
-        if home not in draft.above(layout.table.name) or (
-            layout not in chain and _fact(draft, layout, "cost")
-        ):
+        has_own_cost = layout not in chain and _fact(draft, layout, "cost")
+        if has_own_cost or home not in draft.above(layout.table.name):
             return False
         lists = [at.table.name for at in members if _is_list(at)]
         for join in (j for j in draft.joins if name and j.many == layout.table.name and j.one in lists):
@@ -120,18 +106,16 @@ def _text(draft: Draft, layout: Layout, fact: str) -> str | None:
 
 
 def _key(draft: Draft, layout: Layout, members: list[Layout]) -> str:
-    """What tells a row's variant: its SKU, that of the row it points at, or else its id or name."""
+    """SQL for a row's variant: its SKU, that of the row it points at, or else its id or name."""
     lists = [at for at in draft.above(layout.table.name)[1:] if at in members and _is_list(at)]
     codes = [_text(draft, at, "sku") for at in (layout, *lists)]
     by_name = any(at.get("full_name") or (at.profile and not at.get("product_id")) for at in members)
-    facts = ("full_name", "product", "product_id") if by_name else _IDENTITY[1:]
+    facts = ("full_name", "product", "product_id") if by_name else ITEM[1:]
     names = [_text(draft, at, fact) for fact in facts for at in (*lists, layout)]
     name, variant = first_of(names), _text(draft, layout, "variant")
     named = f"{name} || coalesce(' - ' || {variant}, '')" if name and variant else name
-    key, needed = (
-        f"lower({first_of([*codes, named]) or 'NULL'})",
-        layout.get(layout.profile.get("row_needs", "")),
-    )
+    key = f"lower({first_of([*codes, named]) or 'NULL'})"
+    needed = layout.get(layout.profile.get("row_needs", ""))
     return f"if({ref(needed)} IS NULL, NULL, {key})" if needed else key
 
 
@@ -197,7 +181,7 @@ def _derive(draft: Draft, members: list[Layout]) -> None:
         if layout.kind == "reviews" and not facts["sku"]:  # they are of a product, whichever its variant
             whole.append(rank)
             key = f"(SELECT _product FROM {ITEMS} WHERE _variant = {key})"
-        draft.keys.append(Value(table, key, "text", PRODUCTS if rank in whole else VARIANTS))
+        draft.keys[table] = Value(table, key, "text", PRODUCTS if rank in whole else VARIANTS)
     best = ", ".join(f"first({f} ORDER BY rank, n DESC, {f}) FILTER ({f} NOT NULL) AS {f}" for f in _FACTS)
     sold = members.index(draft.lines) if draft.lines in members else -1
     items = f"""
@@ -243,8 +227,7 @@ def _derive(draft: Draft, members: list[Layout]) -> None:
     known |= {"variant"} if "full_name" in known else set()
     for role, column in (("product", "product"), ("product_key", "_listed")):
         draft.give(role, PRODUCTS, f"{quote(PRODUCTS)}.{quote(column)}", "text")
-    for fact in sorted(known - {*_IDENTITY[1:], "parent_sku"}):
+    for fact in sorted(known - {*ITEM[1:], "parent_sku"}):
         table = PRODUCTS if fact in GROUPS else VARIANTS
-        draft.give(
-            fact, table, f"{quote(table)}.{quote(fact)}", "number" if fact in ("price", "cost") else "text"
-        )
+        kind: Kind = "number" if fact in ("price", "cost") else "text"
+        draft.give(fact, table, f"{quote(table)}.{quote(fact)}", kind)

@@ -1,7 +1,7 @@
 """Finds the money given back and the goods sent back."""
 
 from data.catalogue.charges import charge
-from data.catalogue.draft import Draft, Value, any_of, first_amount, once, ref
+from data.catalogue.draft import Draft, any_of, first_amount, or_zero, ref
 from data.catalogue.layouts import AMOUNTS, Layout
 from data.catalogue.lines import Lines
 from data.catalogue.statuses import Statuses, ledger, marked
@@ -12,7 +12,7 @@ OF_GOODS = "refunds of goods"
 
 
 def read_refunds(draft: Draft, lines: Lines | None) -> None:
-    """From the best source alone, since two would list the same refunds."""
+    """Takes refunds from the best source alone, since two sources would list the same ones."""
     is_stated = draft.sold("refund") or (lines and lines.outcomes.credit)
     if (is_stated or not _from_table(draft, lines)) and lines:
         _from_orders(draft, lines)
@@ -27,7 +27,7 @@ def _give(draft: Draft, table: str, refund: str, unsold: str | None, about: str,
 
 
 def _of_goods(lines: Lines, refund: str) -> str:
-    """Sales have no tax or shipping, so a refund loses its share of tax, and is the goods at most."""
+    """SQL for the goods in a refund: without its share of tax, and no more than the goods sold for."""
     tax, shipping, total = charge(lines, "tax"), charge(lines, "shipping"), lines.draft.sold("total")
     if not (tax or shipping) or not lines.value:
         return ""
@@ -59,9 +59,7 @@ def _from_orders(draft: Draft, lines: Lines) -> None:
     elif outcomes.refunded and lines.value:
         total = lines.on_order("total") or lines.on_line("total")
         whole = by_line(total, ref(total)) if total else lines.value
-        if not column or draft.happens(
-            lines.table, f"{outcomes.refunded} AND coalesce({ref(column)}, 0) = 0"
-        ):
+        if not column or draft.happens(lines.table, f"{outcomes.refunded} AND {or_zero(column)} = 0"):
             sources["orders marked as refunded"] = f"CASE WHEN {outcomes.refunded} THEN {whole} END"
     if sources:
         refund = goods = first_amount(*sources.values())
@@ -94,9 +92,8 @@ def _from_table(draft: Draft, lines: Lines | None) -> bool:
             unsold = any_of([(order := order_in(draft, layout)) and f"{order} IN ({ids})"])
         _give(draft, table, f"CASE WHEN {tests} THEN {refund} END" if tests else refund, unsold, amount.name)
         is_event = test or layout.kind != "payments"  # the date of a payment is not that of its refund
-        draft.name(
-            "refund_date", layout.day("refund_date", "return_date") if is_event else layout.get("refund_date")
-        )
+        day = layout.day("refund_date", "return_date") if is_event else layout.get("refund_date")
+        draft.name("refund_date", day)
         return True
     return False
 
@@ -137,11 +134,7 @@ def read_returns(draft: Draft, lines: Lines | None) -> None:
 
 def _tie_to_lines(draft: Draft, returns: Layout, lines: Lines) -> None:
     """Where orders have no table of their own to point at, a return points at the line with its product."""
-    order, keys = order_in(draft, returns), {key.table: key.sql for key in draft.keys}
-    if order and lines.order and {returns.table.name, lines.table} <= set(keys):
-        line = f"{lines.order}::VARCHAR || ' ' || {keys[lines.table]}"
-        returned = f"{order} || ' ' || {keys[returns.table.name]}"
-        draft.line_keys = [
-            Value(returns.table.name, returned, "text"),
-            Value(lines.table, once(line), "text"),
-        ]
+    order, log = order_in(draft, returns), returns.table.name
+    if order and lines.order and {log, lines.table} <= set(draft.keys):
+        line = f"{lines.order}::VARCHAR || ' ' || {draft.keys[lines.table].sql}"
+        draft.join_on(log, f"{order} || ' ' || {draft.keys[log].sql}", lines.table, line)

@@ -24,14 +24,10 @@ def read_sales(lines: Lines) -> None:
 
     amount, goods = lines.on_order(*AMOUNTS), goods_on_line(lines)
     whole = goods_in(lines, amount) if amount and not goods else None
-    if (
-        amount
-        and whole
-        and listed
-        and holds_delivery(lines, amount, whole.net, lines.times_units(ref(listed)))
-    ):
+    at_list = listed and lines.times_units(ref(listed))
+    if amount and whole and at_list and holds_delivery(lines, amount, whole.net, at_list):
         whole = None
-    if goods or (not whole and (goods := _at_list_prices(lines))):
+    if goods or (not whole and (goods := _at_list_prices(lines, listed))):
         lines.weight = goods.net
         goods = _without_tax(lines, *_after_order_discount(lines, goods))
     elif (goods := whole) and listed:  # the list price only shares out what the order came to
@@ -41,9 +37,8 @@ def read_sales(lines: Lines) -> None:
         return
     for layout in (lines.orders, lines.layout):
         if (unread := layout.unusable.get("discount")) and unread.problem:
-            lines.draft.notes.append(
-                f"{unread.name} in {layout.table.source} cannot be read, so was not taken off."
-            )
+            source = layout.table.source
+            lines.draft.notes.append(f"{unread.name} in {source} cannot be read, so was not taken off.")
             break
     off = f"({goods.gross} - {goods.net})" if goods.discounted and goods.gross else None
     values = {"sales": (goods.net, goods.about), "gross": (goods.gross, "the goods before discounts")}
@@ -55,25 +50,18 @@ def read_sales(lines: Lines) -> None:
     lines.value = goods.net
 
 
-def _at_list_prices(lines: Lines) -> Goods | None:
-    """Only where no file has the prices that were charged."""
-    listed, layouts = list_price(lines), lines.draft.layouts.values()
-    is_priced = any(
-        at.get("quantity") and at.get("unit_price", "price") and at.kind == "orders" for at in layouts
-    )
-    if (
-        not listed
-        or is_priced
-        or lines.layout.hides_quantity
-        or {*PRICES, *AMOUNTS} & set(lines.layout.unusable)
-    ):
+def _at_list_prices(lines: Lines, listed: Column | None) -> Goods | None:
+    """The goods at today's list prices, for a shop where no file has the prices that were charged."""
+    layouts, layout = lines.draft.layouts.values(), lines.layout
+    is_priced = any(at.get("quantity") and at.get(*PRICES) and at.kind == "orders" for at in layouts)
+    if not listed or is_priced or layout.hides_quantity or {*PRICES, *AMOUNTS} & set(layout.unusable):
         return None
     lines.draft.notes.append(f"Sales are at today's {listed.name} in {listed.table}: the orders give none.")
     return with_discount(lines, Goods.at(lines.times_units(ref(listed)), f"quantity times {listed.name}"))
 
 
 def _after_order_discount(lines: Lines, goods: Goods) -> tuple[Goods, str]:
-    """Each line, and what the lines of its order come to."""
+    """The goods on each line after its order's discount, and SQL for the whole order's goods."""
     discount, subtotal = lines.on_order("discount"), lines.on_order("subtotal", "net")
     if subtotal and lines.orders.profile.get("subtotal_is_gross") and not goods.discounted:
         # The lines may leave out what was refunded, so they only share out the order's own figures.
@@ -119,10 +107,10 @@ def _discounted_order(lines: Lines, goods: Goods, discount: Column, offs: dict[s
 def _without_tax(lines: Lines, goods: Goods, whole: str) -> Goods:
     draft, profile = lines.draft, lines.layout.profile
     tax, total = charge(lines, "tax"), draft.sold("total")
-    priced = (c for at in draft.above(lines.table) for s in (*PRICES, *AMOUNTS) for c in at.slots.get(s, ()))
+    priced = (c for at in draft.above(lines.table) for c in at.all(*PRICES, *AMOUNTS))
     is_said = any(says_with_tax(column) and ref(column) in lines.weight for column in priced) and not profile
     if is_said and tax and ref(tax) in lines.weight:
-        return goods  # it has been taken off
+        return goods  # the tax has been taken off already
     if is_said and not tax:
         draft.notes.append("Sales include tax, as the prices do: no column gives its amount.")
     if not tax or (profile and not profile.get("prices_may_include_tax")):
@@ -143,13 +131,13 @@ def _without_tax(lines: Lines, goods: Goods, whole: str) -> Goods:
 
 
 def _part_kept(lines: Lines, whole: str, tax: Column, total: Column | None) -> str | None:
-    """An order whose total is its goods and shipping alone had its tax inside. With no `total`, all had."""
+    """SQL for the share left after tax. Tax is inside where goods and shipping alone make the `total`."""
     taxed, shipping = lines.per_order(tax), lines.per_order(charge(lines, "shipping"))
     inside = f"({taxed} > 0.03 AND abs({whole} + {shipping} - {ref(total)}) < 0.021)" if total else "true"
     rates = [f"{taxed} / nullif({whole}, 0)", f"{taxed} / nullif({whole} + {shipping}, 0)"]
     ((share, on_goods_alone),) = lines.draft.db.execute(
         "SELECT count(*) FILTER (v0) / count(*), stddev_pop(v1) FILTER (v0) <= stddev_pop(v2) FILTER (v0) "
-        f"FROM ({lines.draft.sample(lines.table, [inside, *rates])}) WHERE v1 > 0"
+        f"FROM ({lines.sample(inside, *rates)}) WHERE v1 > 0"
     ).fetchall()
     if not share > (0 if lines.layout.profile else 0.5):
         return None

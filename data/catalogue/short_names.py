@@ -1,4 +1,4 @@
-"""A log kept by hand calls a product by a few words of its title. This finds the title."""
+"""Finds a product's full title from the few words that a log of returns calls it by."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ def _only(values: Iterable[str]) -> str | None:
 def in_full(
     rows: Iterable[tuple[str, str]], titles: set[str], orders: dict[str, list[Sold]]
 ) -> dict[tuple[str, str], Sold]:
-    """What each order and name stands for: the one title with its words, in that order if possible."""
+    """For each order and short name, the one title with those words, preferring what the order bought."""
     exact, having = {title.lower() for title in titles}, defaultdict[str, set[str]](set)
     for title in titles:
         for word in words(title):

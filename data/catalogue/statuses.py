@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from data.catalogue.draft import Draft, any_of, is_in, ref
-from data.catalogue.layouts import AMOUNTS, Layout, names
+from data.catalogue.layouts import AMOUNTS, PRICES, Layout, names
 from data.names import Vocabulary, quote
 from data.schema import Column
 
@@ -16,7 +16,7 @@ _CREDIT_NUMBER = "(?i)^(CN|CRN|CM)[-_ /#0-9]+$"
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Tests on a line, as SQL. None where it never happens."""
+    """SQL tests for what became of a line. Each is None if it never happens in this shop."""
 
     unsold: str | None  # cancelled, failed or a draft
     credit: str | None  # money given back, on a row of its own
@@ -81,10 +81,9 @@ def _credit(draft: Draft, layout: Layout, statuses: Statuses) -> tuple[str | Non
     tests = [typed, *statuses.are("credit")]
     if order and layout is draft.orders and not layout.profile:
         numbered = f"regexp_matches({order}::VARCHAR, '{_CREDIT_NUMBER}')"
-        tests += (
-            [numbered] if draft.happens(table, numbered) and draft.happens(table, f"NOT {numbered}") else []
-        )
-    quantity, amount = layout.get("quantity"), layout.get(*AMOUNTS, "unit_price", "price")
+        if draft.happens(table, numbered) and draft.happens(table, f"NOT {numbered}"):
+            tests.append(numbered)
+    quantity, amount = layout.get("quantity"), layout.get(*AMOUNTS, *PRICES)
     negative = []
     if quantity and draft.happens(table, f"{ref(quantity)} < 0"):
         negative.append(f"{ref(quantity)} < 0")
@@ -98,15 +97,11 @@ def _credit(draft: Draft, layout: Layout, statuses: Statuses) -> tuple[str | Non
 
 
 def _find_by_values(draft: Draft, layout: Layout) -> None:
-    """Whatever it is called, a column that says Void is a status, and one that says Credit Note a type."""
-    taken = {column for slot, columns in layout.slots.items() if slot != "return_note" for column in columns}
-    few = [
-        c
-        for c in layout.table.columns
-        if c.kind == "text" and 0 < c.distinct <= FEW_VALUES and c not in taken
-    ]
+    """Finds status and type columns by their values, such as Void or Credit Note, whatever their names."""
+    taken = layout.all(*layout.slots.keys() - {"return_note"})
+    few = [c for c in layout.table.columns if c.kind == "text" and 0 < c.distinct <= FEW_VALUES]
     wanted = {slot: telling for slot, telling in names()["telling"].items() if not layout.get(slot)}
-    few = [column for column in few if not _OTHER_SUBJECTS.within(column.name)]
+    few = [column for column in few if column not in taken and not _OTHER_SUBJECTS.within(column.name)]
     for column in few[:FEW_VALUES] if wanted and not layout.profile else ():
         values = {value.lower() for value in draft.distinct(column)}
         for slot, telling in wanted.items():
@@ -134,12 +129,10 @@ def read_statuses(draft: Draft, orders: Layout, lines: Layout) -> Outcomes:
     draft.name("status", orders.get("status", "fulfillment"))
     if any(any(head.meanings[column].values()) for column in head.of_order) or head.cancelled():
         draft.give("cancelled", table, head.cancelled() or "false", "boolean", "whether it was cancelled")
-    if waiting := _unfulfilled(head, orders.get("shipped_date")):
-        draft.give("unfulfilled", table, f"({counts} AND {waiting})", "boolean", "whether it is yet to ship")
-    elif lines is not orders and (waiting := _unfulfilled(own, lines.get("shipped_date"))):
-        sql = f"({counts} AND {waiting})"
-        draft.give("unfulfilled", lines.table.name, sql, "boolean", "whether it is yet to ship")
-
+    for statuses in dict.fromkeys((head, own)):
+        if waiting := _unfulfilled(statuses):
+            sql = f"({counts} AND {waiting})"
+            draft.give("unfulfilled", statuses.layout.table.name, sql, "boolean", "whether it is yet to ship")
     words = [value for column in head.of_order for value in head.values(column, "cancelled", "unsold")]
     others = any_of(
         [marked(orders.get("cancelled")), *(is_in(c, head.values(c, "cancelled")) for c in head.of_parcel)]
@@ -154,30 +147,25 @@ def read_statuses(draft: Draft, orders: Layout, lines: Layout) -> Outcomes:
         draft.left_out.append("Entries that are no sale are left out.")
     if any(head.are("part_refunded")) and not draft.sold("refund", "after_refund"):
         draft.notes.append("Some orders were partly refunded, and the files do not say by how much.")
+    refunded = dict.fromkeys(head.are("refunded") + own.are("refunded"))
+    returned = dict.fromkeys(head.are("returned", parcel=True) + own.are("returned", parcel=True))
     return Outcomes(
         any_of([unsold, own.unsold() if own is not head else None]),
         credit,
         no_sale,
-        any_of(
-            [*dict.fromkeys(head.are("refunded") + own.are("refunded")), marked(draft.sold("was_refunded"))]
-        ),
-        any_of(
-            [
-                *dict.fromkeys(head.are("returned", parcel=True) + own.are("returned", parcel=True)),
-                marked(draft.sold("was_returned")),
-            ]
-        ),
+        any_of([*refunded, marked(draft.sold("was_refunded"))]),
+        any_of([*returned, marked(draft.sold("was_returned"))]),
     )
 
 
-def _unfulfilled(statuses: Statuses, shipped: Column | None) -> str | None:
-    """A pending invoice is unpaid, not unsent: a status tells only if some values are about parcels."""
+def _unfulfilled(statuses: Statuses) -> str | None:
+    """SQL for "not yet shipped". A status counts only if it is about parcels: pending may mean unpaid."""
     for column in (*statuses.of_parcel, *statuses.of_order[:1]):
         waiting = statuses.values(column, "unfulfilled")
         is_named = column in statuses.of_parcel and (waiting or statuses.layout.profile)
         if is_named or statuses.values(column, "fulfilled"):
             return any_of([is_in(column, waiting)]) or "false"
-    if shipped:
+    if shipped := statuses.layout.get("shipped_date"):
         return f"{ref(shipped)} IS NULL AND NOT {any_of(statuses.are('refunded', 'returned')) or 'false'}"
     return None
 

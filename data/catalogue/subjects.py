@@ -3,12 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from data.catalogue.draft import Draft, Value, once, ref
-from data.catalogue.layouts import AMOUNTS, PRICES, Layout, layout_of
+from data.catalogue.draft import Draft, ref
+from data.catalogue.layouts import AMOUNTS, ITEM, PRICES, Layout, layout_of
 from data.catalogue.products import GROUPS
 from data.schema import Column, Schema
-
-_ITEM = ("sku", "product_id", "product", "full_name")
 
 
 def read_layouts(
@@ -36,7 +34,7 @@ def read_layouts(
 
 
 def _is_sales_sheet(layout: Layout) -> bool:
-    """With no order id to go by, an amount could be anything: more must say that it is a sale."""
+    """Whether a table with no order id lists sales. An amount alone is not enough to say so."""
     if layout.kind in ("orders", "lines"):
         return layout.has_money or bool(layout.get("quantity", *PRICES))
     if (
@@ -45,20 +43,16 @@ def _is_sales_sheet(layout: Layout) -> bool:
         or layout.kind not in ("", "products", "customers", "payments")
     ):
         return False
-    item, buyer, day = (
-        layout.get(*_ITEM, "category"),
-        layout.get("customer", "customer_id"),
-        layout.get("order_date"),
-    )
+    item, buyer = layout.get(*ITEM, "category"), layout.get("customer", "customer_id")
+    day = layout.get("order_date")
     if layout.kind in ("products", "customers"):
         return bool(layout.get("sales") or (item and (buyer or (day and layout.get("quantity")))))
     return bool(layout.get("sales") or sum(map(bool, (item, buyer, day, layout.get("quantity")))) >= 2)
 
 
 def find_sales(draft: Draft, schema: Schema, given: Mapping[str, Column]) -> None:
-    named = [
-        draft.layouts[given[role].table] for role in ("sales", "quantity", "unit_price") if role in given
-    ]
+    roles = ("sales", "quantity", "unit_price")
+    named = [draft.layouts[given[role].table] for role in roles if role in given]
     if schema.orders:
         orders = draft.layouts[schema.orders.table]
         draft.order = orders.table.column(schema.orders.id)
@@ -67,14 +61,12 @@ def find_sales(draft: Draft, schema: Schema, given: Mapping[str, Column]) -> Non
             at
             for at in children
             if at.kind in ("", "orders", "lines", "products")
-            and (at.get("quantity", *PRICES, *_ITEM) or "quantity" in at.unusable)
-            and not (orders.get("quantity") and orders.get(*_ITEM))
+            and (at.get("quantity", *PRICES, *ITEM) or "quantity" in at.unusable)
+            and not (orders.get("quantity") and orders.get(*ITEM))
         ]
         fitting.sort(key=lambda at: (not at.has_money, not at.get("quantity"), -at.table.rows))
-        draft.orders, draft.lines = (
-            orders,
-            next(iter([at for at in named if at in children] + fitting), orders),
-        )
+        draft.orders = orders
+        draft.lines = next(iter([at for at in named if at in children] + fitting), orders)
     else:
         sheets = list(filter(_is_sales_sheet, draft.layouts.values()))
         sheets.sort(key=lambda at: (at.kind != "orders", -at.table.rows))
@@ -95,11 +87,8 @@ def _note_other_sales(draft: Draft, orders: Layout) -> None:
 
 
 def _tie_by_event(draft: Draft, lines: Layout, payments: Layout) -> None:
-    """A refund repeats the id of its payment, so a line points at the row with its id and its type."""
+    """Joins lines to payments by id and type, since a refund repeats the id of its payment."""
     keys = [[ref(c) for slot in ("order", "type") if (c := at.get(slot))] for at in (lines, payments)]
     if all(len(key) == 2 for key in keys):
         many, one = (f"concat_ws(' ', {', '.join(key)})" for key in keys)
-        draft.line_keys = [
-            Value(lines.table.name, many, "text"),
-            Value(payments.table.name, once(one), "text"),
-        ]
+        draft.join_on(lines.table.name, many, payments.table.name, one)

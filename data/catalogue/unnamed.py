@@ -1,4 +1,4 @@
-"""What arithmetic shows in a home-made layout where the names say nothing."""
+"""Finds prices and discounts by arithmetic, in a home-made layout whose column names do not say."""
 
 from data.catalogue.charges import charge
 from data.catalogue.draft import ref
@@ -11,14 +11,12 @@ _PAID_OTHERWISE = Vocabulary("gift giftcard credit deposit balance wallet prepai
 
 
 def _unnamed(layout: Layout) -> list[Column]:
-    named = [column for columns in layout.slots.values() for column in columns]
-    return [c for c in layout.table.columns if c.role == "measure" and not c.problem and c not in named][
-        :MAX_TRIED
-    ]
+    named = layout.all(*layout.slots)
+    return [c for c in layout.table.amounts if not c.problem and c not in named][:MAX_TRIED]
 
 
 def find_price(lines: Lines, listed: Column | None) -> None:
-    """A number that is mostly the list price, or mostly adds up to the order, is what a line was sold at."""
+    """Takes an unnamed number as the price if it mostly equals the list price or adds up to the order."""
     if lines.layout.profile or lines.layout is lines.orders or lines.on_line(*PRICES, *AMOUNTS):
         return
     amount, charges = lines.on_order(*AMOUNTS), _charges(lines)
@@ -61,10 +59,10 @@ def left_by_total(lines: Lines, summed: str) -> tuple[str, Column] | None:
 
 
 def holds_delivery(lines: Lines, amount: Column, goods: str, listed: str) -> bool:
-    """Orders that often exceed their goods by the same sum may hold a charge that no column shows."""
+    """Whether totals include delivery. The user is asked if they often exceed the goods by one sum."""
     if lines.orders.profile or charge(lines, "shipping") or amount != lines.on_order("total", "amount"):
         return False
-    rows = lines.draft.sample(lines.table, [f"round({goods} - {lines.summed(listed)}, 2)"])
+    rows = lines.sample(f"round({goods} - {lines.summed(listed)}, 2)")
     usual = lines.draft.db.execute(
         f"SELECT v0 FROM ({rows}) GROUP BY v0 QUALIFY v0 > 0.02 AND count(*) >= "
         "greatest(5, 0.1 * sum(count(*)) OVER ()) ORDER BY count(*) DESC, v0"

@@ -1,7 +1,7 @@
 """Gives a schema its catalogue, and each table's view the columns that the catalogue derives."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,26 +10,22 @@ import duckdb
 from data.catalogue.draft import ITEMS, PRODUCTS, VARIANTS, Value, joined, mentions, ref
 from data.catalogue.layouts import all_roles, rules
 from data.names import numbered_apart, quote
-from data.profile import role_of_kind
-from data.schema import Catalogue, Column, Doubt, Export, Join, Kind, Role, Schema, Table
-from data.store import TARGET, Store, Stored
+from data.schema import Catalogue, Column, Doubt, Export, Join, Kind, Role, Schema, Table, role_of_kind
+from data.store import TARGET, Store, Stored, scalar
 
 _NAMES: dict[str, Role] = {"product": "label", "customer": "label", "customer_key": "id", "sku": "id"}
 _PERSONAL = ("customer", "customer_key", "email")
-
-Relation = Callable[[duckdb.DuckDBPyConnection, str], str]
 
 
 def with_catalogue(
     db: duckdb.DuckDBPyConnection,
     schema: Schema,
-    relation: Relation,
+    stored: Mapping[str, Stored],
     store: Store,
     version: object,
     given: Mapping[str, Column],
     choices: Mapping[str, str],
 ) -> Schema:
-    """`relation` gives the query for a table's own columns, in any connection."""
 
     def planned() -> dict[str, Any]:
         from data.catalogue.plan import plan  # a warm start needs none of the rules
@@ -39,16 +35,15 @@ def with_catalogue(
     version = (rules(), version, schema.joins, schema.orders, given, choices)
     try:
         found = store.remembered("catalogue", version, planned)
-        views = _Views(db, schema, relation, store, version)
+        views = _Views(db, schema, stored, store, version)
         views.add_tables(found["tables"], [key["table"] for key in found["keys"]])
         roles = {role: views.column(role, Value(**value)) for role, value in found["values"].items()}
         views.add_joins([Value(**key) for key in found["keys"]], [Value(**key) for key in found["line_keys"]])
         views.create()
     except duckdb.Error as error:  # such as an overflow. The tables can still be queried as they are
         reason = f"What the columns mean could not be worked out: {str(error).splitlines()[0]}"
-        return replace(
-            schema, catalogue=Catalogue(wanted=dict.fromkeys(all_roles(), reason), notes=(reason,))
-        )
+        wanted = dict.fromkeys(all_roles(), reason)
+        return replace(schema, catalogue=Catalogue(wanted=wanted, notes=(reason,)))
     doubts = [Doubt(key, asked, tuple(options), tuple(of)) for key, asked, options, of in found["doubts"]]
     settled = tuple(doubt for doubt in doubts if choices.get(doubt.key) in doubt.options)
     catalogue = Catalogue(
@@ -60,26 +55,27 @@ def with_catalogue(
         found["wanted"],
         settled,
     )
-    currency = schema.currency or found["currency"]
-    return replace(
-        schema, tables=views.tables, joins=tuple(views.joins), currency=currency, catalogue=catalogue
-    )
+    currency, joins = schema.currency or found["currency"], tuple(views.joins)
+    return replace(schema, tables=views.tables, joins=joins, currency=currency, catalogue=catalogue)
 
 
+@dataclass
 class _Views:
-    def __init__(
-        self, db: duckdb.DuckDBPyConnection, schema: Schema, relation: Relation, store: Store, version: object
-    ) -> None:
-        self._db, self._schema, self._relation = db, schema, relation
-        self._store, self._version = store, version
-        self.tables, self.joins = dict(schema.tables), list(schema.joins)
+    _db: duckdb.DuckDBPyConnection
+    _schema: Schema
+    _files: Mapping[str, Stored]
+    _store: Store
+    _version: object
+
+    def __post_init__(self) -> None:
+        self.tables, self.joins = dict(self._schema.tables), list(self._schema.joins)
         self._made: dict[str, Stored] = {}
         self._added: dict[str, dict[str, Column]] = {}  # table -> SQL -> column
 
     def _stored(self, name: str, query: str) -> Stored:
         def build(db: duckdb.DuckDBPyConnection, _: Path) -> Table:
-            for table in self._schema.tables:
-                db.execute(f"CREATE VIEW {quote(table)} AS {self._relation(db, table)}")
+            for table, own in self._schema.tables.items():
+                db.execute(f"CREATE VIEW {quote(table)} AS {self._files[table].query(db, own)}")
             for table, made in self._made.items():
                 db.execute(f"CREATE VIEW {quote(table)} AS FROM {made.attach(db)}")
             db.execute(f"CREATE TABLE {TARGET} AS {query}")
@@ -93,7 +89,7 @@ class _Views:
             if name != ITEMS:
                 table, gap = self._made[name].table, _gaps_behind(queries[ITEMS], self._schema.tables)
                 columns = tuple(replace(c, gap=gap) if c.role == "measure" else c for c in table.columns)
-                files = self.tables[members[0]].files  # the first of them gives the names
+                files = self.tables[members[0]].files  # the first member supplies the names
                 self.tables[name] = replace(
                     table, columns=(), derived=columns, key=columns[0].name, parts=files
                 )
@@ -127,17 +123,18 @@ class _Views:
             self._db.execute(f"CREATE OR REPLACE VIEW {quote(name)} AS {query}")
 
     def _query(self, name: str, columns: Mapping[str, Column]) -> str:
-        """Arithmetic on a row stays in the view. Windows and look-ups are worked out once, and kept."""
+        """A table's view. Arithmetic on a row stays in it, while windows and look-ups are stored once."""
         added = ", ".join(f"{sql} AS {quote(column.name)}" for sql, column in columns.items())
         items = f"{', '.join(map(ref, self.tables[name].columns))}, {added}"
         others = (table for table in self.tables if table != name)
         if " OVER " in added or "(SELECT " in added or any(mentions(added, table) for table in others):
             numbered = f"(SELECT *, row_number() OVER () AS __place FROM {quote(name)})"
-            query = (
-                f"SELECT {items} FROM {joined(self._schema.joins, name, added, numbered)} ORDER BY __place"
-            )
+            rows = joined(self._schema.joins, name, added, numbered)
+            query = f"SELECT {items} FROM {rows} ORDER BY __place"
             return f"FROM {self._stored(name, query).attach(self._db)}"
-        return f"SELECT {items} FROM ({self._relation(self._db, name)}) AS {quote(name)}"
+        return (
+            f"SELECT {items} FROM ({self._files[name].query(self._db, self.tables[name])}) AS {quote(name)}"
+        )
 
 
 def _gaps_behind(sql: str, tables: Mapping[str, Table]) -> str | None:
@@ -166,7 +163,7 @@ def _derived(role: str, name: str, value: Value, table: Table) -> Column:
 
 
 def _counted(db: duckdb.DuckDBPyConnection, name: str) -> Table:
-    ((rows,),) = db.execute(f"SELECT count(*) FROM {TARGET}").fetchall()
+    rows = scalar(db, f"SELECT count(*) FROM {TARGET}")
     columns = []
     for column, sql_type, *_ in db.execute(f"DESCRIBE {TARGET}").fetchall():
         counts = f"SELECT count(DISTINCT {quote(column)}), count({quote(column)}) FROM {TARGET}"

@@ -36,7 +36,7 @@ def members(path: Path) -> list[str]:
 
 
 def unpack(path: Path, member: str, folder: Path) -> Path:
-    """Under its plain name alone, as a member's path could lead out of the folder."""
+    """Unpacks a member under its bare file name, since its path could lead out of the folder."""
     target, size = folder / re.sub(r"[^\w.]", "_", PurePosixPath(member).name)[-60:], 0
     with target.open("wb") as file:
         for block in _blocks(path, member):

@@ -13,8 +13,9 @@ import duckdb
 from data.config import TableConfig
 from data.names import quote, toml_key
 from data.reading import dates, numbers
-from data.reading.readings import TRIMMED, CellFormat, as_text, fits, meaningful
+from data.reading.cell_format import TRIMMED, CellFormat, as_text, fits, meaningful
 from data.schema import Written
+from data.store import TARGET
 from data.vocabulary import DATE, names_a_code, names_a_measure
 
 SAMPLE_ROWS = 1_000
@@ -28,7 +29,7 @@ class Cells:
 
     relation: str
     header: Sequence[str]
-    european: bool = False  # separated by semicolons, so 1.234 may well be a thousand and more
+    european: bool = False  # separated by semicolons, so the point in 1.234 may separate thousands
     remarks: Sequence[str] = ()
     gaps: Sequence[str] = ()  # rows of data that were left out
     errors: dict[str, list[tuple[int, str]]] = field(default_factory=dict)  # by column: row, and #REF!
@@ -38,16 +39,16 @@ class Cells:
 
 
 def create_typed(
-    db: duckdb.DuckDBPyConnection, target: str, cells: Cells, table: str, settings: TableConfig
+    db: duckdb.DuckDBPyConnection, cells: Cells, table: str, settings: TableConfig
 ) -> tuple[list[CellFormat], Written]:
-    """Create the table `target` from the cells. Returns how each column was read, and the conventions."""
+    """Builds the table from the cells. Returns each column's format, and the file's conventions."""
     samples = samples_of(db, cells)
     misfits: list[list[str]] = [[] for _ in samples]
     for attempt in range(MAX_ROUNDS + 1):
         chooser = _Chooser(table, settings, cells.european, samples)
         readings = chooser.choose(cells.header)
         for place, unread in enumerate(misfits):
-            # Seen, and still no better fit: February 30, say.
+            # The misfits were in the sample and still do not fit, as February 30 would not.
             if unread and (attempt == MAX_ROUNDS or _misfits_among(db, readings[place], unread)):
                 readings[place] = as_text(_stray(unread[0], "value of this column's type"))
         columns = ", ".join(
@@ -55,7 +56,7 @@ def create_typed(
             for place, (name, reading) in enumerate(zip(cells.header, readings, strict=True))
         )
         try:
-            db.execute(f"CREATE TABLE {target} AS SELECT {columns} FROM {cells.relation}")
+            db.execute(f"CREATE TABLE {TARGET} AS SELECT {columns} FROM {cells.relation}")
             break
         except duckdb.Error as error:
             if _MISFIT not in str(error) or attempt == MAX_ROUNDS:
@@ -72,7 +73,7 @@ def typed(reading: CellFormat, place: int) -> str:
 
 
 def independent_readings(header: Sequence[str], samples: list[list[str]]) -> dict[str, CellFormat]:
-    """Of the first choice of readings, those that no convention shown by another column could change."""
+    """The formats of those columns that no convention shown by another column could change."""
     opposites = (
         TableConfig(decimal=".", date_order="day-first"),
         TableConfig(decimal=",", date_order="month-first"),

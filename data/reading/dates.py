@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from data.names import literal
-from data.reading.readings import CELL, TRIMMED, CellFormat, fits, matching, one_of
+from data.reading.cell_format import CELL, TRIMMED, CellFormat, fits, matching, one_of
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
@@ -22,7 +22,7 @@ _TIME = (
 )
 _FORMS = (_YEAR_FIRST, _YEAR_LAST, _MONTH_NAME_FIRST, _MONTH_NAME_SECOND)
 _OFFSET = r":\d\d(?:[.,]\d+)? ?(?:[ap]m)? ?(z|utc|gmt)?(?:([-+])(\d\d):?(\d\d)?)?$"
-SUMMER_TIME = 60  # minutes: offsets so near each other are one place's clock
+SUMMER_TIME = 60  # in minutes: offsets this close are one place's summer and winter time
 DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
 
 
@@ -46,7 +46,7 @@ def order_matters(cells: Sequence[str]) -> bool:
 
 
 def left_unread(problem: str) -> CellFormat:
-    """Keeps dates of unknown order as text. One that shows the order does not fit, and so gets seen."""
+    """Keeps dates of unknown order as text. A date that shows the order is a misfit, so gets sampled."""
     either_way = r"(?:0?[1-9]|1[0-2])[-/.] ?(?:0?[1-9]|1[0-2])[-/.].*|\d{4}.*"
     return CellFormat("text", matching(either_way, TRIMMED), problem=problem)
 
@@ -60,8 +60,12 @@ def _offset(cell: str) -> int | None:
 
 
 def usual_offset(cells: Iterable[str]) -> int | None:
-    """The commonest, and of equals one that is not UTC, which is seldom a shop's own."""
-    seen = Counter(offset for offset in map(_offset, cells) if offset is not None)
+    return commonest_offset(map(_offset, cells))
+
+
+def commonest_offset(offsets: Iterable[int | None]) -> int | None:
+    """A tie goes against UTC, which is seldom a shop's own clock."""
+    seen = Counter(offset for offset in offsets if offset is not None)
     return max(seen, key=lambda offset: (seen[offset], offset != 0), default=None)
 
 

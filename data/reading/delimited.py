@@ -12,18 +12,11 @@ from pathlib import Path
 
 from data.errors import ShopError
 from data.names import literal
+from data.reading.cell_format import ERRORS
 from data.reading.cells import Cells
-from data.reading.layout import (
-    HEAD_ROWS,
-    MAX_ROW_BYTES,
-    TOTAL,
-    column_names,
-    csv_relation,
-    find_header,
-)
+from data.reading.header import HEAD_ROWS, MAX_ROW_BYTES, TOTAL, column_names, csv_relation, find_header
 from data.reading.months import month_columns
 from data.reading.numbers import is_number
-from data.reading.readings import ERRORS
 from data.reading.sheets import cells_of_sheet
 
 DELIMITERS = ",;\t|"
@@ -52,7 +45,7 @@ def encoding_of(path: Path) -> str:
 def read_delimited(
     path: Path, encoding: str | None, scratch: Path, place: int, year: int | None
 ) -> Iterator[Cells]:
-    """Ways to read the file, the fastest first. The next is for a file that DuckDB finds irregular."""
+    """Ways to read the file, the fastest first. The caller takes the next if DuckDB refuses one."""
     csv.field_size_limit(MAX_ROW_BYTES)
     encoding = encoding or encoding_of(path)
     with path.open(encoding=encoding, newline="") as file:
@@ -120,9 +113,8 @@ def read_directly(path: Path, encoding: str) -> Cells | None:
     header = head[0]
     if find_header(head) or not all(header) or f'{delimiter} "' in start:
         return None
-    if any(
-        row and (not row[0] or TOTAL.fullmatch(row[0].strip()) or not any(row[1:])) for row in head + tail
-    ):
+    rows = filter(None, head + tail)
+    if any(not first or TOTAL.fullmatch(first.strip()) or not any(rest) for first, *rest in rows):
         return None
     if month_columns(header, range(len(header)), None):
         return None

@@ -53,7 +53,7 @@ def subjects(name: str) -> set[str]:
 
 
 def places(origin: str) -> list[str]:
-    """The numbers that tell one store from another, and so mark no newer copy."""
+    """The store or branch numbers in a name, which do not mark a newer copy."""
     return re.findall(
         r"(?i)(?:store|shop|branch|warehouse|location|site|till|register)[ _-]?(\d{1,3})(?![\d-])", origin
     )
@@ -83,7 +83,7 @@ def date_in(origin: str, saved: date) -> date | None:
 
 
 def copy_rank(origin: str) -> tuple[int, list[int]]:
-    """`orders (2)` came after `orders (1)`, and `orders_old` before both."""
+    """Sorts copies from old to new: `orders_old`, `orders (1)`, `orders (2)`."""
     marks = (re.search(rf"(?i)(?<![a-z])(?:{mark})(?![a-z])", origin) for mark in (_NEWER, _OLDER))
     newer, older = map(bool, marks)
     return newer - older, [int(number) for number in re.findall(r"[0-9]{1,18}", origin)]

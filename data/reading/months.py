@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from data.names import Vocabulary
 from data.reading.file_names import MONTH, month_number
-from data.reading.layout import Row
+from data.reading.header import Row
 
 VALUE = "value"
 _NAMED = re.compile(
@@ -23,7 +23,7 @@ Months = dict[int, tuple[str, str]]  # by column: the month, and the name of wha
 
 
 def month_columns(header: Row, with_values: Collection[int], year: int | None) -> Months:
-    """Two months or more, most with figures under them, and each of them named once for each measure."""
+    """The columns that are months, if there are several, none repeats, and some hold figures."""
     found = {place: month for place, name in enumerate(header) if (month := _month(name.strip(), year))}
     measures = [what for _, what in found.values()]
     found = {place: month for place, month in found.items() if measures.count(month[1]) > 1}
@@ -47,7 +47,7 @@ def _month(name: str, year: int | None) -> tuple[str, str] | None:
 def months_as_rows(
     header: Row, rows: Iterable[Row], months: Months
 ) -> tuple[list[str], Iterator[Row], list[str]]:
-    """The new header, its rows, and the names that stay. Totals across the months go: they would repeat."""
+    """The new header, its rows, and the names of the other columns. Totals across months are dropped."""
     kept = [
         place
         for place, name in enumerate(header)

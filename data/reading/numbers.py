@@ -6,7 +6,7 @@ from functools import cache
 from typing import TypeGuard
 
 from data.names import literal
-from data.reading.readings import (
+from data.reading.cell_format import (
     CELL,
     NO_ID,
     TIDY_TEXT,
@@ -38,7 +38,7 @@ _EXPONENT = r"[-+]?\d+(?:\.\d+)?[eE][-+]?\d{1,2}"
 _DISGUISED_CODE = r"""^(?:(\d+)\.0|'([\d+].*)|="(.*)")$"""  # the last two stop Excel from dropping zeros
 _PERCENTAGES = "holds percentages: 5% is read as 0.05"
 MAX_CHARACTERS = 60
-MAX_EXACT_PLACES = 8  # more than this is the noise of floating point, not money
+MAX_EXACT_PLACES = 8  # more decimal places than this are floating-point noise
 
 
 def _digits(mark: str) -> str:
@@ -97,7 +97,7 @@ def as_code(cells: Sequence[str]) -> CellFormat:
 
 
 def as_number(cells: Sequence[str], mark: str | None) -> CellFormat:
-    """`mark` is None while no cell has shown one; a cell that does will then not fit, and so be seen."""
+    """`mark` is the decimal mark. While it is None, a cell that has one is a misfit, so gets sampled."""
     units = _units(cells)
     if len(units) > 1:
         return as_text(f"it mixes {' and '.join(units)}. Put the currency or unit in a column of its own.")

@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 
 import duckdb
 
+from data.catalogue.layouts import layout_of, rules
 from data.names import quote, words
-from data.profile import EXACT_ROWS, batches
-from data.schema import Column, Table
+from data.reading.profile import batches
+from data.schema import EXACT_ROWS, Column, Orders, Table
+from data.store import TARGET, Store, Stored
 from data.vocabulary import LINE, ORDER_AMOUNT, PRICE, QUANTITY
 
-CONVINCING_ORDERS = 20  # so many orders, each with one value on all its rows, are no coincidence
-ODD_SHARE = 0.05  # of orders, that may break a pattern without changing how the others count
+CONVINCING_ORDERS = 20  # this many orders, each with one value on all its rows, are no coincidence
+ODD_SHARE = 0.05  # the share of orders that may break a pattern without changing it
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,51 @@ class _Pattern:
     shown: int  # with several rows, and one value that is not zero
 
 
-def order_level_columns(
-    db: duckdb.DuckDBPyConnection, relation: str, table: Table, group: str
-) -> dict[str, bool]:
+def with_order_cells(
+    db: duckdb.DuckDBPyConnection, stored: Stored, orders: Orders | None, store: Store
+) -> Stored:
+    """Marks the columns that describe a whole order, or a product with variants, and fills them down."""
+    table, first = stored.table, stored.table.columns[0].name
+    if orders and orders.table == table.name:
+        group = orders.id
+    elif words(first) == ("handle",):
+        group = first
+    else:
+        return stored
+    version, source = (rules(), stored.path.name, group), stored
+    shared: dict[str, bool] = {}
+    if group != table.key:
+        shared = store.remembered("order-level columns", version, lambda: _shared(db, source, group))
+    if gaps := [name for name, has_gaps in shared.items() if has_gaps]:
+        stored = store.table("filled down", version, lambda new, _: _fill_down(new, source, group, gaps))
+    columns = tuple(
+        replace(column, role="id", personal=False)
+        if column.name == group
+        else replace(column, once_per=group if column.name in shared else None)
+        for column in stored.table.columns
+    )
+    label = () if group in table.label else table.label
+    key = table.key or (group if table.column(group).distinct == table.rows else None)
+    return replace(stored, table=replace(stored.table, columns=columns, label=label, key=key))
+
+
+def _shared(db: duckdb.DuckDBPyConnection, stored: Stored, group: str) -> dict[str, bool]:
+    """The columns that describe a whole order. In a known export, only amounts that its profile lists do."""
+    table, relation = stored.table, stored.attach(db)
+    found, layout = _by_values(db, relation, table, group), layout_of(table)
+    if layout.platform and layout.get("order"):
+        found = {name: gaps for name, gaps in found.items() if table.column(name).role != "measure"}
+        for name in layout.whole_order:
+            counts = f"SELECT count(DISTINCT {quote(name)}) AS kinds, count({quote(name)}) % count(*) AS gaps"
+            ((varies, gaps),) = db.execute(
+                f"SELECT count_if(kinds > 1) > greatest(1, count(*) / 20), max(gaps) > 0 OR max(kinds) > 1 "
+                f"FROM ({counts} FROM {relation} GROUP BY {quote(group)} HAVING kinds > 0 AND count(*) > 1)"
+            ).fetchall()
+            found |= {} if varies else {name: bool(gaps)}
+    return found
+
+
+def _by_values(db: duckdb.DuckDBPyConnection, relation: str, table: Table, group: str) -> dict[str, bool]:
     """The columns that describe a whole order, each with whether its rows need to be made to agree."""
     columns = [c for c in table.columns if c.name != group and c.distinct and not _is_line_level(c.name)]
     if words(group) == ("handle",):  # a product's figures belong to its variants and locations
@@ -77,12 +121,12 @@ def _patterns(
 
 
 def _few(odd: int, usual: int) -> bool:
-    """Whether the odd orders are slips, which say nothing of how the others are written."""
+    """Whether the exceptions are so few that they are only mistakes."""
     return not odd or (odd <= max(1, ODD_SHARE * usual) and usual > 2 * odd)
 
 
 def _is_constant(column: Column, pattern: _Pattern) -> bool:
-    # Lines of one price mostly agree too, but then few different values do.
+    # Lines that share a price are constant too, but then only a few different values occur.
     is_slip = pattern.varying == 1 or pattern.values > pattern.varying or pattern.gapped > pattern.repeated
     may_slip = column.role == "measure" or pattern.gapped > pattern.repeated
     return not pattern.varying or (may_slip and is_slip and _few(pattern.varying, pattern.shown))
@@ -90,7 +134,7 @@ def _is_constant(column: Column, pattern: _Pattern) -> bool:
 
 def _order_level(table: Table, patterns: dict[Column, _Pattern]) -> dict[str, bool]:
     constant = {column: pattern for column, pattern in patterns.items() if _is_constant(column, pattern)}
-    # Something that every order states on one row alone. A discount that a few lines have shows nothing.
+    # An anchor is filled on just one row of every order. A discount on a few lines is no anchor.
     anchors = [
         pattern for pattern in constant.values() if pattern.gapped and _few(pattern.absent, pattern.gapped)
     ]
@@ -110,7 +154,7 @@ def _order_level(table: Table, patterns: dict[Column, _Pattern]) -> dict[str, bo
 
 def _is_line_total(db: duckdb.DuckDBPyConnection, relation: str, table: Table, group: str, name: str) -> bool:
     """Whether a repeated amount is just quantity times price, on lines that happen to cost the same."""
-    measures = [column.name for column in table.columns if column.role == "measure"]
+    measures = [column.name for column in table.amounts]
     quantity = next(filter(QUANTITY.within, measures), None)
     price = next((other for other in measures if PRICE.within(other) and other != name), None)
     if name not in measures or not quantity or not price:
@@ -123,24 +167,23 @@ def _is_line_total(db: duckdb.DuckDBPyConnection, relation: str, table: Table, g
     return bool(orders) and _few(odd or 0, orders - (odd or 0))
 
 
-def fill_down(
-    db: duckdb.DuckDBPyConnection, source: str, target: str, table: Table, group: str, names: Sequence[str]
-) -> Table:
+def _fill_down(db: duckdb.DuckDBPyConnection, stored: Stored, group: str, names: Sequence[str]) -> Table:
     """Copy each order's first-row cells onto its other rows, so that a filter on them reaches every line."""
+    table, source = stored.table, stored.attach(db)
     order, amounts = quote(group), [name for name in names if table.column(name).role == "measure"]
     firsts = ", ".join(f"arg_min({name}, rowid) AS {name}" for name in map(quote, names))
     filled = ", ".join(
-        f"coalesce({'top.{0}, own.{0}' if name in amounts else 'own.{0}, top.{0}'}) AS {{0}}".format(
-            quote(name)
-        )
-        for name in names
+        f"coalesce(top.{cell}, own.{cell}) AS {cell}"
+        if name in amounts
+        else f"coalesce(own.{cell}, top.{cell}) AS {cell}"
+        for name, cell in zip(names, map(quote, names), strict=True)
     )
     db.execute(
-        f"CREATE TABLE {target} AS SELECT own.* REPLACE ({filled}) FROM {source} own "
+        f"CREATE TABLE {TARGET} AS SELECT own.* REPLACE ({filled}) FROM {source} own "
         f"LEFT JOIN (SELECT {order}, {firsts} FROM {source} GROUP BY 1) top "
         f"ON own.{order} = top.{order} ORDER BY own.rowid"
     )
-    (counts,) = db.execute(f"SELECT count(COLUMNS(*)) FROM {target}").fetchall()
+    (counts,) = db.execute(f"SELECT count(COLUMNS(*)) FROM {TARGET}").fetchall()
     columns = [
         replace(
             c,

@@ -14,17 +14,16 @@ import duckdb
 
 from data.names import literal, numbered_apart, quote, words
 from data.orders import order_id_of
-from data.reading.dates import SUMMER_TIME
+from data.reading.dates import SUMMER_TIME, commonest_offset
 from data.reading.file_names import common_name, copy_rank, date_in, places, plain_words, subjects
 from data.reading.numbers import CURRENCY, is_currency, one_currency
-from data.reading.readings import CellFormat
 from data.reading.records import past_dates, records_of
 from data.reading.spelling import settled_table
 from data.reading.versions import Versions
 from data.schema import Column, Kind, Schema, Table
-from data.store import TARGET, Store, Stored
+from data.store import TARGET, Store, Stored, scalar
 
-PLATFORM_COLUMNS = 10  # so many names in common are one system's export, whatever the files are called
+PLATFORM_COLUMNS = 10  # files with this many columns in common are one export, whatever their names
 _CURRENCY_IN_NAME = re.compile(rf"[ _(\[]*(?<![A-Za-z])({CURRENCY})(?![A-Za-z])[)\]]?")
 _TYPES = {"integer": "BIGINT", "number": "TINYINT"}  # the narrowest, so that the other parts decide
 _WIDER: dict[frozenset[Kind], Kind] = {
@@ -135,18 +134,17 @@ def _stack(name: str, family: Sequence[Part], db: duckdb.DuckDBPyConnection, _: 
     keys = list(dict.fromkeys(key for columns in sorted(keyed, key=len, reverse=True) for key in columns))
     found = [[columns.get(key) for columns in keyed] for key in keys]
     columns = dict(zip(numbered_apart(map(_name, found)), found, strict=True))
-    readings = {column: _reading(tables, own) for column, own in columns.items()}
+    typed = {column: _common_column(name, column, tables, own) for column, own in columns.items()}
     stated = min((n for n in columns if words(n)[-1:] == ("currency",)), key=len, default=None)
     currencies = _currencies(db, parts, columns[stated] if stated else [None] * len(parts))
     added = stated or "currency"
-    readings |= {added: CellFormat("text", added)} if currencies else {}
-    offsets = Counter(offset for table in tables if (offset := table.written.get("offset")) is not None)
-    home = max(offsets, key=lambda offset: (offsets[offset], offset != 0), default=0)
+    typed |= {added: Column(name, added, "text", "other")} if currencies else {}
+    home = commonest_offset(table.written.get("offset") for table in tables) or 0
 
     def rows_of(place: int) -> str:
         own = tables[place].written.get("offset")
         shift = home - own if own is not None and abs(home - own) > SUMMER_TIME else 0
-        cells = {n: _cell(own[place], readings[n], shift) for n, own in columns.items()}
+        cells = {n: _cell(own[place], typed[n].kind, shift) for n, own in columns.items()}
         if currencies and currencies[place]:
             cells[added] = literal(currencies[place])
         listed = ", ".join(f"{cell} AS {quote(column)}" for column, cell in cells.items())
@@ -154,9 +152,9 @@ def _stack(name: str, family: Sequence[Part], db: duckdb.DuckDBPyConnection, _: 
 
     db.execute(f"CREATE TABLE {TARGET} AS {' UNION ALL '.join(map(rows_of, range(len(parts))))}")
     compared = [column for column, own in columns.items() if all(own)]
-    whole = settled_table(db, name, "", readings)
+    whole = settled_table(db, name, "", list(typed.values()))
     records = records_of(whole, tables)
-    if not set(records.identity) <= set(compared) or any(readings[n].problem for n in records.identity):
+    if not set(records.identity) <= set(compared) or any(typed[n].problem for n in records.identity):
         raise _ApartError
     versions = Versions(db, whole, records, compared)
     versions.from_parts(list(accumulate(table.rows for table in tables))[:-1])
@@ -172,27 +170,31 @@ def _stack(name: str, family: Sequence[Part], db: duckdb.DuckDBPyConnection, _: 
     identity = " and ".join(versions.records.identity) or "row"
     joined = f"Its {len(family)} files have the same columns and no {identity} in common, so are one table."
     if count := versions.keep_newest():
-        whole = settled_table(db, name, "", readings)
+        whole = settled_table(db, name, "", list(typed.values()))
         joined = f"Its {len(family)} files overlap by {identity}. For {count:,}, only the newest file counts."
     used = [tables[place] for place in sorted(versions.parts_left())] or tables
     files = tuple(p.table.source for p in family if records.kind != "stock" or p.table in used)
-    for column, own in columns.items():
-        lacking = [table.source for table, c in zip(tables, own, strict=True) if not c and table in used]
-        notes = [c.gap for table, c in zip(tables, own, strict=True) if c and c.gap and table in used]
-        notes += [
-            f"There is no column {column} in {', '.join(lacking[:3])}, so those rows count as empty."
-        ] * bool(lacking)
-        readings[column] = replace(readings[column], gap=" ".join(notes[:3]) or None)
+    column_gaps = {
+        column: _gap(column, [pair for pair in zip(tables, own, strict=True) if pair[0] in used])
+        for column, own in columns.items()
+    }
     return replace(
         whole,
         source=", ".join(files),
         parts=files,
-        columns=tuple(replace(column, gap=readings[column.name].gap) for column in whole.columns),
+        columns=tuple(replace(column, gap=column_gaps.get(column.name)) for column in whole.columns),
         remarks=tuple(
             dict.fromkeys([joined, *(text for table in (*tables, whole) for text in table.remarks)])
         ),
         gaps=(*gaps, *(gap for table in (used if records.kind == "stock" else tables) for gap in table.gaps)),
     )
+
+
+def _gap(name: str, parts: Sequence[tuple[Table, Column | None]]) -> str | None:
+    notes = [column.gap for _, column in parts if column and column.gap]
+    if lacking := [table.source for table, column in parts if not column]:
+        notes.append(f"There is no column {name} in {', '.join(lacking[:3])}, so those rows count as empty.")
+    return " ".join(notes[:3]) or None
 
 
 def _belong_together(tables: Sequence[Table], versions: Versions, columns: int) -> bool:
@@ -216,17 +218,10 @@ def _evidence(db: duckdb.DuckDBPyConnection, parts: Sequence[Part]) -> dict[str,
     evidence: dict[str, tuple[object, ...]] = {}
     for part in parts:
         name = part.table.name
-        last: datetime = (
-            db.execute(f"SELECT greatest({latest}) FROM {part.stored.attach(db)} LIMIT 1").fetchall()[0][0]
-            if part.table.rows
-            else datetime.min
-        )
+        query = f"SELECT greatest({latest}) FROM {part.stored.attach(db)} LIMIT 1"
+        last = scalar(db, query).replace(second=0, microsecond=0) if part.table.rows else datetime.min
         day = named[name] or (saved[name] if any(named.values()) else date.min)
-        evidence[name] = (
-            last.replace(second=0, microsecond=0),
-            day,
-            copy_rank(part.table.source.partition(" > Sheet")[0]),
-        )
+        evidence[name] = last, day, copy_rank(part.table.source.partition(" > Sheet")[0])
     return evidence
 
 
@@ -237,8 +232,8 @@ def _name(columns: Sequence[Column | None]) -> str:
     return usual if one_currency(signs) else _CURRENCY_IN_NAME.sub("", usual)
 
 
-def _reading(tables: Sequence[Table], own: Sequence[Column | None]) -> CellFormat:
-    """What a column is in the whole. Parts with no values in it have no say: their kind is only a guess."""
+def _common_column(whole: str, name: str, tables: Sequence[Table], own: Sequence[Column | None]) -> Column:
+    """The column that the parts' columns become. Parts with no values in it do not affect its kind."""
     present = [(table, column) for table, column in zip(tables, own, strict=True) if column]
     filled = [(table, column) for table, column in present if column.distinct] or present[:1]
     columns = [column for _, column in filled]
@@ -254,14 +249,14 @@ def _reading(tables: Sequence[Table], own: Sequence[Column | None]) -> CellForma
     units = [column.unit for column in columns if column.unit]
     if not (agree := one_currency(units)) and not all(map(is_currency, units)):
         problems.append(f"its files mix {' and '.join(sorted({*units}))}. Write them all in one unit.")
-    unit = units[0] if units and agree else None
-    return CellFormat(kind, "", problem=next(iter(problems), None), percent=columns[0].percent, unit=unit)
+    problem, unit = next(iter(problems), None), units[0] if units and agree else None
+    return Column(whole, name, kind, "other", problem=problem, percent=columns[0].percent, unit=unit)
 
 
-def _cell(column: Column | None, reading: CellFormat, shift: int) -> str:
+def _cell(column: Column | None, kind: Kind, shift: int) -> str:
     if column is None or not column.distinct:
-        return f"NULL::{_TYPES.get(reading.kind, reading.kind)}"
-    if reading.kind == "text":
+        return f"NULL::{_TYPES.get(kind, kind)}"
+    if kind == "text":
         return f"{quote(column.name)}::VARCHAR"
     return quote(column.name) + (f" + to_minutes({shift})" if shift and column.kind == "timestamp" else "")
 
@@ -269,18 +264,13 @@ def _cell(column: Column | None, reading: CellFormat, shift: int) -> str:
 def _currencies(
     db: duckdb.DuckDBPyConnection, parts: Sequence[Part], stated: Sequence[Column | None]
 ) -> list[str]:
-    """If the parts differ in currency, that of each part that has no `stated` column to say so."""
+    """Where the parts differ in currency, each one's sign. It is empty for a part with a `stated` column."""
 
     def signs(part: Part, column: Column | None) -> Iterator[str]:
         if column and column.distinct:
-            yield str(
-                db.execute(f"SELECT mode({quote(column.name)}) FROM {part.stored.attach(db)}").fetchall()[0][
-                    0
-                ]
-            ).upper()
-        amounts = [column for column in part.table.columns if column.role == "measure"]
-        yield from (column.unit for column in amounts if is_currency(column.unit))
-        for text in (*(column.name for column in amounts), part.table.source):
+            yield str(scalar(db, f"SELECT mode({quote(column.name)}) FROM {part.stored.attach(db)}")).upper()
+        yield from (column.unit for column in part.table.amounts if is_currency(column.unit))
+        for text in (*(column.name for column in part.table.amounts), part.table.source):
             yield from _CURRENCY_IN_NAME.findall(text)
 
     found = [next(signs(*pair), "") for pair in zip(parts, stated, strict=True)]

@@ -17,11 +17,11 @@ import duckdb
 from data.errors import ShopError
 from data.files import is_shops_file, is_shops_folder, is_table_text
 from data.names import quote, words
+from data.reading.cell_format import ERRORS
 from data.reading.cells import Cells
 from data.reading.delimited import encoding_of, read_delimited
 from data.reading.file_names import common_name
-from data.reading.layout import EMPTY, cells_of_records, column_names, exact_path
-from data.reading.readings import ERRORS
+from data.reading.header import EMPTY, cells_of_records, column_names, exact_path
 from data.reading.sheets import cells_of_sheet
 from data.vocabulary import id_stem, names_an_id
 
@@ -32,7 +32,7 @@ MAX_FILES = 500
 MAX_FOLDER_ENTRIES = 50_000
 MAX_FILE_BYTES = 10_000_000_000
 MAX_WORKBOOK_BYTES = 2_000_000_000  # unzipped: a workbook is read in memory
-MAX_JSON_BYTES = 300_000_000  # so is JSON
+MAX_JSON_BYTES = 300_000_000  # a JSON file is read in memory too
 NESTED = "[]."  # in the name of a list inside each object: orders[].line_items
 MAX_RATIO = 200
 ALWAYS_UNPACKED = 20_000_000  # bytes, whatever the ratio
@@ -69,11 +69,16 @@ def table_name(text: str) -> str:
     return re.sub(r"\W+", "_", unicodedata.normalize("NFC", text)).strip("_") or "table"
 
 
-def sheet_widths(path: Path) -> dict[str, int]:
-    """The sheets that hold anything, and the number of columns in each."""
+def sheet_widths(path: Path) -> dict[str, int] | None:
+    """The number of columns in each sheet of a workbook or list of a JSON file. None for JSON Lines."""
+    if path.suffix.lower() == ".json":
+        lists = json_tables(path)
+        return None if lists is None else {key: 1 if NESTED in key else len(lists[key][0]) for key in lists}
     with _workbook(path) as workbook:
         sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names)
-        return {sheet.name: sheet.width for sheet in sheets if sheet.height}
+        if widths := {sheet.name: sheet.width for sheet in sheets if sheet.height}:
+            return widths
+    raise ShopError(EMPTY)
 
 
 def read_file(
@@ -115,7 +120,7 @@ def check_file(path: Path) -> None:
 
 
 def unpacked_limit(path: Path, most: int) -> int:
-    """Tables shrink some twentyfold. A file that grows far more is built to fill the disk."""
+    """The most that a file may unpack to. Real tables grow about twentyfold, and zip bombs far more."""
     return min(most, max(ALWAYS_UNPACKED, MAX_RATIO * path.stat().st_size))
 
 
@@ -200,10 +205,8 @@ def json_tables(path: Path) -> dict[str, list[dict[str, Any]]] | None:
         if str(error).startswith("Extra data"):
             return None
         raise ShopError(f"it is not valid JSON ({error}). Export it again.") from None
-    while (
-        isinstance(whole, dict) and len(whole) == 1 and isinstance(inner := next(iter(whole.values())), dict)
-    ):
-        whole = inner  # {"data": {"orders": [...]}}
+    while isinstance(whole, dict) and [type(inner) for inner in whole.values()] == [dict]:
+        (whole,) = whole.values()  # {"data": {"orders": [...]}}
     lists = whole if isinstance(whole, dict) else {"": whole}
     shapes = [set(item) if isinstance(item, dict) else set() for item in lists.values()]
     if shapes[1:] and len(set.intersection(*shapes)) > 1:  # objects under their ids
@@ -224,7 +227,7 @@ def _are_objects(items: object) -> bool:
 
 
 def _cells_of_objects(records: Callable[[], Iterable[dict[str, object]]], scratch: Path) -> Cells:
-    """Two passes, since any object may bring a new key."""
+    """Reads the objects twice, since any of them may bring a new key."""
     keys = list(dict.fromkeys(key for record in records() for key in record))
     if not keys:
         raise ShopError(EMPTY)

@@ -34,7 +34,7 @@ def past_dates(table: Table) -> list[str]:
 
 
 def records_of(table: Table, parts: Sequence[Table] = ()) -> Records:
-    """A whole table's key may repeat because its `parts` overlap, so theirs are asked for."""
+    """For a table made of `parts`, their key is used: its own may repeat where they overlap."""
     dated = sorted(past_dates(table), key=lambda n: (LATER.within(n), table.column(n).nulls > table.rows / 2))
     date, order = next(iter(dated), None), order_id_of(table)
     layout = layout_of(table)
@@ -47,7 +47,7 @@ def records_of(table: Table, parts: Sequence[Table] = ()) -> Records:
     key = keys.pop() if len(keys) == 1 else None
     names = [column.name for column in table.columns]
     key = key if key in names else None
-    amounts = [column.name for column in table.columns if column.role == "measure"]
+    amounts = [column.name for column in table.amounts]
     has_sales = "orders" in about or any(REVENUE.within(name) or "sold" in words(name) for name in amounts)
     if not about & _EVENTS and "orders" not in about:
         if "stock" in about or (not about and not has_sales and any(map(_ON_HAND.within, amounts))):

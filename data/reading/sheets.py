@@ -7,9 +7,10 @@ from itertools import chain, groupby, islice
 from pathlib import Path
 
 from data.errors import ShopError
+from data.reading.cell_format import ERRORS, meaningful
 from data.reading.cells import Cells
 from data.reading.file_names import plain_words
-from data.reading.layout import (
+from data.reading.header import (
     HEAD_ROWS,
     TOTAL,
     Row,
@@ -21,7 +22,6 @@ from data.reading.layout import (
 )
 from data.reading.months import month_columns, months_as_rows
 from data.reading.numbers import is_number
-from data.reading.readings import ERRORS, meaningful
 from data.vocabulary import DATE, names_a_measure
 
 MAX_TABLES = 50
@@ -38,9 +38,9 @@ def cells_of_sheet(rows: Iterable[Row], scratch: Path, place: int = 0, year: int
     blocks = (block for side in _side_by_side(iter(rows)) for block in _stacked(side))
     block = next(islice(blocks, place, None))
     header, data = block.header, block.rows
-    per_row: list[str] = []
+    repeated: list[str] = []
     if months := month_columns(block.header, block.value_columns, year):
-        header, data, per_row = months_as_rows(block.header, block.rows, months)
+        header, data, repeated = months_as_rows(block.header, block.rows, months)
         block.remarks.append(f"Its {len(months)} columns of months are read as rows.")
     cells = cells_of_records(header, data, scratch)
     block.check()
@@ -51,12 +51,12 @@ def cells_of_sheet(rows: Iterable[Row], scratch: Path, place: int = 0, year: int
     names = column_names(block.header)
     for column, found in block.errors.items():
         cells.errors.setdefault(months[column][1] if column in months else names[column], []).extend(found)
-    cells.repeated = per_row
+    cells.repeated = repeated
     return cells
 
 
 def _side_by_side(rows: Iterator[Row]) -> Iterator[Iterable[Row]]:
-    """An empty column parts two tables if they differ in height, or have a name in common."""
+    """Splits a sheet at an empty column, if the two sides differ in height or share a column name."""
     head = list(islice(rows, HEAD_ROWS))
     used = {place for row in head for place, cell in enumerate(row) if cell.strip()}
     runs = [[*run] for is_used, run in groupby(range(max(used, default=0) + 1), used.__contains__) if is_used]
@@ -146,7 +146,7 @@ class _Block:
         self._kept = 0
 
     def check(self) -> None:
-        """Once the rows are read: refuses a table with no names or many shifted rows, and words the rest."""
+        """Call it after reading the rows. Refuses a table with no header or many shifted rows."""
         amounts = any(is_number(cell) and re.search(r"[.,]\d\d", cell) for cell in self._names)
         if amounts or is_value(self.header[0].strip()) or all(map(is_value, self._names)):
             raise ShopError("its first row holds values, not names. Add a row of column names.")
@@ -226,11 +226,9 @@ class _Block:
         return (row[: self._width],)
 
     def _fault(self, row: Row) -> str | None:
-        """A row is shifted if it overflows, or fits its columns only with a cell put in or taken out."""
+        """What is wrong with a row that overflows, or fits its columns only with a cell added or removed."""
         if len(row) > self._width and (beyond := filled(row[self._width :])):
-            fits = not _misfits(row, dict.fromkeys(self.value_columns, True)) and not any(
-                map(is_value, beyond)
-            )
+            fits = not (_misfits(row, dict.fromkeys(self.value_columns, True)) or any(map(is_value, beyond)))
             return _SURPLUS if fits and self._width - 1 in self.value_columns else _OVERFLOW
         extra = len(row) - self._length if self._length else 0
         if not extra:
@@ -247,11 +245,8 @@ class _Block:
         mended += [[*before, *after[max(1, extra) :]]] if extra >= 0 else []
         for other in mended:
             # One word among numbers is no shift, though taking it out leaves nothing wrong.
-            is_better = (
-                extra
-                or misfits[1:]
-                or _values_in(other, self.value_columns) > _values_in(row, self.value_columns)
-            )
+            gained = _values_in(other, self.value_columns) > _values_in(row, self.value_columns)
+            is_better = extra or misfits[1:] or gained
             if is_better and not _misfits(other, expected) and not filled(other[self._width :]):
                 return "has its cells in the wrong columns"
         return None
@@ -277,14 +272,14 @@ class _Block:
         return None
 
     def _is_units(self, row: Row) -> bool:
-        """Units such as "kg" or "(EUR)" under the names, in columns that otherwise hold figures."""
+        """Whether the row holds units such as "kg" or "(EUR)", above columns of figures."""
         units = {place for place, cell in enumerate(row) if meaningful([cell])}
         below = [other[place] for other in self._sample[1:] for place in units if place < len(other)]
         only_words = len(row) > 1 and not any(map(str.isdigit, "".join(row)))
         return only_words and bool(meaningful(below)) and all(map(is_value, meaningful(below)))
 
     def _adds_up(self, row: Row) -> bool:
-        """Tells a row of totals from a product called Total."""
+        """Whether the row holds the sum of a column above it, unlike a product that is called Total."""
         for earlier in self._unsummed:
             for place, cell in enumerate(earlier[: self._width]):
                 self._sums[place] += _magnitude(cell)

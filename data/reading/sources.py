@@ -15,15 +15,14 @@ from data.names import numbered_apart, resolve, toml_key
 from data.reading import archives
 from data.reading.cells import Cells, create_typed
 from data.reading.file_names import common_name, plain_words, year_in
-from data.reading.layout import EMPTY
 from data.reading.months import VALUE
 from data.reading.parts import Part, with_parts_joined
-from data.reading.readers import ARCHIVES, NESTED, WORKBOOKS, json_tables, read_file, sheet_widths, table_name
+from data.reading.readers import ARCHIVES, NESTED, WORKBOOKS, read_file, sheet_widths, table_name
 from data.reading.spelling import settled_table
 from data.reading.versions import without_repeats
 from data.schema import Table
 from data.storage import DiskError
-from data.store import TARGET, Store, Stored
+from data.store import Store, Stored
 from data.vocabulary import names_a_measure
 
 Reader = Callable[..., Iterator[Cells]]  # given a connection, a table's settings and a scratch folder
@@ -52,7 +51,7 @@ def file_sources(folder: Path, path: Path, version: tuple[int, ...], store: Stor
     saved = version[1] / 1e9 if version else 0.0
 
     def sources(origin: str, file: PurePosixPath, locate: Callable[[], Path], depth: int) -> list[Source]:
-        """`locate` unpacks an archive's file, which a load from the cache has no need to."""
+        """`locate` gives the file's path, unpacking it if need be. A load from the cache never calls it."""
         name, suffix = table_name(file.stem), file.suffix.lower()
 
         def source(name: str, origin: str, sheet: str | None) -> Source:
@@ -76,12 +75,13 @@ def file_sources(folder: Path, path: Path, version: tuple[int, ...], store: Stor
                     f"members of {origin}", version, lambda: archives.members(locate())
                 )
                 return [found for member in members for found in inside(member)]
-            if suffix not in (*WORKBOOKS, ".json"):
-                return [source(name, origin, None)]
-            sheets = store.remembered(f"sheets of {origin}", version, lambda: _sheets(locate()))
+            has_sheets = suffix in (*WORKBOOKS, ".json")
+            sheets = has_sheets and store.remembered(
+                f"sheets of {origin}", version, lambda: sheet_widths(locate())
+            )
         except ShopError as error:
             return [Source.failed(name, origin, str(error))]
-        if sheets is None:
+        if not isinstance(sheets, dict):
             return [source(name, origin, None)]
         # A sheet of notes beside the data should not change the data's name.
         main = [sheet for sheet, width in sheets.items() if width > 1] or list(sheets)
@@ -95,20 +95,6 @@ def file_sources(folder: Path, path: Path, version: tuple[int, ...], store: Stor
         ]
 
     return sources(path.relative_to(folder).as_posix(), PurePosixPath(path.name), lambda: path, 0)
-
-
-def _sheets(path: Path) -> dict[str, int] | None:
-    """The width of each sheet of a workbook, or of each list in a JSON file."""
-    if path.suffix.lower() == ".json":
-        lists = json_tables(path)
-        return (
-            None
-            if lists is None
-            else {key: 1 if NESTED in key else len(records[0]) for key, records in lists.items()}
-        )
-    if widths := sheet_widths(path):
-        return widths
-    raise ShopError(EMPTY)
 
 
 def with_settings(sources: list[Source], config: ShopConfig) -> list[tuple[Source, TableConfig]]:
@@ -198,23 +184,19 @@ def _table_of(db: duckdb.DuckDBPyConnection, source: Source, cells: Cells, setti
     errors = dict(cells.errors)
     header = list(cells.header)
     subject = common_name(source.name).rpartition("_")[2].lower()
-    if (
-        cells.repeated
-        and VALUE in header
-        and names_a_measure(subject)
-        and subject not in map(str.lower, header)
-    ):
+    is_unnamed = cells.repeated and VALUE in header and subject not in map(str.lower, header)
+    if is_unnamed and names_a_measure(subject):  # the months of sales.csv hold sales
         header[header.index(VALUE)], errors[subject] = subject, errors.get(VALUE, [])
-    found, written = create_typed(db, TARGET, replace(cells, header=header), source.name, settings)
-    readings = {
-        name: replace(reading, gap=_errors(source.origin, name, errors.get(name, [])))
-        for name, reading in zip(header, found, strict=True)
-    }
-    table = settled_table(db, source.name, source.origin, readings)
+    formats, written = create_typed(db, replace(cells, header=header), source.name, settings)
+    typed = [
+        replace(each.column(source.name, name), gap=_errors(source.origin, name, errors.get(name, [])))
+        for name, each in zip(header, formats, strict=True)
+    ]
+    table = settled_table(db, source.name, source.origin, typed)
     notes = without_repeats(db, table, cells.restarts) if source.saved is not None else table
     if notes.rows != table.rows:
-        table = settled_table(db, source.name, source.origin, readings)
-    converted = [f"{name} {reading.remark}." for name, reading in readings.items() if reading.remark]
+        table = settled_table(db, source.name, source.origin, typed)
+    converted = [f"{name} {each.remark}." for name, each in zip(header, formats, strict=True) if each.remark]
     return replace(
         table,
         columns=tuple(

@@ -9,7 +9,7 @@ import duckdb
 from data.names import quote
 from data.reading.records import LATER, Records, past_dates, records_of
 from data.schema import Table
-from data.store import TARGET
+from data.store import TARGET, scalar
 from data.vocabulary import LINE, ORDER_AMOUNT, QUANTITY, STATUS
 
 # An order passes from waiting to done to undone, and never back.
@@ -21,21 +21,16 @@ _NEWEST = "row_number() OVER (PARTITION BY id ORDER BY changed DESC, stage DESC,
 
 
 class Versions:
-    """The table being built, as each part's version of each record. A higher part is a newer one."""
+    """Each part's version of each record in the table being built. Parts are numbered from old to new."""
 
     def __init__(
         self, db: duckdb.DuckDBPyConnection, table: Table, records: Records, compared: Collection[str]
     ) -> None:
         self._db, self._table, self.records = db, table, records
         self._columns = [column for column in table.columns if column.name in compared]
-        self._items = [
-            c.name
-            for c in self._columns
-            if LINE.within(c.name) and c.role != "measure" and not STATUS.within(c.name)
-        ]
-        self._by_day = (
-            records.identity == (records.date,) and table.column(records.identity[0]).kind == "date"
-        )
+        of_lines = (c.name for c in self._columns if LINE.within(c.name) and c.role != "measure")
+        self._items = [name for name in of_lines if not STATUS.within(name)]
+        self._by_day = records.identity == (records.date,) and table.column(str(records.date)).kind == "date"
 
     def from_parts(self, starts: Sequence[int]) -> None:
         """`starts` are the first rows of the parts after the first."""
@@ -90,7 +85,7 @@ class Versions:
         )
 
     def _list(self, cuts: bool = True) -> None:
-        """Only the records in several parts are listed, unless whole parts are to be weighed."""
+        """Lists the versions of the records that are in several parts. For stock, or with no id, of all."""
         is_weighed = self.records.kind == "stock" or not self.records.identity
         shared = "id IN (SELECT id FROM placed GROUP BY id HAVING min(part) < max(part))"
         self._db.execute(
@@ -111,7 +106,7 @@ class Versions:
             )
 
     def overlaps(self) -> list[tuple[int, int, int]]:
-        """For each part with records of an earlier one: how many, the unchanged, and the evidently same."""
+        """For each part: how many records an earlier part has too, how many are unchanged, how many alike."""
         records = self.records
         if records.kind in ("listing", "stock") or (records.date in records.identity and not self._by_day):
             alike = "true"
@@ -128,7 +123,7 @@ class Versions:
         )
 
     def are_of_the_same_records(self) -> bool:
-        """Two stores' tills, or two months' totals by product, share ids or days but not records."""
+        """False where parts only share ids or days, as two stores' tills or two months' totals do."""
         overlaps = self.overlaps()
         if not self.records.identity:
             sizes = sorted(size for (size,) in self._rows("SELECT count(*) FROM versions GROUP BY part"))
@@ -139,7 +134,7 @@ class Versions:
         )
 
     def repeat_their_lines(self) -> bool:
-        """In a file sorted by anything but its id, a record comes back too, but with other lines."""
+        """Whether a record that recurs has the same lines. In a file sorted otherwise, it has others."""
         ((again, repeating),) = self._rows(
             """SELECT count(same), coalesce(count_if(same), 0) FROM (SELECT list_has_any(items, lag(items)
             OVER (PARTITION BY id ORDER BY part)) AS same FROM versions)"""
@@ -165,23 +160,20 @@ class Versions:
                 AND part < (SELECT max(part) FROM versions))
                 AND id NOT IN (SELECT id FROM versions GROUP BY id HAVING count(*) > 1)"""
         self._db.execute(f"CREATE OR REPLACE TEMP TABLE older AS {older}")
-        ((count,),) = self._rows("SELECT count(DISTINCT id) FROM older")
-        if count:
+        if count := scalar(self._db, "SELECT count(DISTINCT id) FROM older"):
             _keep(self._db, "rowid NOT IN (SELECT row FROM placed SEMI JOIN older USING (id, part))")
-        return int(count)
+        return count
 
     def parts_left(self) -> set[int]:
-        return {
-            part
-            for (part,) in self._rows("SELECT DISTINCT part FROM placed ANTI JOIN older USING (id, part)")
-        }
+        rows = self._rows("SELECT DISTINCT part FROM placed ANTI JOIN older USING (id, part)")
+        return {part for (part,) in rows}
 
     def _rows(self, query: str) -> list[Any]:
         return self._db.execute(query).fetchall()
 
 
 def _keep(db: duckdb.DuckDBPyConnection, condition: str) -> None:
-    """By a copy, since deleting would leave gaps in the row numbers."""
+    """Keeps only these rows, by copying, since a DELETE would leave gaps in the row numbers."""
     db.execute(
         f"CREATE TABLE {TARGET}_kept AS FROM {TARGET} WHERE {condition} ORDER BY rowid; "
         f"DROP TABLE {TARGET}; ALTER TABLE {TARGET}_kept RENAME TO {TARGET.partition('.')[2]}"
@@ -218,10 +210,9 @@ def without_repeats(db: duckdb.DuckDBPyConnection, table: Table, restarts: Seque
             gaps.append(
                 f"{table.source} has {repeated:,} repeated row(s), the same in every cell. Each counts."
             )
-    ((rows,),) = db.execute(f"SELECT count(*) FROM {TARGET}").fetchall()
+    rows = scalar(db, f"SELECT count(*) FROM {TARGET}")
     return replace(table, rows=rows, remarks=tuple(remarks), gaps=tuple(gaps))
 
 
 def _repeated_rows(db: duckdb.DuckDBPyConnection) -> int:
-    query = f"SELECT count(*) - count(DISTINCT hash(*COLUMNS(*))) FROM {TARGET}"
-    return int(db.execute(query).fetchall()[0][0])
+    return scalar(db, f"SELECT count(*) - count(DISTINCT hash(*COLUMNS(*))) FROM {TARGET}")

@@ -14,7 +14,7 @@ from tools.result import Result
 
 
 def query_file(shop: Shop, sql: str) -> Result | None:
-    """What `run_query` would give. None if only the full load can tell, which also explains any error."""
+    """The result that `run_query` would give, or None if the query or its error needs the full load."""
     try:
         with (
             tempfile.TemporaryDirectory(prefix="storedesk-") as scratch,
@@ -26,7 +26,7 @@ def query_file(shop: Shop, sql: str) -> Result | None:
 
 
 def _run(preview: Preview, sql: str) -> Result:
-    # Imported while the file is being read.
+    # These imports overlap with the pass over the file, which runs on other threads.
     import numpy  # noqa: F401
     from sqlglot import exp
 

@@ -7,8 +7,7 @@ from typing import Any
 from sqlglot import exp
 
 from data.names import singular, words
-from data.profile import EXACT_ROWS
-from data.schema import Column, Schema, Table
+from data.schema import EXACT_ROWS, Column, Schema, Table
 from data.vocabulary import id_stem, names_an_id
 from tools.sql.errors import QueryError, nearest
 

@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 import duckdb
 
 from data import vocabulary as known
+from data.joins import names_table
 from data.names import quote, words
 from data.reading.dates import is_date
-from data.reading.readings import CellFormat
-from data.schema import Column, Kind, Role, Table
+from data.schema import EXACT_ROWS, Column, Role, Table, role_of_kind
+from data.store import TARGET, scalar
 
-EXACT_ROWS = 200_000  # in a longer table, distinct values are estimated; keys are always checked exactly
 SAMPLE_ROWS = 500
 FEW_VALUES = 50
 BATCH_COLUMNS = 20
@@ -26,58 +26,44 @@ def batches(columns: Sequence[Item]) -> list[Sequence[Item]]:
     return [columns[start : start + BATCH_COLUMNS] for start in range(0, len(columns), BATCH_COLUMNS)]
 
 
-def profile(
-    db: duckdb.DuckDBPyConnection, relation: str, name: str, source: str, readings: dict[str, CellFormat]
-) -> Table:
-    ((rows,),) = db.execute(f"SELECT count(*) FROM {relation}").fetchall()
+def profile(db: duckdb.DuckDBPyConnection, name: str, source: str, typed: Sequence[Column]) -> Table:
+    """The table that is being built, with its `typed` columns counted and given their roles."""
+    rows = scalar(db, f"SELECT count(*) FROM {TARGET}")
     distinct = "count(DISTINCT {})" if rows <= EXACT_ROWS else "approx_count_distinct({})"
     counted: list[Sequence[int]] = []
-    for batch in batches(list(map(quote, readings))):
+    for batch in batches([quote(column.name) for column in typed]):
         counts = ", ".join(f"[count({column}), {distinct.format(column)}]" for column in batch)
-        counted += db.execute(f"SELECT {counts} FROM {relation}").fetchall()[0]
-    sample = db.execute(f"SELECT COLUMNS(*)::VARCHAR FROM {relation} LIMIT {SAMPLE_ROWS}").fetchall()
+        counted += db.execute(f"SELECT {counts} FROM {TARGET}").fetchall()[0]
+    sample = db.execute(f"SELECT COLUMNS(*)::VARCHAR FROM {TARGET} LIMIT {SAMPLE_ROWS}").fetchall()
 
     columns = []
-    for place, (column_name, reading) in enumerate(readings.items()):
-        filled, different = counted[place]
+    for place, (column, (filled, different)) in enumerate(zip(typed, counted, strict=True)):
         values = [row[place] for row in sample if row[place] is not None]
         if rows > EXACT_ROWS:
-            different = _corrected(db, relation, column_name, different, filled, values)
-        column = Column(name, column_name, reading.kind, "other", different, rows - filled)
+            different = _corrected(db, quote(column.name), different, filled, values)
+        column = replace(column, distinct=different, nulls=rows - filled)
         role = _role(column, filled, values)
-        personal = _is_personal(column, role, values)
-        read = {fact: getattr(reading, fact) for fact in ("problem", "percent", "unit", "gap")}
-        columns.append(replace(column, role=role, personal=personal, **read))
+        columns.append(replace(column, role=role, personal=_is_personal(column, role, values)))
     key = _key(name, columns, rows)
     label = _label(name, columns, rows, key)
     return Table(name, source, rows, tuple(_settled(column, label) for column in columns), key, label)
 
 
 def _corrected(
-    db: duckdb.DuckDBPyConnection, relation: str, name: str, estimate: int, filled: int, values: Sequence[str]
+    db: duckdb.DuckDBPyConnection, column: str, estimate: int, filled: int, values: Sequence[str]
 ) -> int:
-    """Count exactly where the column could be a key. No other column may pass for unique."""
-    if (
-        estimate > filled / 2
-        and len(set(values)) == len(values)
-        and not any(" " in value for value in values)
-    ):
-        if all_differ(db, f"SELECT hash({quote(name)}) FROM {relation} WHERE {quote(name)} NOT NULL"):
-            return filled
-        return int(db.execute(f"SELECT count(DISTINCT {quote(name)}) FROM {relation}").fetchall()[0][0])
+    """An exact count where the column could be a key. Otherwise the estimate, kept too low to look unique."""
+    if estimate > filled / 2 and len(set(values)) == len(values) and " " not in "".join(values):
+        is_unique = all_differ(db, f"SELECT hash({column}) FROM {TARGET} WHERE {column} NOT NULL")
+        return filled if is_unique else scalar(db, f"SELECT count(DISTINCT {column}) FROM {TARGET}")
     return min(estimate, max(filled - 1, min(filled, 1)))
 
 
 def all_differ(db: duckdb.DuckDBPyConnection, query: str) -> bool:
-    """Of a query's hashes. Sorting them takes a fraction of the time and memory of counting the values."""
+    """Whether a query's hashes are all different. Sorting is far cheaper than counting distinct values."""
     hashes: Any = db.execute(query).fetchnumpy().popitem()[1]
     hashes.sort()
     return not (hashes[1:] == hashes[:-1]).any()
-
-
-def role_of_kind(kind: Kind) -> Role:
-    roles: dict[Kind, Role] = {"boolean": "flag", "date": "date", "timestamp": "date", "text": "category"}
-    return roles.get(kind, "measure")
 
 
 def _role(column: Column, filled: int, values: Sequence[str]) -> Role:
@@ -136,14 +122,6 @@ def _is_personal(column: Column, role: Role, values: Sequence[str]) -> bool:
         return False
     holds_emails = role != "prose" and any(re.fullmatch(r"\S+@\S+\.\w+", value) for value in values)
     return holds_emails or known.is_personal(column.table, column.name)
-
-
-def names_table(stem: tuple[str, ...], table: str) -> bool:
-    """Whether an id's stem is the table's subject: ("order",) for `orders` or `shop_orders_2024`."""
-    subject = [
-        word for word in words(table) if not re.fullmatch(r"\d+|export|data|dataset|list|table|all", word)
-    ]
-    return bool(stem) and "".join(stem) in ("".join(subject[start:]) for start in range(len(subject)))
 
 
 def _key(table: str, columns: Sequence[Column], rows: int) -> str | None:

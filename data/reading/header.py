@@ -70,7 +70,7 @@ def csv_relation(path: Path, width: int, options: str) -> str:
 
 
 def exact_path(path: Path) -> str:
-    """DuckDB takes paths as patterns, and "sales [old].csv" is none."""
+    """The path as SQL, escaped, since DuckDB would take "sales [old].csv" for a pattern."""
     return literal(re.sub(r"([\[*?])", r"[\1]", str(path)))
 
 

@@ -9,9 +9,8 @@ import duckdb
 
 from data.catalogue.layouts import layout_of, rules
 from data.names import literal, quote
-from data.profile import profile
-from data.reading.readings import CellFormat
-from data.schema import Kind, Table
+from data.reading.profile import profile
+from data.schema import Column, Kind, Table
 from data.store import TARGET, Store, Stored
 
 _TYPES: dict[str, tuple[Kind, str]] = {
@@ -56,8 +55,6 @@ def _build(name: str, stored: Stored, queries: list[str], db: duckdb.DuckDBPyCon
     )
     order, *others = (row[0] for row in db.execute(f"DESCRIBE {TARGET}").fetchall())
     kinds = {order: stored.table.column(order).kind} | {column: _type(column)[0] for column in others}
-    table = profile(
-        db, TARGET, name, stored.table.source, {c: CellFormat(kind, "") for c, kind in kinds.items()}
-    )
+    table = profile(db, name, stored.table.source, [Column(name, c, kinds[c], "other") for c in kinds])
     remark = f"These are the products that {stored.table.name} has side by side, a row each."
     return replace(table, key=None, label=(), parts=stored.table.parts, remarks=(remark,))

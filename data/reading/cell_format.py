@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cache
 
 from data.names import literal
-from data.schema import Kind
+from data.schema import Column, Kind
 
 CELL = "{cell}"
 _NULLS = ("", "NULL", "null", "\\N", "-", "--", "---", "–", "—")
-# In a column of text these could be meant: NA is Namibia.
+# These mean "no value" only among numbers or dates. In a column of text, NA may be Namibia.
 _NOT = ("stocked", "tracked", "available", "applicable", "set", "sold", "carried", "listed", "rated")
 _PLACEHOLDERS = (
     *map(str.lower, _NULLS),
@@ -41,7 +41,7 @@ _BLANK = f"{CELL} IS NULL OR {one_of(f'lower({TRIMMED})', _PLACEHOLDERS)}"
 
 @dataclass(frozen=True)
 class CellFormat:
-    """One way to read a column. It is chosen from a sample, then held against every cell."""
+    """How a column's cells are written. It is chosen from a sample, then checked against every cell."""
 
     kind: Kind
     value: str  # SQL over CELL; NULL for a cell that does not fit
@@ -51,7 +51,11 @@ class CellFormat:
     remark: str | None = None
     percent: bool = False
     unit: str | None = None
-    gap: str | None = None
+
+    def column(self, table: str, name: str) -> Column:
+        return Column(
+            table, name, self.kind, "other", problem=self.problem, percent=self.percent, unit=self.unit
+        )
 
     def sql(self, cell: str, otherwise: str) -> str:
         """The cell's value, NULL if it is empty, and `otherwise` if it does not fit."""
