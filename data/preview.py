@@ -13,7 +13,7 @@ from data.corrections import corrected_sources
 from data.money import CURRENCY, currency_columns
 from data.names import quote
 from data.reading.cell_format import as_text
-from data.reading.cells import SAMPLE_ROWS, independent_readings, samples_of, typed
+from data.reading.cells import SAMPLE_ROWS, independent_formats, samples_of, typed
 from data.reading.delimited import holds_errors, read_directly
 from data.reading.parts import lookalikes
 from data.reading.profile import all_differ
@@ -65,16 +65,16 @@ class Preview(Shop):
 
     def _statement(self, sql: str) -> str:
         header, samples = self._cells.header, samples_of(self._db, self._cells)
-        readings = independent_readings(header, samples)
-        require(header[0] in readings and len(samples[0]) == SAMPLE_ROWS)
-        key = typed(readings[header[0]], 0)
+        formats = independent_formats(header, samples)
+        require(header[0] in formats and len(samples[0]) == SAMPLE_ROWS)
+        key = typed(formats[header[0]], 0)
         items = [f"hash(coalesce({key}, error('a row has no key'))) AS {_KEY}"]
         for place, name in enumerate(header):
-            if name in readings and (name.lower() in sql or STATUS.within(name) or CURRENCY.within(name)):
+            if name in formats and (name.lower() in sql or STATUS.within(name) or CURRENCY.within(name)):
                 self._read.add(name)
-                if readings[name] == as_text() and len(samples[place]) <= FEW_VALUES:
+                if formats[name] == as_text() and len(samples[place]) <= FEW_VALUES:
                     self._untidied.add(name)
-                value = f"c{place}" if name in self._untidied else typed(readings[name], place)
+                value = f"c{place}" if name in self._untidied else typed(formats[name], place)
                 items.append(f"{value} AS {quote(name)}")
         select = f"SELECT {', '.join(items)} FROM {self._cells.relation}"
         return f"ATTACH ':memory:' AS built; CREATE TABLE {TARGET} AS {select}"

@@ -18,7 +18,7 @@ def about_the_right_product(hits: Sequence[Hit], question: str, library: Library
     """Drops the hits under a heading that names one product when the question names another."""
     asked = set(stems_in(question))
     wrong: set[Passage] = set()
-    for names in _catalogues(shop):
+    for names in _product_names(shop):
         mentioned = [name for name in names if name[-1] in asked or len(asked.intersection(name)) > 1]
         for passage in {hit.passage for hit in hits} if mentioned else ():
             if _is_about_another(passage, names, mentioned, asked, library):
@@ -51,7 +51,7 @@ def _phrases(stems: Sequence[str]) -> set[Name]:
     return {tuple(stems[start:end]) for end in range(len(stems) + 1) for start in range(end - 1)}
 
 
-def _catalogues(shop: Shop) -> list[frozenset[Name]]:
+def _product_names(shop: Shop) -> list[frozenset[Name]]:
     """For each table whose rows are named things, their names."""
     try:
         labels = [table.column(table.label[0]) for table in shop.schema.tables.values() if table.label]

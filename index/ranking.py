@@ -71,12 +71,13 @@ class Ranker:
             self._matcher if is_default and len(self._texts) <= MOST_SENTENCES_TO_MATCH else embedder
         )
         texts = {name: file.texts for name, file in self._files.items()}
-        self._dense: DenseIndex = DenseIndex(texts, self._embedder, store, previous and previous._dense)
+        earlier = previous._dense if previous else None
+        self._dense: DenseIndex = DenseIndex(texts, self._embedder, store, earlier)
         self._lexical = LexicalIndex([words for file in self._files.values() for words in file.words])
         self.hits = lru_cache(REMEMBERED_SEARCHES)(self._hits)
 
     def _hits(self, typed: str) -> tuple[Hit, ...]:
-        typed = self._gist(typed)[:MOST_CHARACTERS]
+        typed = self._shortened(typed)[:MOST_CHARACTERS]
         english = self._matcher.reads(typed)
         question = self._lexical.respelled(typed, self._matcher.knows) if english else typed
         vector = self._embedder.vectors([question])[0]
@@ -99,7 +100,7 @@ class Ranker:
             return self._dense.cosine(vector, at)
         return float(_matched(self._matcher, question) @ _matched(self._matcher, self._texts[at]))
 
-    def _gist(self, text: str) -> str:
+    def _shortened(self, text: str) -> str:
         """Shortens a pasted message to the sentences nearest the documents, preferring its questions."""
         sentences = SENTENCE_END.split(text)
         if len(text.split()) <= QUESTION_WORDS or len(sentences) == 1:

@@ -115,9 +115,9 @@ class Chat:
 
     async def load(self) -> None:
         """Download and load an embedded model now, rather than in the first call."""
-        await self._uncharged((self._reader or self._source).start())
+        await self._while_loading((self._reader or self._source).start())
 
-    async def _uncharged(self, loading: Awaitable[None]) -> None:
+    async def _while_loading(self, loading: Awaitable[None]) -> None:
         self._loads += 1
         try:
             await loading
@@ -200,7 +200,7 @@ class Chat:
             announce(call)
 
     async def _complete(self, prompt: Prompt, extra: dict[str, Any]) -> Completion:
-        await self._uncharged(self._source.start())
+        await self._while_loading(self._source.start())
         deadline = asyncio.get_running_loop().time() + self._timeout
         try:
             async with asyncio.timeout_at(deadline), self._source.ready_for(prompt) as client:

@@ -43,7 +43,7 @@ class Prefixes:
     async def _restore(self, name: str) -> bool:
         for path in self._folder.glob(f"{name}.*.prefix"):
             with suppress(ModelError, OSError):
-                if path.name != _sealed(name, path):  # llama.cpp would abort the process on reading it
+                if path.name != _checked_name(name, path):  # llama.cpp would abort the process on reading it
                     path.unlink()
                     continue
                 await self._client.post("/slots/0?action=restore", filename=path.name)
@@ -64,7 +64,7 @@ class Prefixes:
             unfinished.touch(mode=0o600)
             saved = await self._client.post("/slots/0?action=save", filename=unfinished.name)
             if saved["n_saved"] == tokens:  # more tokens would include a user's question
-                publish(unfinished, self._folder / _sealed(name, unfinished))
+                publish(unfinished, self._folder / _checked_name(name, unfinished))
             prune(self._folder, "*.prefix", MAX_BYTES)
         except (ModelError, OSError):
             print(
@@ -77,7 +77,7 @@ class Prefixes:
                 unfinished.unlink()
 
 
-def _sealed(name: str, path: Path) -> str:
+def _checked_name(name: str, path: Path) -> str:
     """A file name that gives the size and the header's checksum, so that damage shows."""
     with path.open("rb") as file:
         return f"{name}.{path.stat().st_size}-{zlib.crc32(file.read(_HEADER_BYTES)):08x}.prefix"

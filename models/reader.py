@@ -26,7 +26,7 @@ START_TOKEN = 1  # <|im_start|>, before every input, as in training
 _CONTEXT_TOKENS, _MAX_TOKENS = 2048, 200
 _CHOICES = 6  # tokens considered in each place
 _MAX_DETOURS = 8
-_FAINTEST = 0.001  # no detour is taken below this share of the first candidate's probability
+_LEAST_SHARE = 0.001  # no detour is taken below this share of the first candidate's probability
 _HEAD_START = math.log(3)  # a whole line goes before a beginning that is up to three times as likely
 _ANY_LINE = r'root ::= [^\n]* "\n"'
 
@@ -90,7 +90,7 @@ class Reader:
 
         # llama.cpp cannot start a grammar in mid-text, so a detour runs free and is tested here.
         allowed = partial((await in_background(partial(pattern_of, grammar))).fullmatch, partial=True)
-        limit = first.surprise - math.log(_FAINTEST)
+        limit = first.surprise - math.log(_LEAST_SHARE)
         seen, taken = {first.written}, 0
         heapq.heapify(detours)
         while detours and (path := heapq.heappop(detours)).surprise < limit:

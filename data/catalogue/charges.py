@@ -17,7 +17,7 @@ def charge(lines: Lines, slot: str) -> Column | None:
     if not column or slot != "tax" or lines.layout.profile:
         return column
     is_steady = amount and column.distinct <= 3 and amount.distinct > 4 * column.distinct
-    is_rate = column.percent or (is_steady and lines.draft.happens(column.table, f"{ref(column)} <> 0"))
+    is_rate = column.percent or (is_steady and lines.draft.any_row(column.table, f"{ref(column)} <> 0"))
     return None if is_rate else column
 
 

@@ -52,16 +52,16 @@ def _of_orders(draft: Draft, orders: Layout, people: Layout | None) -> None:
     def known(sql: str) -> str:
         guest = "|0" if orders.platform or email else ""
         nobody = f"regexp_full_match({sql}::VARCHAR, '(?i)({_NOBODY}{guest})( customer| sale)?')"
-        return f"CASE WHEN NOT {nobody} THEN {sql} END" if draft.happens(table, nobody) else sql
+        return f"CASE WHEN NOT {nobody} THEN {sql} END" if draft.any_row(table, nobody) else sql
 
     address = email and ref(email)
-    if address and draft.happens(table, f"{address} <> lower({address})"):
+    if address and draft.any_row(table, f"{address} <> lower({address})"):
         address = f"lower({address})"
     key = known(ref(code)) if code and code != email else None
     kind = code.kind if code and key else "text"
-    if address and (not key or draft.happens(table, f"{key} IS NULL AND {address} NOT NULL")):
+    if address and (not key or draft.any_row(table, f"{key} IS NULL AND {address} NOT NULL")):
         key, kind = first_of([address, key and f"{key}::VARCHAR"]), "text"  # guests have no id
-    elif key and own_name and draft.happens(table, f"{key} IS NULL AND {known(own_name)} NOT NULL"):
+    elif key and own_name and draft.any_row(table, f"{key} IS NULL AND {known(own_name)} NOT NULL"):
         key, kind = first_of([f"{key}::VARCHAR", known(own_name)]), "text"
     key = key or (own_name and known(own_name))
     draft.give("customer_key", table, key, kind, "who ordered")
@@ -72,7 +72,7 @@ def _of_orders(draft: Draft, orders: Layout, people: Layout | None) -> None:
     names = f"count(DISTINCT coalesce({own_name}, ''))"
     if own_name and draft.rows(table, "1", f"WHERE {key} NOT NULL GROUP BY {key} HAVING {names} > 1 LIMIT 1"):
         own_name = f"if({key} IS NULL, {own_name}, max({own_name}) OVER (PARTITION BY {key}))"
-    is_whole = own_name and not draft.happens(table, f"{_name_in(orders, False)} IS NULL AND {key} NOT NULL")
+    is_whole = own_name and not draft.any_row(table, f"{_name_in(orders, False)} IS NULL AND {key} NOT NULL")
     shown = first_of([listed_name, own_name, None if is_whole else f"{key}::VARCHAR"])
     if listed_name or own_name:
         draft.give("customer", table, shown, "text", "the customer's name")

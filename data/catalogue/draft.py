@@ -142,7 +142,7 @@ class Draft:
     def rows(self, table: str, items: str, rest: str = "") -> list[Any]:
         return self.db.execute(self.query(table, items, rest)).fetchall()
 
-    def happens(self, table: str, test: str) -> bool:
+    def any_row(self, table: str, test: str) -> bool:
         rows = self.query(table, f"{test} AS it")
         return bool(self.db.execute(f"FROM ({rows}) WHERE it LIMIT 1").fetchall())
 

@@ -67,7 +67,7 @@ def goods_on_line(lines: Lines) -> Goods | None:
     best = max(range(len(readings)), key=lambda place: fits[place][0])
     goods, (share, witness) = readings[best], fits[best]
     if share < CONFIRMED:
-        if stated and _outweighs(lines, stated, plain[0]):
+        if stated and _is_believed(lines, stated, plain[0]):
             found = goods_in(lines, stated)
             if listed or _is_lower(lines, stated, plain[0]):
                 return replace(found, gross=plain[0].net, discounted=bool(listed or discount))
@@ -122,7 +122,7 @@ def _is_lower(lines: Lines, stated: Column, computed: Goods) -> bool:
     return lines.agree((f"least(abs({ref(stated)})::DOUBLE, abs({computed.net}))", ref(stated)))[0] > 0.98
 
 
-def _outweighs(lines: Lines, stated: Column, computed: Goods) -> bool:
+def _is_believed(lines: Lines, stated: Column, computed: Goods) -> bool:
     """Whether to believe an amount that does not agree with quantity times price."""
     if stated in map(lines.on_line, ("sales", "subtotal", "net")) or _is_lower(lines, stated, computed):
         return True
@@ -148,7 +148,7 @@ def goods_in(lines: Lines, amount: Column) -> Goods:
         adds_up = lines.confirmed((f"{ref(unclear)} + {extras}", ref(total))) is not None
         amount = unclear if adds_up else total
     includes = amount == total
-    if amount == unclear and not total and lines.draft.happens(amount.table, f"{extras} <> 0"):
+    if amount == unclear and not total and lines.draft.any_row(amount.table, f"{extras} <> 0"):
         includes = _includes(lines, amount, find("tax"), listed)
     value = ref(amount)
     goods = Goods.at(value, amount.name)

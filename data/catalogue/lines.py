@@ -120,7 +120,7 @@ class Lines:
 
     def is_per_unit(self, column: Column, listed: Column | None, roles: tuple[str, ...]) -> bool:
         """Whether an amount is for one unit: it stays the same when more of a product is bought."""
-        if not self.units or not self.draft.happens(self.table, f"abs({ref(self.units)}) NOT IN (0, 1)"):
+        if not self.units or not self.draft.any_row(self.table, f"abs({ref(self.units)}) NOT IN (0, 1)"):
             return True
         evidence: list[Sequence[float]] = []
         if listed:

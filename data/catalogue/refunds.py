@@ -59,7 +59,7 @@ def _from_orders(draft: Draft, lines: Lines) -> None:
     elif outcomes.refunded and lines.value:
         total = lines.on_order("total") or lines.on_line("total")
         whole = by_line(total, ref(total)) if total else lines.value
-        if not column or draft.happens(lines.table, f"{outcomes.refunded} AND {or_zero(column)} = 0"):
+        if not column or draft.any_row(lines.table, f"{outcomes.refunded} AND {or_zero(column)} = 0"):
             sources["orders marked as refunded"] = f"CASE WHEN {outcomes.refunded} THEN {whole} END"
     if sources:
         refund = goods = first_amount(*sources.values())
@@ -124,7 +124,7 @@ def read_returns(draft: Draft, lines: Lines | None) -> None:
     credited = lines.outcomes.credit and f"{lines.outcomes.credit} AND {lines.value or 1} <> 0"
     if "quantity" in draft.values and (test := sent_back or (lines.units and credited)):
         sent = f"CASE WHEN {test} THEN abs({lines.times_units('1')}) END"
-        if draft.happens(lines.table, f"{sent} > 0"):
+        if draft.any_row(lines.table, f"{sent} > 0"):
             draft.give("returned", lines.table, sent, draft.values["quantity"].kind, "units sent back")
     if "returned" in draft.values:
         draft.name("return_date", draft.sold("return_date"))

@@ -75,7 +75,7 @@ def _after_order_discount(lines: Lines, goods: Goods) -> tuple[Goods, str]:
         left, total = found
         net = f"({goods.net} - {lines.spread(f'{summed} - {left}')})"
         return Goods(net, goods.gross, f"{goods.about}, less what {total.name} falls short by", True), left
-    if not discount or not lines.draft.happens(discount.table, f"{ref(discount)} <> 0"):
+    if not discount or not lines.draft.any_row(discount.table, f"{ref(discount)} <> 0"):
         return replace(goods, discounted=goods.discounted or bool(discount)), summed
     offs = lines.discounts(summed, discount, lines.per_order(discount))
     if after := _discounted_order(lines, goods, discount, offs):

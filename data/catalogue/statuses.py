@@ -81,13 +81,13 @@ def _credit(draft: Draft, layout: Layout, statuses: Statuses) -> tuple[str | Non
     tests = [typed, *statuses.are("credit")]
     if order and layout is draft.orders and not layout.profile:
         numbered = f"regexp_matches({order}::VARCHAR, '{_CREDIT_NUMBER}')"
-        if draft.happens(table, numbered) and draft.happens(table, f"NOT {numbered}"):
+        if draft.any_row(table, numbered) and draft.any_row(table, f"NOT {numbered}"):
             tests.append(numbered)
     quantity, amount = layout.get("quantity"), layout.get(*AMOUNTS, *PRICES)
     negative = []
-    if quantity and draft.happens(table, f"{ref(quantity)} < 0"):
+    if quantity and draft.any_row(table, f"{ref(quantity)} < 0"):
         negative.append(f"{ref(quantity)} < 0")
-    if amount and draft.happens(table, f"{ref(amount)} < 0 AND NOT {any_of([*negative, other]) or 'false'}"):
+    if amount and draft.any_row(table, f"{ref(amount)} < 0 AND NOT {any_of([*negative, other]) or 'false'}"):
         # Among an order's other lines, a negative amount is a discount.
         whole = f"SELECT {order} FROM {quote(table)} GROUP BY 1 HAVING max({ref(amount)}) <= 0"
         alone = f" AND ({order} IS NULL OR {order} IN ({whole}))" if order else ""
@@ -137,7 +137,7 @@ def read_statuses(draft: Draft, orders: Layout, lines: Layout) -> Outcomes:
     others = any_of(
         [marked(orders.get("cancelled")), *(is_in(c, head.values(c, "cancelled")) for c in head.of_parcel)]
     )
-    if others and draft.happens(table, others):
+    if others and draft.any_row(table, others):
         words.insert(0, "cancelled")
     if words:
         draft.left_out.append(left_out_sentence(words))

@@ -63,7 +63,7 @@ class CellFormat:
         return f"coalesce({self.shortcut}, {self.value if self.fits_all else checked})".replace(CELL, cell)
 
     def misfit(self, cell: str) -> str:
-        """SQL that is true if the cell holds something that this reading cannot read."""
+        """SQL that is true if the cell holds something that this format cannot read."""
         unread = f"CASE WHEN coalesce({self.shortcut}, {self.value}) IS NULL THEN NOT ({_BLANK}) END"
         return "false" if self.fits_all else unread.replace(CELL, cell)
 

@@ -1,6 +1,6 @@
 """Gives each column of text its type.
 
-Python chooses a reading from a sample, and DuckDB applies it to every row. Cells that do not fit join the
+Python chooses a format from a sample, and DuckDB applies it to every row. Cells that do not fit join the
 sample and the choice is made again, so a late oddity changes the type instead of being lost.
 """
 
@@ -45,15 +45,15 @@ def create_typed(
     samples = samples_of(db, cells)
     misfits: list[list[str]] = [[] for _ in samples]
     for attempt in range(MAX_ROUNDS + 1):
-        chooser = _Chooser(table, settings, cells.european, samples)
-        readings = chooser.choose(cells.header)
+        chooser = _FormatChooser(table, settings, cells.european, samples)
+        formats = chooser.choose(cells.header)
         for place, unread in enumerate(misfits):
             # The misfits were in the sample and still do not fit, as February 30 would not.
-            if unread and (attempt == MAX_ROUNDS or _misfits_among(db, readings[place], unread)):
-                readings[place] = as_text(_stray(unread[0], "value of this column's type"))
+            if unread and (attempt == MAX_ROUNDS or _misfits_among(db, formats[place], unread)):
+                formats[place] = as_text(_stray(unread[0], "value of this column's type"))
         columns = ", ".join(
-            f"{typed(reading, place)} AS {quote(name)}"
-            for place, (name, reading) in enumerate(zip(cells.header, readings, strict=True))
+            f"{typed(form, place)} AS {quote(name)}"
+            for place, (name, form) in enumerate(zip(cells.header, formats, strict=True))
         )
         try:
             db.execute(f"CREATE TABLE {TARGET} AS SELECT {columns} FROM {cells.relation}")
@@ -61,18 +61,18 @@ def create_typed(
         except duckdb.Error as error:
             if _MISFIT not in str(error) or attempt == MAX_ROUNDS:
                 raise
-        for place, found in enumerate(_find_misfits(db, cells.relation, readings)):
+        for place, found in enumerate(_find_misfits(db, cells.relation, formats)):
             misfits[place] = found or misfits[place]
             samples[place] += meaningful(found)
-    return readings, Written(date_order=chooser.order, offset=chooser.offset, follows=cells.follows)
+    return formats, Written(date_order=chooser.order, offset=chooser.offset, follows=cells.follows)
 
 
-def typed(reading: CellFormat, place: int) -> str:
+def typed(form: CellFormat, place: int) -> str:
     """SQL for a column's values, which fails at a cell that does not fit."""
-    return reading.sql(f"c{place}", f"error({_MISFIT!r})")
+    return form.sql(f"c{place}", f"error({_MISFIT!r})")
 
 
-def independent_readings(header: Sequence[str], samples: list[list[str]]) -> dict[str, CellFormat]:
+def independent_formats(header: Sequence[str], samples: list[list[str]]) -> dict[str, CellFormat]:
     """The formats of those columns that no convention shown by another column could change."""
     opposites = (
         TableConfig(decimal=".", date_order="day-first"),
@@ -80,7 +80,9 @@ def independent_readings(header: Sequence[str], samples: list[list[str]]) -> dic
     )
     found = {}
     for name, sample in zip(header, samples, strict=True):
-        one, other = (_Chooser("", settings, False, [sample]).choose([name])[0] for settings in opposites)
+        one, other = (
+            _FormatChooser("", settings, False, [sample]).choose([name])[0] for settings in opposites
+        )
         if one == other and one.kind != "timestamp":
             found[name] = one
         elif one == other and dates.usual_offset(sample) is None:
@@ -89,19 +91,19 @@ def independent_readings(header: Sequence[str], samples: list[list[str]]) -> dic
 
 
 def samples_of(db: duckdb.DuckDBPyConnection, cells: Cells) -> list[list[str]]:
-    # This optimizer would run each reading's slow branch on every cell.
+    # This optimizer would run each format's slow branch on every cell.
     db.execute("SET disabled_optimizers = 'common_subexpressions'")
     rows = db.execute(f"FROM {cells.relation} LIMIT {SAMPLE_ROWS}").fetchall()
     return [meaningful([row[place] for row in rows]) for place in range(len(cells.header))]
 
 
 def _find_misfits(
-    db: duckdb.DuckDBPyConnection, relation: str, readings: Sequence[CellFormat]
+    db: duckdb.DuckDBPyConnection, relation: str, formats: Sequence[CellFormat]
 ) -> list[list[str]]:
     """For each column, cells that do not fit: from both ends of the sorted order, and the longest."""
-    # One test for each kind of reading, over the cells in one long column: a test for each column
+    # One test for each kind of format, over the cells in one long column: a test for each column
     # would cost DuckDB the square of their number.
-    tests = {place: reading.misfit("cell") for place, reading in enumerate(readings) if not reading.fits_all}
+    tests = {place: form.misfit("cell") for place, form in enumerate(formats) if not form.fits_all}
     kinds = {test: kind for kind, test in enumerate(dict.fromkeys(tests.values()))}
     cells = (
         f"SELECT unnest({list(tests)}) AS place, unnest({[kinds[test] for test in tests.values()]}) AS kind, "
@@ -111,11 +113,11 @@ def _find_misfits(
     ends = "list_concat(min(cell, 50), max(cell, 50), arg_max(cell, strlen(cell), 50))"
     query = f"SELECT place, {ends} FROM ({cells}) WHERE CASE kind {is_misfit} END GROUP BY place"
     found = dict(db.execute(query).fetchall())
-    return [list(dict.fromkeys(found.get(place, ()))) for place in range(len(readings))]
+    return [list(dict.fromkeys(found.get(place, ()))) for place in range(len(formats))]
 
 
-def _misfits_among(db: duckdb.DuckDBPyConnection, reading: CellFormat, cells: list[str]) -> bool:
-    query = f"SELECT cell FROM unnest(?::VARCHAR[]) t(cell) WHERE {reading.misfit('cell')}"
+def _misfits_among(db: duckdb.DuckDBPyConnection, form: CellFormat, cells: list[str]) -> bool:
+    query = f"SELECT cell FROM unnest(?::VARCHAR[]) t(cell) WHERE {form.misfit('cell')}"
     return bool(db.execute(query, [cells]).fetchall())
 
 
@@ -129,8 +131,8 @@ def _agreed(possibilities: Iterable[set[str]]) -> str | None:
     return shown.pop() if len(shown) == 1 else None
 
 
-class _Chooser:
-    """Chooses each column's reading. A column that cannot tell its conventions follows the others."""
+class _FormatChooser:
+    """Chooses each column's format. A column that cannot tell its conventions follows the others."""
 
     def __init__(self, table: str, settings: TableConfig, european: bool, samples: list[list[str]]) -> None:
         self._section = f"[tables.{toml_key(table)}]"
@@ -168,7 +170,7 @@ class _Chooser:
                 return as_text()
         if marks:
             return self._number(cells, marks, table_mark)
-        return as_text(_spoiled(name, cells))
+        return as_text(_why_not_typed(name, cells))
 
     def _number(self, cells: list[str], marks: set[str], table_mark: str | None) -> CellFormat:
         marked = next((cell for cell in cells if re.search("[.,．，]", cell)), None)
@@ -207,7 +209,7 @@ def _empty(name: str) -> CellFormat:
     return CellFormat("date", "NULL::DATE") if DATE.within(name) else CellFormat("text", "NULL::VARCHAR")
 
 
-def _spoiled(name: str, cells: list[str]) -> str | None:
+def _why_not_typed(name: str, cells: list[str]) -> str | None:
     """Why a column that is meant to hold numbers or dates cannot be read as such."""
     expectations: tuple[tuple[str, bool, Callable[[str], bool]], ...] = (
         ("number", names_a_measure(name), numbers.is_number),

@@ -18,7 +18,7 @@ from data.reading.dates import SUMMER_TIME, commonest_offset
 from data.reading.file_names import common_name, copy_rank, date_in, places, plain_words, subjects
 from data.reading.numbers import CURRENCY, is_currency, one_currency
 from data.reading.records import past_dates, records_of
-from data.reading.spelling import settled_table
+from data.reading.spelling import profiled_table
 from data.reading.versions import Versions
 from data.schema import Column, Kind, Schema, Table
 from data.store import TARGET, Store, Stored, scalar
@@ -127,8 +127,8 @@ def _by_key(table: Table) -> dict[str, Column]:
 
 def _stack(name: str, family: Sequence[Part], db: duckdb.DuckDBPyConnection, _: Path) -> Table:
     filled = [part for part in family if part.table.rows] or list(family)
-    evidence = _evidence(db, filled)
-    parts = sorted(filled, key=lambda part: (evidence[part.table.name], part.saved))
+    recency = _recency(db, filled)
+    parts = sorted(filled, key=lambda part: (recency[part.table.name], part.saved))
     tables = [part.table for part in parts]
     keyed = [_by_key(table) for table in tables]
     keys = list(dict.fromkeys(key for columns in sorted(keyed, key=len, reverse=True) for key in columns))
@@ -152,7 +152,7 @@ def _stack(name: str, family: Sequence[Part], db: duckdb.DuckDBPyConnection, _: 
 
     db.execute(f"CREATE TABLE {TARGET} AS {' UNION ALL '.join(map(rows_of, range(len(parts))))}")
     compared = [column for column, own in columns.items() if all(own)]
-    whole = settled_table(db, name, "", list(typed.values()))
+    whole = profiled_table(db, name, "", list(typed.values()))
     records = records_of(whole, tables)
     if not set(records.identity) <= set(compared) or any(typed[n].problem for n in records.identity):
         raise _ApartError
@@ -161,16 +161,16 @@ def _stack(name: str, family: Sequence[Part], db: duckdb.DuckDBPyConnection, _: 
     if not _belong_together(tables, versions, len(compared)):
         raise _ApartError
 
-    ranks = sorted(evidence.values())
+    ranks = sorted(recency.values())
     gaps = [
         f"{tables[a].source} and {tables[b].source} disagree, and neither their dates nor their names show "
         f"which is newer. {tables[a].source} counts, as the last saved. Remove the one that is out of date."
-        for a, b in versions.toss_ups([ranks.index(evidence[table.name]) for table in tables])[:1]
+        for a, b in versions.ties([ranks.index(recency[table.name]) for table in tables])[:1]
     ]
     identity = " and ".join(versions.records.identity) or "row"
     joined = f"Its {len(family)} files have the same columns and no {identity} in common, so are one table."
     if count := versions.keep_newest():
-        whole = settled_table(db, name, "", list(typed.values()))
+        whole = profiled_table(db, name, "", list(typed.values()))
         joined = f"Its {len(family)} files overlap by {identity}. For {count:,}, only the newest file counts."
     used = [tables[place] for place in sorted(versions.parts_left())] or tables
     files = tuple(p.table.source for p in family if records.kind != "stock" or p.table in used)
@@ -209,20 +209,20 @@ def _belong_together(tables: Sequence[Table], versions: Versions, columns: int) 
     return versions.are_of_the_same_records()
 
 
-def _evidence(db: duckdb.DuckDBPyConnection, parts: Sequence[Part]) -> dict[str, tuple[object, ...]]:
+def _recency(db: duckdb.DuckDBPyConnection, parts: Sequence[Part]) -> dict[str, tuple[object, ...]]:
     """How new each part is: by the last date in it, then by the date in its name, then by a copy's number."""
     shared = set.intersection(*(set(past_dates(part.table)) for part in parts))
     latest = ", ".join([*(f"max({quote(name)})" for name in sorted(shared)), "TIMESTAMP '1900-01-01'"])
     saved = {part.table.name: date.fromtimestamp(part.saved) for part in parts}
     named = {part.table.name: date_in(part.table.source, saved[part.table.name]) for part in parts}
-    evidence: dict[str, tuple[object, ...]] = {}
+    recency: dict[str, tuple[object, ...]] = {}
     for part in parts:
         name = part.table.name
         query = f"SELECT greatest({latest}) FROM {part.stored.attach(db)} LIMIT 1"
         last = scalar(db, query).replace(second=0, microsecond=0) if part.table.rows else datetime.min
         day = named[name] or (saved[name] if any(named.values()) else date.min)
-        evidence[name] = last, day, copy_rank(part.table.source.partition(" > Sheet")[0])
-    return evidence
+        recency[name] = last, day, copy_rank(part.table.source.partition(" > Sheet")[0])
+    return recency
 
 
 def _name(columns: Sequence[Column | None]) -> str:

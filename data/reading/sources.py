@@ -18,7 +18,7 @@ from data.reading.file_names import common_name, plain_words, year_in
 from data.reading.months import VALUE
 from data.reading.parts import Part, with_parts_joined
 from data.reading.readers import ARCHIVES, NESTED, WORKBOOKS, read_file, sheet_widths, table_name
-from data.reading.spelling import settled_table
+from data.reading.spelling import profiled_table
 from data.reading.versions import without_repeats
 from data.schema import Table
 from data.storage import DiskError
@@ -192,10 +192,10 @@ def _table_of(db: duckdb.DuckDBPyConnection, source: Source, cells: Cells, setti
         replace(each.column(source.name, name), gap=_errors(source.origin, name, errors.get(name, [])))
         for name, each in zip(header, formats, strict=True)
     ]
-    table = settled_table(db, source.name, source.origin, typed)
+    table = profiled_table(db, source.name, source.origin, typed)
     notes = without_repeats(db, table, cells.restarts) if source.saved is not None else table
     if notes.rows != table.rows:
-        table = settled_table(db, source.name, source.origin, typed)
+        table = profiled_table(db, source.name, source.origin, typed)
     converted = [f"{name} {each.remark}." for name, each in zip(header, formats, strict=True) if each.remark]
     return replace(
         table,

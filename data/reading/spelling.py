@@ -14,7 +14,7 @@ from data.store import TARGET
 MAX_CATEGORIES = 500
 
 
-def settled_table(db: duckdb.DuckDBPyConnection, name: str, origin: str, typed: Sequence[Column]) -> Table:
+def profiled_table(db: duckdb.DuckDBPyConnection, name: str, origin: str, typed: Sequence[Column]) -> Table:
     """Profiles the table that was just built, once each of its categories has one spelling."""
     table = profile(db, name, origin, typed)
     if respelled := tuple(_unify_spellings(db, table)):

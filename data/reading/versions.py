@@ -141,12 +141,12 @@ class Versions:
         )
         return bool(repeating >= max(2 if self._items else 1, 0.75 * again))
 
-    def toss_ups(self, evidence: Sequence[int]) -> list[tuple[int, int]]:
-        """The pairs of parts that disagree on a record, with the same `evidence` of being newer."""
+    def ties(self, recency: Sequence[int]) -> list[tuple[int, int]]:
+        """The pairs of parts that disagree on a record, and have the same `recency`."""
         return self._rows(
             f"""WITH ranked AS (SELECT *, {_NEWEST} AS rank,
-            {list(evidence)}[part + 1] AS evidence FROM versions)
-            SELECT DISTINCT a.part, b.part FROM ranked a JOIN ranked b USING (id, changed, stage, evidence)
+            {list(recency)}[part + 1] AS recency FROM versions)
+            SELECT DISTINCT a.part, b.part FROM ranked a JOIN ranked b USING (id, changed, stage, recency)
             WHERE a.rank = 1 AND a.content <> b.content ORDER BY ALL"""
         )
 
