@@ -11,8 +11,8 @@ from data.reading import delimited
 from data.shop import Shop
 from tests.command_line import MAIN
 from tests.waiting import wait_until
+from tools.first_query import query_file
 from tools.query import run_query
-from tools.sql.first_query import query_file
 
 HEADER = "order_id,order_date,paid_at,status,country,currency,weight,quantity,total"
 SQL = """SELECT country, sum(total), count(*), avg(quantity), max(paid_at), max(order_id)

@@ -9,8 +9,7 @@ import pytest
 
 from data.catalogue.measures import groups, measures
 from tests.query_shop import make_shop
-from tools.query import QueryError, run_query
-from tools.wording import word_result
+from tools.query import QueryError, evidence_of, run_query
 
 FILES = {
     "customers.csv": """customer_id,customer_name,email
@@ -228,10 +227,8 @@ def test_a_result_warns(shop, sql, warning):
 
 
 def test_a_measure_is_worded_by_its_label(shop):
-    text = word_result(
-        run_query(shop, "SELECT cancel_rate FROM shop WHERE NOT by.is_refunded AND country = 'Japan'")
-    )
-    assert text == (
+    result = run_query(shop, "SELECT cancel_rate FROM shop WHERE NOT by.is_refunded AND country = 'Japan'")
+    assert evidence_of(shop, result)[0].text == (
         "The cancellation rate where it is not so that the order has a refund and country is Japan is 33.33%."
     )
 

@@ -123,7 +123,7 @@ def test_a_capped_result_states_its_true_length(shop):
     result = run_query(shop, "SELECT range AS number FROM range(25000)")
     (evidence,) = evidence_of(shop, result)
     assert (len(result.rows), result.total_rows, len(evidence.rows)) == (10_000, 25_000, 200)
-    assert "the first 20 of 25,000 rows" in evidence.text
+    assert evidence.text.endswith("; 123; 24,876 more.")
 
 
 def test_two_ways_to_join_are_offered_as_choices(tmp_path):
@@ -164,12 +164,33 @@ def test_a_figure_comes_with_its_receipt(shop, storedesk):
     sql = "SELECT sum(Revenue) FROM shop WHERE date_trunc('month', placed_at) = date_trunc('month', current_date - INTERVAL 1 MONTH)"
     (evidence,) = asyncio.run(analyst_tool(shop).ainvoke({"sql": sql}))
     figure = evidence.text.splitlines()[0]
-    assert figure == "The total Revenue where placed_at is from 2026-12-01 to 2026-12-31 is 1,100.00."
+    assert figure == "The total Revenue where placed_at is from 2026-12-01 to 2026-12-31 is 1,100."
     receipt = evidence.receipt
     assert (receipt.period, receipt.rows_counted) == (("2026-12-01", "2026-12-31"), 1)
     assert "cancelled" in receipt.definitions["Revenue"]
     assert set(receipt.files) == {"orders.csv", "order_lines.csv"}
     assert storedesk("query", evidence.sql, "--shop", shop.folder, "--json").json["rows"] == evidence.rows
+
+
+@pytest.mark.parametrize(
+    ("sql", "opening"),
+    [
+        ("SELECT country, sum(freight) FROM shop ORDER BY 2 LIMIT 2", "Bottom 2 countries by total freight:"),
+        ("SELECT product_name FROM products ORDER BY price DESC LIMIT 1", "The product_name for the highest"),
+        ("SELECT order_id, freight FROM orders LIMIT 2", "Freight by order_id limited to 2:\n- O001001: 10"),
+        ("SELECT sum(freight), status FROM orders", "Total freight by status:\n- cancelled: 5.50"),
+        (
+            "SELECT count(*) FROM orders WHERE status NOT IN ('open', 'lost') AND shipped_date IS NOT NULL",
+            "The number of orders where status is not open or lost and shipped_date is not empty is 2.",
+        ),
+        (
+            "SELECT count(*) FROM customers WHERE customer_id NOT IN (SELECT customer_id FROM orders)",
+            "The number of customers as computed by the receipt's query is 1.",
+        ),
+    ],
+)
+def test_free_sql_says_which_rows_it_kept(shop, sql, opening):
+    assert worded(shop, sql)[0].text.startswith(opening)
 
 
 def test_days_with_gaps_are_not_called_a_period(shop):
@@ -178,7 +199,7 @@ def test_days_with_gaps_are_not_called_a_period(shop):
 
 def test_years_are_not_formatted_as_amounts(shop):
     (evidence,) = worded(shop, "SELECT year(placed_at), sum(freight) FROM shop")
-    assert evidence.text.splitlines()[1:3] == ["- 2026: 25.50", "- 2027: 1,000.00"]
+    assert evidence.text.splitlines()[1:3] == ["- 2026: 25.50", "- 2027: 1,000"]
 
 
 @pytest.mark.parametrize("item", ["order_id", "sum(freight)"])

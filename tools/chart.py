@@ -115,11 +115,7 @@ def _colour(plot: Plot, series: Series) -> str:
 
 
 def _shown(value: float | None, unit: str) -> str:
-    if value is None:
-        return ""
-    if unit in ("", formats.PERCENT, formats.DAYS):
-        return formats.figure(value, unit)
-    return formats.money(value, None if unit == "currency" else unit)
+    return "" if value is None else formats.figure(value, unit)
 
 
 def _shortened(label: str, letters: int) -> str:

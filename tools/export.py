@@ -29,20 +29,10 @@ class DataChangedError(ShopError):
 
 
 def table_of(result: Result) -> Evidence:
-    """All of its rows, with a plain name for each column that SQL named."""
+    """All of a result's rows, with a plain title for each column that is named by its formula."""
     pairs = zip(result.columns, result.headings, strict=True)
-    return Evidence.model_construct(
-        kind="rows",
-        source=", ".join(result.receipt.files),
-        text="",
-        columns=[capitalised(h.title) if "(" in name and not h.column else name for name, h in pairs],
-        units=[heading.unit for heading in result.headings],
-        rows=result.rows,
-        total_rows=result.total_rows,
-        sql=result.sql,
-        code=result.code,
-        receipt=result.receipt,
-    )
+    columns = [capitalised(h.title) if "(" in name and not h.column else name for name, h in pairs]
+    return result.evidence().model_copy(update={"columns": columns, "rows": result.rows, "personal": []})
 
 
 def in_full(shown: Evidence, shop: Shop) -> Evidence:

@@ -7,6 +7,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from tools.evidence import Cell, is_number
 
 PERCENT, DAYS = "%", "days"
+VERBATIM = "verbatim"  # the unit of ids and years
 MAX_CELL_CHARACTERS = 240
 
 _SIGNS = {"USD": "$", "GBP": "£", "EUR": "€", "JPY": "¥", "KRW": "₩", "INR": "₹", "CAD": "CA$", "AUD": "A$"}
@@ -56,13 +57,13 @@ def percent(fraction: float) -> str:
 
 
 def figure(value: Cell, unit: str = "", currency: str | None = None) -> str:
-    """`unit` is a measure's: "currency", "%", "days", "date" or nothing."""
-    if not is_number(value):
-        return day(str(value)) if unit == "date" and value else show(value)
-    if unit == "currency":
-        return money(value, currency)
+    """`unit` is "%", "days", "date", VERBATIM, a currency's code, "currency" for `currency`, or nothing."""
+    if not is_number(value) or unit == VERBATIM:
+        return day(str(value)) if unit == "date" and value else show(value, verbatim=True)
     if unit == PERCENT:
         return percent(value)
+    if unit not in ("", DAYS, "date"):
+        return money(value, currency if unit == "currency" else unit)
     text = show(value).removesuffix(".00")
     return f"{text} {'day' if text == '1' else DAYS}" if unit == DAYS else text
 
@@ -97,6 +98,9 @@ def with_full_stop(text: str) -> str:
 
 
 def plural(noun: str) -> str:
+    head, of, rest = noun.partition(" of ")
+    if of:
+        return f"{plural(head)} of {rest}"
     if noun.endswith(("s", "staff", "people", ")")) and not noun.endswith(("ss", "us")):
         return noun
     if noun.endswith("y") and noun[-2:-1] not in "aeiou":

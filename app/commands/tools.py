@@ -52,7 +52,7 @@ def query(
     as_json: JsonOption = False,
 ) -> None:
     """Compute over the tables, with no chat model."""
-    from tools.sql.first_query import query_file
+    from tools.first_query import query_file
 
     team = local_team(shop)
     if not (pandas or export or chart) and (result := query_file(team.shop, text)):

@@ -1,6 +1,5 @@
 """Runs a query, and gives its result as evidence."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, timedelta
@@ -16,10 +15,9 @@ from tools.analysis.period import Period
 from tools.analysis.query import Field, Figure, Query, reference
 from tools.analysis.remarks import currency_of, remarks
 from tools.analysis.replies import MAX_WORDS, MOST_ROWS, describe, reply
-from tools.evidence import MAX_EVIDENCE_ROWS, MAX_SUBJECTS, Cell, Evidence, Subject
+from tools.evidence import MAX_SUBJECTS, Cell, Evidence, Subject
 from tools.formats import count_words, day
-from tools.query import clause_evidence, personal_values
-from tools.result import Result
+from tools.result import Result, clause_evidence
 from tools.sql.run import run_query
 
 _COUNTED = ("orders", "customers", "reviews", "sold", "returned")
@@ -91,21 +89,8 @@ def _answer(shop: Shop, query: Query, question: str, said: str = "") -> list[Evi
     )
     text = ("\n" if "\n" in text else " ").join(filter(None, [text, " ".join(notes)]))
     text = with_short_names(shop, text) if query.figures or query.buyer else text
-    subjects = _subjects(query, result)
-    evidence = Evidence(
-        kind="rows",
-        source=", ".join(result.receipt.files) or "calculation",
-        text=in_askers_words(text, question),
-        columns=result.columns,
-        units=_units(query, result),
-        rows=result.rows[:MAX_EVIDENCE_ROWS],
-        total_rows=result.total_rows,
-        sparse=_is_sparse(shop.schema, query),
-        sql=result.sql,
-        receipt=result.receipt.model_copy(update={"computed": describe(query)}),
-        subjects=subjects,
-        personal=list(dict.fromkeys([*personal_values(result), *_names_of_people(query, result, subjects)])),
-    )
+    evidence = result.evidence(in_askers_words(text, question), describe(query), _subjects(query, result))
+    evidence.units, evidence.sparse = _units(query, result), _is_sparse(shop.schema, query)
     return [evidence, *clause_evidence(result.fields)]
 
 
@@ -182,12 +167,3 @@ def _subjects(query: Query, result: Result) -> list[Subject]:
                 for value in values[:MAX_SUBJECTS]
             ]
     return subjects + [subject for condition in query.conditions for subject in condition.subjects]
-
-
-def _names_of_people(query: Query, result: Result, subjects: list[Subject]) -> Iterator[str]:
-    for place, field in enumerate(query.fields):
-        if field.name in ("customer", "email") or (field.column and field.column.personal):
-            yield from (str(row[place]) for row in result.rows[:MAX_EVIDENCE_ROWS] if row[place] is not None)
-    for subject in subjects:
-        if subject.field in ("customer", "email"):
-            yield from filter(None, [subject.value, subject.label])

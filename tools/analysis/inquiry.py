@@ -16,9 +16,8 @@ from tools.analysis.labels import with_short_names
 from tools.analysis.period import QUIET_DAYS, Period
 from tools.analysis.query import Condition, Query, reference
 from tools.analysis.replies import MAX_WORDS
-from tools.evidence import MAX_EVIDENCE_ROWS, MAX_SUBJECTS, Evidence, Subject
+from tools.evidence import MAX_SUBJECTS, Evidence, Subject
 from tools.formats import spaced
-from tools.query import personal_values
 from tools.result import Result
 from tools.sql.run import MAX_ROWS, run_query
 
@@ -88,24 +87,7 @@ class Inquiry:
             if value is not None and (column := self.roles.get(role))
         ]
         subjects += [s for c in self.query.conditions for s in c.subjects if s.field not in named]
-        people = [
-            name for s in subjects if s.field in ("customer", "email") for name in (s.value, s.label) if name
-        ]
-        if "Customer" in result.columns:
-            people += [str(row[result.columns.index("Customer")]) for row in result.rows[:MAX_EVIDENCE_ROWS]]
-        return Evidence(
-            kind="rows",
-            source=", ".join(result.receipt.files) or "calculation",
-            text=with_short_names(self.shop, text),
-            columns=result.columns,
-            units=[heading.unit for heading in result.headings],
-            rows=result.rows[:MAX_EVIDENCE_ROWS],
-            total_rows=result.total_rows,
-            sql=result.sql,
-            receipt=result.receipt.model_copy(update={"computed": computed}),
-            subjects=subjects,
-            personal=list(dict.fromkeys([*personal_values(result), *people])),
-        )
+        return result.evidence(with_short_names(self.shop, text), computed, subjects)
 
     @cached_property
     def _currency(self) -> tuple[str | None, str]:

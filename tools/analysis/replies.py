@@ -64,7 +64,7 @@ def describe(query: Query) -> str:
                 else f"{listed(asked)} of {plural(groups[0])}"
             )
             return capitalised(_without_echo(spaced(title, tail)))
-        return capitalised(spaced(figures, f"by {listed(groups)}" if groups else "", tail))
+        return capitalised(spaced(figures, "by" * bool(figures and groups), listed(groups), tail))
     each = f"for each {query.fields[0].label}" if ranking.each else ""
     noun = groups[-1] if ranking.each else " and ".join(groups)
     end = {"ends": "top and bottom"}.get(ranking.end, ranking.end) if ranking.limit else ""
@@ -315,11 +315,17 @@ def _line(query: Query, row: Row) -> str:
 
 def _names(query: Query, row: Row) -> str:
     """A number says what it is. A name speaks for itself, and a variant's holds its product's."""
-    said = [
-        f"{field.label} {text}" if text != NOT_GIVEN and _needs_label(field, query) else text
-        for field, text in zip(query.fields, row.fields, strict=True)
-        if text != NOT_GIVEN or len(query.fields) == 1 or not query.subject
-    ]
+    said, previous = [], None
+    for field, text in zip(query.fields, row.fields, strict=True):
+        column = field.column
+        person = column.table if column and column.personal and column.role == "label" else None
+        if text == NOT_GIVEN:
+            said += [text] * (len(query.fields) == 1 or not query.subject)
+        elif person and person == previous:
+            said[-1] += f" {text}"  # a last name after a first
+        else:
+            said.append(f"{field.label} {text}" if _needs_label(field, query) else text)
+        previous = person if text != NOT_GIVEN else None
     if [field.name for field in query.fields[:2]] == ["product", "variant"] and said[1:]:
         said = said[said[1].startswith(said[0]) :]
     return ", ".join(dict.fromkeys(said)) or NOT_GIVEN

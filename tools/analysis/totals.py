@@ -73,7 +73,7 @@ def stated(query: Query, figure: Figure, value: str) -> str:
             else ("are", "is")
         )
         return spaced("there", verbs[value == "1"], amount(figure, "no" if value == "0" else value), scope)
-    if figure.label == "days of stock":
+    if figure.measure and figure.label == "days of stock":
         pace = f"at the pace of sales {query.period.phrase}" if query.period else "at the last 30 days' pace"
         return spaced("the stock", replace(query, period=None).scope, "will last about", value, pace)
     if each := re.fullmatch(r"average (\w+s) per (\w+)", figure.label):

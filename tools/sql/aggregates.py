@@ -11,10 +11,8 @@ _UNRECOGNISED = {
     *("mean", "fsum", "favg", "kahan_sum", "sumkahan", "product", "geomean", "geometric_mean", "mad", "sem"),
     *("entropy", "histogram", "arbitrary", "count_star", "weighted_avg", "wavg", "kurtosis_pop"),
 }
-_UNMOVED_BY_REPEATS = (
-    *(exp.Min, exp.Max, exp.AnyValue, exp.First, exp.Last, exp.ArgMax, exp.ArgMin),
-    *(exp.LogicalAnd, exp.LogicalOr, exp.ApproxDistinct, exp.Grouping),
-)
+PICKS_A_VALUE = (exp.Min, exp.Max, exp.AnyValue, exp.First, exp.Last, exp.ArgMax, exp.ArgMin)
+_UNMOVED_BY_REPEATS = (*PICKS_A_VALUE, exp.LogicalAnd, exp.LogicalOr, exp.ApproxDistinct, exp.Grouping)
 _POSITIONAL = (
     *(exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue, exp.NthValue, exp.Rank, exp.DenseRank),
     *(exp.Ntile, exp.PercentRank, exp.CumeDist, exp.RowNumber),

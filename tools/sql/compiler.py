@@ -131,6 +131,8 @@ class _Compiler:
             clauses.complete_grouping(version, scope)
             if scope.base or (scope.shop and not scope.sources):
                 name_counted_rows(version, scope)
+        if scope.shop or any(source.table for source in scope.sources):
+            meant.meta["reads_tables"] = True
         self.selects.append(meant)
         return meant
 

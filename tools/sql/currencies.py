@@ -9,14 +9,13 @@ from data.catalogue.measures import CURRENCY, Measure, definitions, roles_in
 from data.money import defined_by, is_exchange_rate, may_be_money, mixed_currency
 from data.names import spelled
 from data.schema import Column, Schema
-from tools.sql.aggregates import aggregates_in, is_aggregate, is_windowed, whole
+from tools.sql.aggregates import PICKS_A_VALUE, aggregates_in, is_aggregate, is_windowed, whole
 from tools.sql.errors import QueryError
 from tools.sql.naming import total_of
 from tools.sql.scope import Scope
 from tools.sql.sources import column_of, columns_in, conjuncts, own_nodes, ref_of, refs_in
 
-_PICKS_OR_COUNTS = (exp.Count, exp.CountIf, exp.Min, exp.Max, exp.AnyValue, exp.First, exp.Last)
-_ADDS_NOTHING = (*_PICKS_OR_COUNTS, exp.ArgMax, exp.ArgMin, exp.Lag, exp.Lead, exp.Rank, exp.DenseRank)
+_ADDS_NOTHING = (*PICKS_A_VALUE, exp.Count, exp.CountIf, exp.Lag, exp.Lead, exp.Rank, exp.DenseRank)
 
 
 def split_by_currency(

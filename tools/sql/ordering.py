@@ -2,7 +2,10 @@
 
 from sqlglot import exp
 
+from tools.result import Order
 from tools.sql.compiler import Compiled
+from tools.sql.headings import title_of
+from tools.sql.phrases import phrase
 
 _SHUFFLING = (exp.Join, exp.Group, exp.Distinct, exp.Order, exp.SetOperation, exp.Window, exp.Subquery)
 
@@ -26,6 +29,17 @@ def _has_own_order(query: exp.Query) -> bool:
 
 def _is_order_by_all(order: exp.Expr) -> bool:
     return isinstance(order.expressions[0].this, exp.Var)
+
+
+def order_of(compiled: Compiled) -> Order:
+    clauses = compiled.selects[-1].args if isinstance(compiled.query, exp.Select) else {}
+    bounds = (clauses.get(key) and clauses[key].args.get("expression") for key in ("limit", "offset"))
+    limit, skip = (int(bound.to_py()) if bound and bound.is_int else 0 for bound in bounds)
+    if not clauses.get("order"):
+        return Order(limit, skip)
+    first = clauses["order"].expressions[0]
+    selected = (o for o in compiled.outputs if o.expression and o.expression.unnest() == first.this.unnest())
+    return Order(limit, skip, next(map(title_of, selected), phrase(first.this)), bool(first.args.get("desc")))
 
 
 def look_past_limit(compiled: Compiled) -> tuple[int, int] | None:

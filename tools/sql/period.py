@@ -1,7 +1,6 @@
 """Finds the days that a query's conditions cover, by trying the conditions on a calendar."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date
 
 import duckdb
@@ -9,41 +8,37 @@ from sqlglot import exp
 
 from tools.sql.comparisons import adapt
 from tools.sql.execute import Cursor
+from tools.sql.phrases import phrase
 from tools.sql.sources import column_of, is_query, ref_of, refs_in
 
-_FIRST, _LAST = "1900-01-01", "2099-12-31"
+FIRST, LAST = "1900-01-01", "2099-12-31"
+Days = tuple[str, str]  # the first and the last; an open end is FIRST or LAST
 
 
-@dataclass(frozen=True)
-class DateFilter:
-    column: str
-    first: str | None  # None: open at this end
-    last: str | None
-    conditions: tuple[exp.Expr, ...]
-
-    def __str__(self) -> str:
-        if self.first and self.last:
-            return f"{self.column} is " + (
-                f"on {self.first}" if self.first == self.last else f"from {self.first} to {self.last}"
-            )
-        return f"{self.column} is " + (
-            f"on or after {self.first}" if self.first else f"on or before {self.last}"
-        )
-
-
-def periods_of(cursor: Cursor, conditions: Sequence[exp.Expr], today: date) -> list[DateFilter]:
-    by_column: dict[tuple[str, str], list[exp.Expr]] = {}
+def filters_of(cursor: Cursor, conditions: Sequence[exp.Expr], today: date) -> dict[str, Days | None]:
+    """Each condition in words. Those on one date are said as one, with its days, if these are unbroken."""
+    by_date: dict[tuple[str, str], list[exp.Expr]] = {}
+    filters: dict[str, Days | None] = {}
     for condition in conditions:
         refs = refs_in(condition)
         names = {(ref.source.alias, ref.output.title or ref.output.name) for ref in refs}
         column = refs[0].output.column if len(names) == 1 else None
         if column and column.kind in ("date", "timestamp") and not any(map(is_query, condition.walk())):
-            by_column.setdefault(names.pop(), []).append(condition)
-    found = (_period(cursor, name, group, today) for (_, name), group in by_column.items())
-    return [period for period in found if period]
+            by_date.setdefault(names.pop(), []).append(condition)
+        else:
+            filters[phrase(condition)] = None
+    for (_, name), own in by_date.items():
+        if not (days := _days(cursor, own, today)):
+            filters |= dict.fromkeys(map(phrase, own))
+            continue
+        first, last = days
+        said = f"from {first} to {last}" if first != last else f"on {first}"
+        said = f"on or before {last}" if first == FIRST else f"on or after {first}" if last == LAST else said
+        filters[f"{name} is {said}"] = days
+    return filters
 
 
-def _period(cursor: Cursor, name: str, conditions: list[exp.Expr], today: date) -> DateFilter | None:
+def _days(cursor: Cursor, conditions: list[exp.Expr], today: date) -> Days | None:
     test = exp.paren(exp.and_(*conditions))
     adapt(test, today)
 
@@ -59,13 +54,9 @@ def _period(cursor: Cursor, name: str, conditions: list[exp.Expr], today: date) 
         first, last, unbroken = cursor.execute(
             f"SELECT min(day)::DATE::TEXT, max(day)::DATE::TEXT,"
             f" count(*) FILTER ({start} AND {end}) = date_diff('day', min(day), max(day)) + 1"
-            f" FROM generate_series(TIMESTAMP '{_FIRST}', TIMESTAMP '{_LAST}', INTERVAL 1 DAY) AS days(day)"
+            f" FROM generate_series(TIMESTAMP '{FIRST}', TIMESTAMP '{LAST}', INTERVAL 1 DAY) AS days(day)"
             f" WHERE {start} OR {end}"
         ).fetchall()[0]
     except (duckdb.ProgrammingError, duckdb.DataError):
-        return None  # the conditions are then worded one by one
-    if not unbroken or (first, last) == (_FIRST, _LAST):
         return None
-    return DateFilter(
-        name, None if first == _FIRST else first, None if last == _LAST else last, tuple(conditions)
-    )
+    return (first, last) if unbroken and (first, last) != (FIRST, LAST) else None

@@ -116,11 +116,18 @@ def is_query(node: exp.Expr) -> bool:
 
 
 def conjuncts(condition: exp.Expr | None) -> list[exp.Expr]:
-    if isinstance(condition, exp.Where | exp.Having | exp.Paren) and "label" not in condition.meta:
+    if (
+        isinstance(condition, exp.Where | exp.Having | exp.Qualify | exp.Paren)
+        and "label" not in condition.meta
+    ):
         return conjuncts(condition.this)
     if isinstance(condition, exp.And):
         return conjuncts(condition.left) + conjuncts(condition.right)
     return [condition] if condition else []
+
+
+def conditions_of(select: exp.Select) -> list[exp.Expr]:
+    return [test for key in ("where", "having", "qualify") for test in conjuncts(select.args.get(key))]
 
 
 def is_unique(table: Table, column: Column) -> bool:

@@ -30,8 +30,9 @@ def _run(preview: Preview, sql: str) -> Result:
     import numpy  # noqa: F401
     from sqlglot import exp
 
+    from tools.query import run_query
     from tools.sql.compiler import compile_query
-    from tools.sql.run import query_errors, run_query
+    from tools.sql.run import query_errors
 
     with query_errors():
         compiled = compile_query(preview.schema, sql)
