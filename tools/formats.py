@@ -56,6 +56,11 @@ def percent(fraction: float) -> str:
     return f"{round(fraction * 100, 2) + 0:,.2f}".rstrip("0").rstrip(".") + PERCENT
 
 
+def share(fraction: float) -> str:
+    """A percentage with at most one decimal."""
+    return percent(round(fraction, 3))
+
+
 def figure(value: Cell, unit: str = "", currency: str | None = None) -> str:
     """`unit` is "%", "days", "date", VERBATIM, a currency's code, "currency" for `currency`, or nothing."""
     if not is_number(value) or unit == VERBATIM:
@@ -69,13 +74,13 @@ def figure(value: Cell, unit: str = "", currency: str | None = None) -> str:
 
 
 def day(when: date | str) -> str:
-    """5 November 2026. Text is an ISO date or time."""
+    """A date, or an ISO date or time, as in 5 November 2026."""
     when = date.fromisoformat(when[:10]) if isinstance(when, str) else when
     return f"{when.day} {MONTH_NAMES[when.month - 1]} {when.year}"
 
 
 def change(now: float, before: float, unit: str = "") -> str:
-    """ "up 30.8%", to be followed by "on November"."""
+    """The direction and relative size of a change, such as "up 30.8%"."""
     if now == before:
         return "level"
     direction = "up" if now > before else "down"
@@ -94,7 +99,21 @@ def spaced(*parts: str) -> str:
 
 
 def with_full_stop(text: str) -> str:
-    return text if text.endswith((".", "…")) else f"{text}."
+    return text if text.rstrip("”").endswith((".", "!", "?", "…")) else f"{text}."
+
+
+def sentence(*parts: str) -> str:
+    return with_full_stop(capitalised(spaced(*parts)))
+
+
+def first_of(names: Sequence[str], most: int, total: int = 0) -> list[str]:
+    """At most so many names, then "12 more". `total` counts any that are not among `names` too."""
+    rest = (total or len(names)) - len(names[:most])
+    return [*names[:most], *[f"{rest:,} more"] * (rest > 0)]
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{figure(number)} {noun if number == 1 else plural(noun)}"
 
 
 def plural(noun: str) -> str:
@@ -109,8 +128,12 @@ def plural(noun: str) -> str:
 
 
 def capitalised(text: str) -> str:
-    """Unless the text starts with a name such as order_id, which is spelled as in the shop's files."""
+    """Leaves an opening name such as order_id as the shop's files spell it."""
     return text if "_" in text.partition(" ")[0] else text[:1].upper() + text[1:]
+
+
+def lowered(text: str) -> str:
+    return text[:1].lower() + text[1:]
 
 
 def count_words(*texts: str) -> int:

@@ -13,7 +13,7 @@ from index.library import Library
 from models.chat import Chat
 from models.embeddings import Embedder
 from tools.analysis.figures import NoData, answer_query
-from tools.analysis.findings import biggest_lapsed
+from tools.analysis.overview import biggest_lapsed
 from tools.formats import show
 from tools.query import QueryError, analyst_tool, nothing_matches, pandas_available, run_query
 from tools.sql.errors import AmbiguousJoinError

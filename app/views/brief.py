@@ -11,7 +11,8 @@ from app.team import Team
 from data.errors import ShopError
 from data.schema import Schema
 from data.shop import Shop, one_version
-from tools.analysis.findings import findings, standing
+from tools.analysis.findings import findings
+from tools.analysis.overview import standing
 from tools.evidence import Evidence
 from tools.formats import day
 from workers.pins import Pinned, pinned

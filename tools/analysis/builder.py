@@ -1,9 +1,11 @@
-"""The one query builder: from a Query to SQL of the `shop` dialect.
+"""The one query builder: from a Query, or from parts of one, to SQL of the `shop` dialect.
 
-A result has the query's fields, then for each figure the columns that `titles_of` names.
+A Query's result has its fields, then for each figure the columns that `columns_of` gives.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from typing import TypeVar
 
 from data.names import numbered_apart, quote
 from tools.analysis.period import Period
@@ -11,10 +13,15 @@ from tools.analysis.query import Condition, Field, Figure, Query, Ranking
 from tools.formats import capitalised
 
 Test = Condition | str  # a string is SQL, and an empty one tests nothing
+T = TypeVar("T")
 
 
 def all_of(tests: Iterable[Test]) -> str:
     return " AND ".join(f"({test})" for test in tests if test)
+
+
+def any_of(tests: Iterable[Test]) -> str:
+    return " OR ".join(f"({test})" for test in tests if test)
 
 
 def select(
@@ -47,144 +54,121 @@ def among(
     )
 
 
-def titles_of(query: Query, figure: Figure) -> list[str]:
+def columns_of(query: Query, figure: Figure) -> list[tuple[str, str]]:
+    """The title and SQL of each of a figure's columns: its value, and whatever that is compared with."""
     label = figure.label
     if query.versus and query.period:
-        return [f"{label}, {query.period.name}", f"{label}, {query.versus.name}", f"change in {label}"]
+        now, before = by_period(query, figure, query.periods)
+        return [now, before, (f"change in {label}", f"({now[1]}) - ({before[1]})")]
     if query.sides:
-        return [f"{label}, {side.name}" for side in query.sides]
-    if query.share is not None:
-        return [label, f"all {label}", f"share of {label}"]
-    return [label, f"change in {label}"] if figure.change else [label]
+        return [(f"{label}, {side.name}", _value(query, figure, side.sql)) for side in query.sides]
+    value = _value(query, figure)
+    if query.share is None:
+        return [(label, value), *[(f"change in {label}", value)] * figure.change]
+    part = _value(query, figure, all_of(query.share))
+    whole = value if query.share else f"({select(value, query.where)})"
+    return [(label, part), (f"all {label}", whole), (f"share of {label}", f"({part}) / nullif({whole}, 0)")]
+
+
+def by_period(query: Query, figure: Figure, periods: Sequence[Period]) -> list[tuple[str, str]]:
+    """The title and SQL of a figure in each period."""
+    return [(f"{figure.label}, {p.name}", _value(query, figure, p.sql(query.date), p)) for p in periods]
+
+
+def _value(query: Query, figure: Figure, condition: str = "", period: Period | None = None) -> str:
+    covered = figure.per and query.span and (period or query.period or Period()).within(query.span)
+    return f"({figure.sql(condition)}) / {covered.count(figure.per)}" if covered else figure.sql(condition)
+
+
+def by_figure(query: Query, row: Sequence[T]) -> list[list[T]]:
+    """Splits what follows a row's fields into one list for each figure."""
+    rest = iter(row[len(query.fields) :])
+    return [list(islice(rest, len(columns_of(query, figure)))) for figure in query.figures]
 
 
 def sql_of(query: Query) -> str:
-    titles = [field.label for field in query.fields]
-    titles += [title for figure in query.figures for title in titles_of(query, figure)]
-    names = [quote(name) for name in numbered_apart(map(capitalised, titles))]
-    rows = _rows(query, names)
-    if not query.fields:
+    columns = [(field.label, field.sql) for field in query.fields]
+    columns += [column for figure in query.figures for column in columns_of(query, figure)]
+    names = [quote(name) for name in numbered_apart(capitalised(title) for title, _ in columns)]
+    fields, figures = names[: len(query.fields)], by_figure(query, names)
+    rows = _rows(query, [f"{sql} AS {name}" for (_, sql), name in zip(columns, names, strict=True)])
+    if any(figure.over or figure.change for figure in query.figures):
+        rows = _across_rows(query, rows, fields, figures)
+    if not fields:
         return rows
-    key = names[_sort_column(query)]
-    tests = [test for test in _kept_rows(query, names, key) if test]
-    sql = f"SELECT {', '.join(names)} FROM ({rows}){_clause('WHERE', ' AND '.join(tests))}"
-    return sql + _order(query, names, key)
+    by = query.ranking.by if query.ranking else (*query.figures, *query.fields)[0]
+    if isinstance(by, Field):
+        key = fields[query.fields.index(by)]
+    else:  # a comparison or a share is ranked by its last column: the change, or the share
+        key = figures[query.figures.index(by)][-1 if query.ranking and not query.sides else 0]
+    kept = select(", ".join(names), *_worth_listing(query, fields, figures, key), source=rows)
+    return kept + _order(query, fields, key)
 
 
-def _rows(query: Query, names: list[str]) -> str:
-    fields = [field.sql for field in query.fields]
-    keys = [field.key for field in query.fields if field.key]
-    keys += [query.subject.identity] if query.subject else []
-    keys = [key for key in dict.fromkeys(keys) if key not in fields and query.figures]
-    over = next((figure.over[1] for figure in query.figures if figure.over), None)
-    values = [sql for figure in query.figures for sql in _values(query, figure)]
-    items = [f"{sql} AS {name}" for sql, name in zip(fields + values, names, strict=True)]
-    items += [f"{key} AS key{n}" for n, key in enumerate([*keys, *([over.identity] if over else [])])]
+def _rows(query: Query, items: list[str]) -> str:
+    """One row for each group, with hidden keys that keep namesakes apart."""
+    keys = [*(field.key for field in query.fields), query.subject.identity if query.subject else ""]
+    keys = [key for key in dict.fromkeys(keys) if key and key not in (field.sql for field in query.fields)]
+    items += [f"{key} AS key{n}" for n, key in enumerate(keys) if query.figures]
+    items += [f"{figure.over[1].identity} AS each_of" for figure in query.figures if figure.over][:1]
     is_of_reviews = query.subject and query.subject.name == "review"  # two may say just the same
     distinct = "" if query.figures or is_of_reviews else "DISTINCT "
-    sql = f"SELECT {distinct}{', '.join(items)} FROM shop{_clause('WHERE', _where(query))}"
-    sql += _clause("HAVING", all_of(query.having))
-    if not over and not any(figure.change for figure in query.figures):
-        return sql
-    groups, outer = names[: len(fields)], names[: len(fields)]
-    for figure in query.figures:
-        own = names[len(outer) :][: len(titles_of(query, figure))]
+    dates = any_of(period.sql(query.date) for period in query.periods)
+    return select(distinct + ", ".join(items), *query.conditions, dates, having=query.having)
+
+
+def _across_rows(query: Query, rows: str, fields: list[str], figures: list[list[str]]) -> str:
+    """Adds the change from each period to the next, or aggregates the totals, as for the largest order."""
+    items = list(fields)
+    times = [name for name, field in zip(fields, query.fields, strict=True) if field.grain]
+    others = ", ".join(name for name in fields if name not in times)
+    for figure, own in zip(query.figures, figures, strict=True):
         if figure.change:
-            times = [name for name, field in zip(groups, query.fields, strict=True) if field.grain]
-            others = ", ".join(name for name in groups if name not in times)
-            window = f"{_clause('PARTITION BY', others)} ORDER BY {times[0]}".strip()
-            outer += [own[0], f"{own[0]} - lag({own[0]}) OVER ({window}) AS {own[1]}"]
+            window = f"{others and f'PARTITION BY {others} '}ORDER BY {times[0]}"
+            items += [own[0], f"{own[0]} - lag({own[0]}) OVER ({window}) AS {own[1]}"]
         else:
-            outer += [f"{figure.over[0]}({name}) AS {name}" if figure.over else name for name in own]
-    return f"SELECT {', '.join(outer)} FROM ({sql}){f' WHERE key{len(keys)} IS NOT NULL' if over else ''}"
+            items += [f"{figure.over[0]}({name}) AS {name}" if figure.over else name for name in own]
+    is_known = "each_of IS NOT NULL" * any(figure.over for figure in query.figures)
+    return select(", ".join(items), is_known, source=rows)
 
 
-def _where(query: Query) -> str:
-    if query.versus and query.period:
-        either = f"(({query.period.sql(query.date)}) OR ({query.versus.sql(query.date)}))"
-        return " AND ".join(filter(None, [all_of(query.conditions), either]))
-    return query.where if query.conditions or query.period else ""
-
-
-def _values(query: Query, figure: Figure) -> list[str]:
-    def value(condition: str = "", period: Period | None = query.period) -> str:
-        covered = query.span and (period or Period()).within(query.span)
-        divisor = f" / {covered.count(figure.per)}" if figure.per and covered else ""
-        return f"({figure.sql(condition)}){divisor}" if divisor else figure.sql(condition)
-
-    if query.versus and query.period:
-        now, before = (value(period.sql(query.date), period) for period in (query.period, query.versus))
-        return [now, before, f"({now}) - ({before})"]
-    if query.sides:
-        return [value(side.sql) for side in query.sides]
-    if query.share is not None:
-        part = value(all_of(query.share))
-        whole = value() if query.share else f"(SELECT {value()} FROM shop WHERE {query.where})"
-        return [part, whole, f"({part}) / nullif({whole}, 0)"]
-    return [value()] * (1 + figure.change)
-
-
-def _sort_column(query: Query) -> int:
-    """A comparison or a share is ranked by its last column: the change, or the share."""
-    by = query.ranking.by if query.ranking else query.figures[0] if query.figures else query.fields[0]
-    if isinstance(by, Field):
-        return query.fields.index(by)
-    earlier = query.figures[: query.figures.index(by)]
-    first = len(query.fields) + sum(len(titles_of(query, figure)) for figure in earlier)
-    compared = query.ranking and not query.sides
-    return first + (len(titles_of(query, by)) - 1 if compared else 0)
-
-
-def _kept_rows(query: Query, names: list[str], key: str) -> list[str]:
-    ranking, fields = query.ranking, names[: len(query.fields)]
-    tests = [f"{key} IS NOT NULL" if ranking else ""]
+def _worth_listing(query: Query, fields: list[str], figures: list[list[str]], key: str) -> list[str]:
+    """Tests that leave out rows with no name or no rank, and groups that sold nothing."""
+    ranking = query.ranking
+    tests = [f"{key} IS NOT NULL"] if ranking else []
     if query.subject or ranking:  # an order with no customer is not the best customer
-        tests.append(f"({' OR '.join(f'{name} IS NOT NULL' for name in fields[: _named(query)])})")
+        names = fields if query.subject or (ranking and ranking.each) else fields[:1]
+        tests.append(" OR ".join(f"{name} IS NOT NULL" for name in names))
     wants_zeros = query.having or (ranking and ranking.end != "top") or any(f.grain for f in query.fields)
-    if query.figures and not wants_zeros and query.figures[0].measure and _is_a_flow(query.figures[0]):
-        own = names[len(fields) :][
-            : 1 if query.share is not None else len(titles_of(query, query.figures[0]))
-        ]
-        tests.append(f"({' OR '.join(f'{name} <> 0' for name in own)})" if not query.subject else "")
+    if figures and not (wants_zeros or query.subject) and _is_a_flow(query.figures[0]):
+        own = figures[0] if query.share is None else figures[0][:1]
+        tests.append(" OR ".join(f"{name} <> 0" for name in own))
     return tests
-
-
-def _named(query: Query) -> int:
-    return len(query.fields) if query.subject or (query.ranking and query.ranking.each) else 1
 
 
 def _is_a_flow(figure: Figure) -> bool:
     """Zero sales mean that there is nothing to list. Zero stock is news."""
-    return figure.unit != "%" and "stock" not in figure.measure and not figure.measure.startswith("days")
+    name = figure.measure
+    return bool(name) and figure.unit != "%" and "stock" not in name and not name.startswith("days")
 
 
-def _order(query: Query, names: list[str], key: str) -> str:
-    fields, ranking = names[: len(query.fields)], query.ranking
-    if not ranking:
-        in_time = [name for name, field in zip(fields, query.fields, strict=True) if _is_ordered(field)]
-        if query.figures and not (in_time or (query.subject and not query.having)):
-            return f" ORDER BY {key} DESC"
-        return f" ORDER BY {', '.join(fields)}"
+def _order(query: Query, fields: list[str], key: str) -> str:
+    if not (ranking := query.ranking):
+        in_time = any(field.grain or field.name == "hour" for field in query.fields)
+        by_size = query.figures and not (in_time or (query.subject and not query.having))
+        return f" ORDER BY {f'{key} DESC' if by_size else ', '.join(fields)}"
     direction = "ASC" if ranking.end == "bottom" else "DESC"
     order = f" ORDER BY {f'{fields[0]}, ' if ranking.each else ''}{key} {direction}"
     if ranking.limit is None:
         return order
     if ranking.limit > 1 and ranking.end != "ends" and not ranking.each:
-        return f"{order} LIMIT {ranking.limit}{_clause('OFFSET', str(ranking.skip or ''))}"
+        return f"{order} LIMIT {ranking.limit}" + f" OFFSET {ranking.skip}" * bool(ranking.skip)
     directions = ["DESC", "ASC"] if ranking.end == "ends" else [direction]
     return f" QUALIFY {' OR '.join(_places(ranking, fields[0], f'{key} {d}') for d in directions)}{order}"
 
 
 def _places(ranking: Ranking, first: str, order: str) -> str:
-    """By rank, so that all who tie for a place are named."""
+    """A test of rank, which unlike LIMIT keeps all that tie for a place."""
     window = f"{f'PARTITION BY {first} ' * ranking.each}ORDER BY {order}"
     rank = f"{'dense_' if ranking.skip else ''}rank() OVER ({window})"
     return f"{rank} BETWEEN {ranking.skip + 1} AND {ranking.skip + (ranking.limit or 0)}"
-
-
-def _is_ordered(field: Field) -> bool:
-    return bool(field.grain) or field.name == "hour"
-
-
-def _clause(keyword: str, content: str) -> str:
-    return f" {keyword} {content}" if content else ""

@@ -5,11 +5,12 @@ from pathlib import PurePosixPath
 
 from data.names import quote, singular, words
 from index.documents import find_files
+from tools.analysis.builder import select
 from tools.analysis.figures import NoData
-from tools.analysis.inquiry import Inquiry, counted, sentence
+from tools.analysis.inquiry import Inquiry
 from tools.analysis.remarks import left_out
 from tools.evidence import Evidence
-from tools.formats import day, listed
+from tools.formats import counted, day, first_of, listed, sentence
 
 NAMED = 5
 _HELD = {"orders": "orders", "customers": "customers", "reviews": "reviews", "returns": "returned units"}
@@ -28,7 +29,7 @@ def contents(inquiry: Inquiry) -> list[Evidence]:
     counts = {noun: f"measure.{name}" for name, noun in _HELD.items() if is_shop and inquiry.has(name)}
     if is_shop and inquiry.has("product_key"):
         counts = {"orders": "", "products": "count(DISTINCT by.product_key)"} | counts
-    parts = {noun: f"(SELECT {sql} FROM shop)" for noun, sql in counts.items()}
+    parts = {noun: f"({select(sql)})" for noun, sql in counts.items()}
     parts = parts or {name: f"(SELECT count(*) FROM {quote(name)})" for name in list(tables)[:NAMED]}
     result, [row] = inquiry.run(
         "SELECT " + ", ".join(f"{sql} AS {quote(noun)}" for noun, sql in parts.items())
@@ -60,11 +61,11 @@ def contents(inquiry: Inquiry) -> list[Evidence]:
 
 
 def _some(names: list[str]) -> str:
-    return listed([*names[:NAMED], *[f"{len(names) - NAMED:,} more"] * (len(names) > NAMED)])
+    return listed(first_of(names, NAMED))
 
 
 def _questions(inquiry: Inquiry) -> Iterator[str]:
-    """Only what this shop can answer, about things that it has."""
+    """Example questions that this shop's data can answer."""
     if inquiry.has("sales", "order_date") and inquiry.span and inquiry.periods[1]:
         yield f"Why did sales change {inquiry.periods[0].phrase}?"
     if inquiry.has("stock", "product"):

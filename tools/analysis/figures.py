@@ -1,22 +1,24 @@
-"""Runs a query, and gives its result as evidence."""
+"""Runs a typed query, and gives its worded result as evidence."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, timedelta
+from functools import partial
 
 from data.catalogue.measures import measures
 from data.errors import ShopError
 from data.money import mixed_currency
-from data.schema import Schema
+from data.schema import Column, Schema
 from data.shop import Shop
-from tools.analysis.builder import sql_of, titles_of
+from tools.analysis.builder import columns_of, sql_of
 from tools.analysis.labels import in_askers_words, spelled_out, with_short_names
 from tools.analysis.period import Period
 from tools.analysis.query import Field, Figure, Query, reference
-from tools.analysis.remarks import currency_of, remarks
+from tools.analysis.remarks import remarks
 from tools.analysis.replies import MAX_WORDS, MOST_ROWS, describe, reply
 from tools.evidence import MAX_SUBJECTS, Cell, Evidence, Subject
-from tools.formats import count_words, day
+from tools.formats import count_words, day, lowered
 from tools.result import Result, clause_evidence
 from tools.sql.run import run_query
 
@@ -51,18 +53,18 @@ def run(shop: Shop, query: Query) -> tuple[Query, Result]:
 
 
 def answer_query(shop: Shop, query: Query, question: str = "") -> list[Evidence]:
-    """Both comparisons, where the question leaves open which it means."""
+    """Where the question may also mean a comparison with the year before, that is given as well."""
     found = _answer(shop, query, question)
     if other := query.a_year_apart(query.period):
         with suppress(NoData):
             again = _answer(shop, other, question, said=found[0].text)[0]
-            again.text = f"If you meant a year before: {again.text[:1].lower()}{again.text[1:]}"
+            again.text = f"If you meant a year before: {lowered(again.text)}"
             found.insert(1, again)
     return found
 
 
 def _with_orders(shop: Shop, query: Query) -> Query:
-    """Of a customer's only product, what is left to tell is when they bought it."""
+    """Adds the orders and their dates, for a customer who bought just one product."""
     roles = shop.schema.catalogue.roles
     order, placed = roles.get("order"), roles.get("order_date")
     if not (order and placed):
@@ -81,12 +83,17 @@ def _answer(shop: Shop, query: Query, question: str, said: str = "") -> list[Evi
         query, result = run(shop, _with_orders(shop, query))
     figures = [cell for row in result.rows for cell in row[len(query.fields) :]]
     if not any(figures) and not (query.subject and result.rows and not query.period):
-        _refuse_gaps(query, bool(figures) and all(cell is None for cell in figures))
+        refuse_outside(query.period, query.span)  # zero is an answer only where there is data
+        if figures and all(cell is None for cell in figures):
+            raise NoData(f"The data has nothing to work out the {lowered(describe(query))} from.")
+    kept = (
+        c for c in query.conditions if c.column and c.column == mixed_currency(shop.schema, c.column.table)
+    )
+    currency = next((condition.name for condition in kept), shop.schema.currency)
+    query = replace(query, figures=tuple(figure.priced_in(currency) for figure in query.figures))
     notes = [note for note in remarks(shop, query, result) if note not in said]
     room = MAX_WORDS - count_words(*notes)
-    text = reply(
-        query, _spelled(shop, query, result), result.total_rows, currency_of(shop.schema, query), room
-    )
+    text = reply(query, _spelled(shop, query, result), result.total_rows, currency, room)
     text = ("\n" if "\n" in text else " ").join(filter(None, [text, " ".join(notes)]))
     text = with_short_names(shop, text) if query.figures or query.buyer else text
     evidence = result.evidence(in_askers_words(text, question), describe(query), _subjects(query, result))
@@ -99,12 +106,12 @@ def _units(query: Query, result: Result) -> list[str]:
     units = [heading.unit for heading in result.headings[: len(query.fields)]]
     for figure in query.figures:
         unit = result.headings[len(units)].unit or "%" * (figure.unit == "%")
-        units += ["%" if title.startswith("share of ") else unit for title in titles_of(query, figure)]
+        units += ["%" if title.startswith("share of ") else unit for title, _ in columns_of(query, figure)]
     return units
 
 
 def _comparable(query: Query, today: date) -> Query:
-    """A period that the data does not reach is no rise from nothing, nor a fall to it."""
+    """Drops a comparison with a period that has no data, and cuts one that runs up to today."""
     if not (query.versus and query.span):
         return query
     refuse_outside(query.period, query.span)
@@ -132,6 +139,7 @@ def _spelled(shop: Shop, query: Query, result: Result) -> list[list[Cell]]:
 
 
 def _is_sparse(schema: Schema, query: Query) -> bool:
+    """Whether a group with no row in the result is zero."""
     totals = [(f"measure.{name}",) for name, measure in measures(schema).items() if measure.additive]
     adds_up = all(f.aggregates in totals and f.formula == "{0}" and not f.over for f in query.figures)
     return adds_up and not (query.having or query.ranking)
@@ -146,12 +154,10 @@ def refuse_outside(period: Period | None, span: Period | None) -> None:
         raise NoData(f"The data runs {_days_of(span)}, so it has nothing {period.phrase}.")
 
 
-def _refuse_gaps(query: Query, all_empty: bool) -> None:
-    """Zero is an answer only where there is data to be zero."""
-    refuse_outside(query.period, query.span)
-    if all_empty:
-        title = describe(query)
-        raise NoData(f"The data has nothing to work out the {title[:1].lower()}{title[1:]} from.")
+def subjects_of(column: Column, kind: str, values: Iterable[object]) -> list[Subject]:
+    names = list(dict.fromkeys(str(value) for value in values if value is not None))
+    subject = partial(Subject, table=column.table, column=column.name, field=kind, among=len(names))
+    return [subject(value=name) for name in names[:MAX_SUBJECTS]]
 
 
 def _subjects(query: Query, result: Result) -> list[Subject]:
@@ -159,11 +165,5 @@ def _subjects(query: Query, result: Result) -> list[Subject]:
     subjects = []
     for place, field in enumerate(query.fields):
         if (column := field.column) and not field.grain and column.role not in ("measure", "date", "prose"):
-            values = list(dict.fromkeys(str(row[place]) for row in result.rows if row[place] is not None))
-            subjects += [
-                Subject(
-                    table=column.table, column=column.name, value=value, field=field.name, among=len(values)
-                )
-                for value in values[:MAX_SUBJECTS]
-            ]
+            subjects += subjects_of(column, field.name, (row[place] for row in result.rows))
     return subjects + [subject for condition in query.conditions for subject in condition.subjects]

@@ -1,15 +1,16 @@
 """A request once it is linked: every part is SQL of the `shop` dialect, with the words to say it in."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from data.names import quote
 from data.schema import Column
+from tools import formats
 from tools.analysis.period import Period
-from tools.evidence import Subject
+from tools.evidence import Cell, Subject
 
-# Tests are named one by one, and some read better another way once they stand together.
+# Rewordings of conditions' labels, some of which read better another way once they stand together.
 _PLAINER = {
     r"with (\w[\w ]*) of at least (\S+) and \1 of at most": r"with \1 from \2 to",
     r"with hour below (\d+)": r"before \1:00",
@@ -62,10 +63,17 @@ class Figure:
     measure: str = ""  # the catalogue's measure that it rests on
     table: str = ""
     counts: bool = False  # the label is a plural noun: "280 orders"
-    dated: bool = False  # it is of a period, and no state of today
+    dated: bool = False  # it is a total over a period, unlike today's stock
     per: str = ""  # divided by the number of days, weeks, ... in the period
     over: tuple[str, Field] | None = None  # an aggregate of its totals, as in the largest order
     change: bool = False  # from one period to the next
+    currency: str | None = field(default=None, compare=False)  # known only once the query has run
+
+    def priced_in(self, currency: str | None) -> "Figure":
+        return replace(self, currency=currency)
+
+    def show(self, cell: Cell) -> str:
+        return "none" if cell is None else formats.figure(cell, self.unit, self.currency)
 
     def sql(self, condition: str = "") -> str:
         suffix = f" FILTER (WHERE {condition})" if condition else ""
@@ -126,8 +134,20 @@ class Query:
     def parts(self) -> tuple[Field | Condition, ...]:
         return (*self.fields, *self.conditions)
 
+    @property
+    def periods(self) -> list[Period]:
+        return [period for period in (self.period, self.period and self.versus) if period]
+
+    @property
+    def is_compared(self) -> bool:
+        return bool(self.versus or self.sides) or self.share is not None
+
+    def is_about(self, *kinds: str) -> bool:
+        """Whether a filter names a thing of one of these kinds, such as "product"."""
+        return any(subject.field in kinds for test in self.conditions for subject in test.subjects)
+
     def a_year_apart(self, period: Period | None) -> "Query | None":
-        """The other comparison that may be meant, if the data has it."""
+        """The comparison with a year before, if the message may mean that and the data has it."""
         if not (self.or_year_before and period and self.span) or period.is_open:
             return None
         before = period.shifted("year", -1)
@@ -159,7 +179,7 @@ class Query:
 
     @property
     def scope(self) -> str:
-        """The same in words, to follow a noun: "for Kettle in Japan in May 2026"."""
+        """The conditions and the period in words, to follow a noun: "for Kettle in Japan in May 2026"."""
         when = [self.date_label, self.period.phrase] if self.period else []
         labels = [test.label for test in self.conditions if not test.is_dated] + when
         labels = list(filter(None, labels + [test.label for test in self.conditions if test.is_dated]))

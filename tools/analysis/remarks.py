@@ -8,13 +8,12 @@ from datetime import date, timedelta
 from data.catalogue.measures import PRODUCT_GROUPS, measures
 from data.catalogue.refunds import OF_GOODS
 from data.errors import ShopError
-from data.money import mixed_currency
 from data.schema import Schema
 from data.shop import Shop
-from tools.analysis.builder import sql_of
+from tools.analysis.builder import select, sql_of
 from tools.analysis.period import Period
 from tools.analysis.query import NOT_CANCELLED, Condition, Figure, Query
-from tools.analysis.totals import against, amount, shown, stated
+from tools.analysis.totals import against, amount, stated
 from tools.evidence import is_number
 from tools.formats import day, listed, money, percent, spaced
 from tools.result import Result
@@ -23,7 +22,7 @@ from tools.sql.run import run_query
 ALL_THE_DATA = "This covers all the data,"
 FEW_DAYS = 7
 _OF_SALES = ("sales", "gross_sales", "net_sales", "orders", "units", "average_order_value", "profit", "tax")
-# Those that shops work out in more than one way.
+# Definitions of the measures that shops work out in more than one way.
 _MEANINGS = {
     "refund_rate": "That is the share of orders with a full or part refund.",
     "return_rate": "That is units returned as a share of units sold.",
@@ -37,29 +36,28 @@ def remarks(shop: Shop, query: Query, result: Result) -> list[str]:
     schema, names = shop.schema, [figure.measure for figure in query.figures]
     said = [*query.notes, *_basis(shop, query), *_days(shop, query, result), *_unranked(shop, query)]
     if set(names) & set(_OF_SALES):
-        is_gross = bool({"sales", "profit"} & set(names)) and bool(
-            query.fields or query.versus or query.sides
-        )
+        is_gross = bool({"sales", "profit"} & set(names) and (query.fields or query.versus or query.sides))
         said += [left_out(schema, is_gross) * (not query.reads_status), *schema.catalogue.notes]
     if NOT_CANCELLED in query.conditions:
         said.append(_with_cancelled(shop, query, result))
-    for warning in result.warnings:  # what one says to write instead is for those who wrote the SQL
+    for warning in result.warnings:  # advice on what SQL to write instead is cut off
         if query.reads_status or "otherwise not sales" not in warning:
             said.append(re.sub(r"[.;] [^.;]*`.*", ".", warning))
     return list(dict.fromkeys(filter(None, said)))
 
 
 def left_out(schema: Schema, is_gross: bool = False) -> str:
-    """Where refunds are rows among the sales, a reader may take them for netted off."""
+    """Which rows sales leave out. With `is_gross`, it also says that refund rows are not taken off."""
     said = re.split(r"(?<=\.) ", schema.catalogue.left_out)
     return spaced(*(s if "left out" in s else "Refunds are not taken off." * is_gross for s in said if s))
 
 
-def currency_of(schema: Schema, query: Query) -> str | None:
-    kept = [
-        c.name for c in query.conditions if c.column and c.column == mixed_currency(schema, c.column.table)
-    ]
-    return kept[0] if kept else schema.currency
+def span_of(shop: Shop, role: str) -> Period | None:
+    """From the first day of a date, such as `order_date`, to its last."""
+    if role not in shop.schema.catalogue.roles:
+        return None
+    [ends] = run_query(shop, select(f"min(by.{role}), max(by.{role})")).rows
+    return Period(*(date.fromisoformat(str(end)[:10]) for end in ends)) if ends[0] else None
 
 
 def _basis(shop: Shop, query: Query) -> Iterator[str]:
@@ -73,15 +71,7 @@ def _basis(shop: Shop, query: Query) -> Iterator[str]:
     yield _MEANINGS.get(name, "")
     if name in ("profit", "margin") and "profit" not in roles and measures(schema)["profit"].available:
         yield f"That is gross {name}, with only the cost of goods taken off."
-    if (
-        query.figures[1:]
-        or query.fields
-        or query.versus
-        or query.sides
-        or query.share
-        or first.over
-        or first.per
-    ):
+    if query.figures[1:] or query.fields or query.is_compared or first.over or first.per:
         return
     if name in ("sales", "net_sales"):
         yield from _charges_and_refunds(shop, query)
@@ -111,44 +101,40 @@ def _unranked(shop: Shop, query: Query) -> Iterator[str]:
         tests = (*query.conditions, Condition(f"{field.sql} IS NULL", ""))
         rest = Query(conditions=tests, period=query.period, date=query.date, span=query.span)
         if (found := _beside(shop, rest, figure.measure)) and found[0] > 0:
-            size = shown(figure, found[0], currency_of(shop.schema, query))
-            yield f"That leaves out {amount(figure, size)} with no {field.label}."
+            yield f"That leaves out {amount(figure, figure.show(found[0]))} with no {field.label}."
 
 
 def _charges_and_refunds(shop: Shop, query: Query) -> Iterator[str]:
-    roles, currency = shop.schema.catalogue.roles, currency_of(shop.schema, query)
-    charges = [
-        name for name in ("tax", "shipping") if name in roles and "sales" in roles and roles["sales"].derived
-    ]
+    roles, figure = shop.schema.catalogue.roles, query.figures[0]
+    is_computed = "sales" in roles and roles["sales"].derived
+    charges = listed([name for name in ("tax", "shipping") if name in roles and is_computed])
     sales, net = _beside(shop, query, "sales", "net_sales") or (0, 0)
-    refunded = money(sales - net, currency) if round(sales - net, 2) else ""
+    refunded = figure.show(sales - net) if round(sales - net, 2) else ""
     if charges and refunded and OF_GOODS in roles["sale_refund"].about:
-        refunded += f" (without their {listed(charges)})"
+        refunded += f" (without their {charges})"
     elif charges and refunded:
-        refunded += f", which may include {listed(charges)}"
-    if query.figures[0].measure == "net_sales":
-        opening = f"That is sales of {money(sales, currency)}" + f", before {listed(charges)}," * bool(
-            charges
-        )
+        refunded += f", which may include {charges}"
+    if figure.measure == "net_sales":
+        opening = f"That is sales of {figure.show(sales)}" + f", before {charges}," * bool(charges)
         yield f"{opening} less refunds of {refunded}." * bool(refunded)
     else:
-        yield f"That is before {listed(charges)}." * bool(charges)
-        yield f"After refunds of {refunded}, it is {money(net, currency)}." * bool(refunded)
+        yield f"That is before {charges}." * bool(charges)
+        yield f"After refunds of {refunded}, it is {figure.show(net)}." * bool(refunded)
 
 
 def _all_that_was_paid(shop: Shop, query: Query) -> Iterator[str]:
-    """A customer's spending, and the total column of a lone sheet, hold more than the goods."""
+    """Gives the order totals too, which "sales" may mean for one customer or in a lone sheet."""
     schema, total = shop.schema, shop.schema.catalogue.roles.get("order_total")
     is_a_sheet = total and len(schema.own_tables) == 1 and not schema.catalogue.exports[total.table].platform
     kinds = {subject.field for test in query.conditions for subject in test.subjects}
     if total and not total.derived and (is_a_sheet or kinds == {"customer"}):
         sales, paid = _beside(shop, query, "sales", "order_total") or (0, 0)
         if round(paid - sales, 2) > 0 and not kinds & {"product", "category", "vendor", "variant", "sku"}:
-            yield f"With tax and other charges, the orders came to {money(paid, currency_of(schema, query))}."
+            yield f"With tax and other charges, the orders came to {query.figures[0].show(paid)}."
 
 
 def _listed_margin(shop: Shop, query: Query) -> Iterator[str]:
-    """A margin is after discounts. Of one product, people also mean that of its price."""
+    """Gives one product's margin at its listed price too, since the measure is after discounts."""
     products = [s for condition in query.conditions for s in condition.subjects if s.field == "product"]
     price, cost = (len(products) == 1 and _beside(shop, query, "price", "cost")) or (0, 0)
     if price:
@@ -157,31 +143,25 @@ def _listed_margin(shop: Shop, query: Query) -> Iterator[str]:
 
 
 def _with_cancelled(shop: Shop, query: Query, result: Result) -> str:
-    """Whoever sums a column may check it against the whole column."""
+    """Gives the sum with cancelled orders too, which a reader would get by adding up the column."""
     said = "Cancelled orders are left out"
     if len(result.columns) > 1:
         return f"{said}."
     whole = replace(query, conditions=tuple(test for test in query.conditions if test != NOT_CANCELLED))
     [[total]] = run_query(shop, sql_of(whole)).rows
-    amount = shown(query.figures[0], total, currency_of(shop.schema, query))
-    return f"{said}." if [[total]] == result.rows else f"{said}; with them, it is {amount}."
+    return said + f"; with them, it is {query.figures[0].show(total)}" * ([[total]] != result.rows) + "."
 
 
 def _days(shop: Shop, query: Query, result: Result) -> Iterator[str]:
     """Which days a figure covers, where they are not just those asked for."""
-    span, periods = query.span, list(filter(None, [query.period, query.versus]))
+    span, periods = query.span, query.periods
     if not span:
         return
     tests = " ".join(test.sql for test in (*query.conditions, *query.sides, *(query.share or ())))
     is_timed = periods or any(field.grain for field in query.fields) or re.search(r"(?i)date|'\d{4}-", tests)
-    is_one_order = any(subject.field == "order" for test in query.conditions for subject in test.subjects)
     first = query.figures[0] if query.figures and (query.ranking or not query.subject) else None
-    if (
-        first
-        and first.dated
-        and first.measure not in ("rating", "reviews")
-        and not (is_timed or is_one_order)
-    ):
+    is_a_flow = first and first.dated and first.measure not in ("rating", "reviews")
+    if is_a_flow and not (is_timed or query.is_about("order")):
         yield f"{ALL_THE_DATA} from {day(span.start)} to {day(span.end)}."
     for place, field in enumerate(query.fields):
         if field.grain not in ("", "day") and query.figures and field.name != "cohort":
@@ -190,8 +170,9 @@ def _days(shop: Shop, query: Query, result: Result) -> Iterator[str]:
             if query.period and any(end.within(query.period) != end for end in ends):
                 yield f"A {field.grain} counts only its days {query.period.phrase}."
             periods += [own for end in ends if (own := end.within(query.period or end))]
-    if query.date != "by.date" and "order_date" in shop.schema.catalogue.roles and periods:
-        span = _widened(shop, span)
+    if query.date != "by.date" and periods and (orders := span_of(shop, "order_date")):
+        # Credit notes and reviews come seldom, so the orders show how far the data goes.
+        span = Period(min(span.start, orders.start), max(span.end, orders.end))
     yield from (_incomplete(period, span, shop.schema.today) for period in periods)
     if query.versus and query.period and 1 < query.period.days < FEW_DAYS:
         yield f"That is only {query.period.days} days, so a few orders can swing it."
@@ -199,13 +180,6 @@ def _days(shop: Shop, query: Query, result: Result) -> Iterator[str]:
         yield from _like_for_like(shop, query, span)
     elif query.versus and not all(period.is_covered_by(span) for period in periods):
         yield "So the changes are not like for like."
-
-
-def _widened(shop: Shop, span: Period) -> Period:
-    """Credit notes and reviews come seldom, so it is the orders that show how far the data goes."""
-    [ends] = run_query(shop, "SELECT min(by.order_date), max(by.order_date) FROM shop").rows
-    days = [span.start, span.end, *(date.fromisoformat(str(end)[:10]) for end in ends if end)]
-    return Period(min(days), max(days))
 
 
 def _incomplete(period: Period, span: Period, today: date) -> str:
@@ -221,23 +195,16 @@ def _incomplete(period: Period, span: Period, today: date) -> str:
 
 def _like_for_like(shop: Shop, query: Query, span: Period) -> Iterator[str]:
     """The change over the days that the data has of both periods."""
-    assert query.period and query.versus
-    gaps = [period.missing_from(span) for period in (query.period, query.versus)]
-    late, early = (timedelta(max(days)) for days in zip(*gaps, strict=True))
-    if (
-        not (late or early)
-        or query.period.is_open
-        or query.versus.is_open
-        or abs(query.period.days - query.versus.days) > 3
-    ):
-        return
-    last = min(span.end - p.start for p in (query.period, query.versus)) if early else None
-    now, before = (
-        Period(p.start + late, p.end if last is None else min(p.end, p.start + last))
-        for p in (query.period, query.versus)
+    now, before = periods = query.periods
+    late, early = (
+        timedelta(max(days)) for days in zip(*(p.missing_from(span) for p in periods), strict=True)
     )
+    if not (late or early) or now.is_open or before.is_open or abs(now.days - before.days) > 3:
+        return
+    last = min(span.end - period.start for period in periods)
+    now, before = (Period(p.start + late, min(p.end, p.start + last) if early else p.end) for p in periods)
     if now.days > 0 and before.days > 0:
-        query, currency = replace(query, period=now, versus=before), currency_of(shop.schema, query)
+        query = replace(query, period=now, versus=before)
         figure, [[value, earlier, _]] = query.figures[0], run_query(shop, sql_of(query)).rows
-        moved = against(figure, value, earlier, before.phrase, currency)
-        yield f"Like for like, {stated(query, figure, shown(figure, value, currency))}, {moved}."
+        moved = against(figure, value, earlier, before.phrase)
+        yield f"Like for like, {stated(query, figure, value)}, {moved}."

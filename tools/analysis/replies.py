@@ -6,12 +6,23 @@ from dataclasses import dataclass, replace
 
 from data.catalogue.measures import PRODUCT_GROUPS
 from tools import formats
-from tools.analysis.builder import titles_of
+from tools.analysis.builder import by_figure
 from tools.analysis.period import bucket_name
 from tools.analysis.query import Field, Figure, Query, plainer
-from tools.analysis.totals import against, amount, is_of_goods, scope_of, shown, totals
+from tools.analysis.totals import Values, against, amount, amounts, be, is_of_goods, scope_of, totals
 from tools.evidence import Cell, is_number
-from tools.formats import capitalised, count_words, fitting, listed, plural, spaced, with_full_stop
+from tools.formats import (
+    capitalised,
+    count_words,
+    first_of,
+    fitting,
+    listed,
+    lowered,
+    plural,
+    sentence,
+    spaced,
+    with_full_stop,
+)
 from tools.result import is_verbatim
 
 MAX_WORDS = 130
@@ -40,8 +51,7 @@ _SUPERLATIVES = {
 @dataclass(frozen=True)
 class Row:
     fields: list[str]  # in words
-    figures: list[Sequence[Cell]]  # for each figure, the cells that `titles_of` names
-    currency: str | None
+    figures: list[Values]
 
 
 def describe(query: Query) -> str:
@@ -58,11 +68,7 @@ def describe(query: Query) -> str:
     if not ranking or (ranking.limit is None and not query.subject):
         if query.subject:
             asked = [field.label for field in query.fields if field.label != groups[0]]
-            title = (
-                plural(groups[0])
-                if query.subject in query.fields
-                else f"{listed(asked)} of {plural(groups[0])}"
-            )
+            title = f"{listed(asked)} of " * (query.subject not in query.fields) + plural(groups[0])
             return capitalised(_without_echo(spaced(title, tail)))
         return capitalised(spaced(figures, "by" * bool(figures and groups), listed(groups), tail))
     each = f"for each {query.fields[0].label}" if ranking.each else ""
@@ -84,7 +90,7 @@ def reply(query: Query, cells: list[list[Cell]], total: int, currency: str | Non
     if not rows:
         return _nothing(query)
     if not query.fields:
-        return totals(query, rows[0].figures, rows[0].currency)
+        return totals(query, rows[0].figures)
     if ranking and ranking.limit == 1 and not ranking.each and ranking.end != "ends":
         return _winner(query, rows, total)
     is_bare = [field.name for field in query.fields[1:]] in ([], ["order", "date"])
@@ -93,6 +99,14 @@ def reply(query: Query, cells: list[list[Cell]], total: int, currency: str | Non
     if query.subject and total == 1:
         return _attributes(query, rows[0])
     return _listing(query, rows, total, room)
+
+
+def bulleted(opening: str, lines: Sequence[str], total: int, closing: str = "", room: int = MAX_WORDS) -> str:
+    """As many lines as fit, and how many do not. A single line that is left over is shown too."""
+    shown = fitting([f"- {line}" for line in lines], room - count_words(opening, closing) - 4)
+    shown += [f"- {lines[-1]}"] if len(shown) + 1 == len(lines) == total else []
+    more = f"{total - len(shown):,} more not shown." if total > len(shown) else ""
+    return "\n".join(filter(None, [opening, *shown, spaced(more, closing)]))
 
 
 def _without_echo(text: str) -> str:
@@ -108,19 +122,15 @@ def _nothing(query: Query) -> str:
     if query.subject and tests.startswith("with no ") and len([*query.having, *query.conditions]) == 1:
         return f"None: every {group} has {tests.removeprefix('with no ').removeprefix('units ')}."
     lacking = "" if query.subject or query.having or not query.figures else f"with {query.figures[0].label}"
-    return _without_echo(
-        f"{spaced('There', 'were' if query.period else 'are', 'no', plural(group), lacking, tests)}."
-    )
+    return _without_echo(f"{spaced('There', be(query), 'no', plural(group), lacking, tests)}.")
 
 
 def _row(query: Query, cells: list[Cell], currency: str | None) -> Row:
     named = {field.name: cell for field, cell in zip(query.fields, cells, strict=False)}
     currency = str(named.get("currency") or currency or "").upper() or None
     fields = [_cell(field, cell, currency) for field, cell in zip(query.fields, cells, strict=False)]
-    figures, at = [], len(fields)
-    for figure in query.figures:
-        figures.append(cells[at : (at := at + len(titles_of(query, figure)))])
-    return Row(fields, list(figures), currency)
+    figures = (figure.priced_in(currency) for figure in query.figures)
+    return Row(fields, list(zip(figures, by_figure(query, cells), strict=True)))
 
 
 def _cell(field: Field, cell: Cell, currency: str | None) -> str:
@@ -134,76 +144,58 @@ def _cell(field: Field, cell: Cell, currency: str | None) -> str:
         return f"“{formats.show(cell)}”"
     if field.column and field.column.kind in ("date", "timestamp"):
         return formats.day(str(cell))
-    return (
-        formats.show(cell, True) if is_verbatim(field.column) else formats.figure(cell, field.unit, currency)
-    )
+    return formats.figure(cell, formats.VERBATIM if is_verbatim(field.column) else field.unit, currency)
 
 
-def _value(query: Query, figure: Figure, cells: Sequence[Cell], currency: str | None) -> str:
+def _value(query: Query, figure: Figure, cells: Sequence[Cell]) -> str:
     """One figure of one row, with whatever it is compared with."""
-    first, *others = (shown(figure, cell, currency) for cell in cells)
+    first, others = figure.show(cells[0]), cells[1:]
     if query.sides:
-        return listed(
-            [f"{text} {side.label}" for side, text in zip(query.sides, [first, *others], strict=True)]
-        )
+        return listed([f"{figure.show(c)} {side.label}" for side, c in zip(query.sides, cells, strict=True)])
     if query.share is not None:
         return f"{formats.percent(cells[2])} ({first})" if is_number(cells[2]) else first
     if not others or not (is_number(cells[0]) and is_number(cells[-1])):
         return first
-    moved = against(figure, cells[0], round(cells[0] - cells[-1], 8), "", currency)
+    moved = against(figure, cells[0], round(cells[0] - cells[-1], 8))
     return f"{first}, {moved if _ranks_change(query) else moved.partition(' from ')[0]}"
 
 
 def _winner(query: Query, rows: list[Row], total: int) -> str:
     assert query.ranking
-    by, is_past = query.ranking.by, bool(query.period)
+    by, value = query.ranking.by, _figures(query, rows[0])
     rest = replace(query, fields=tuple(field for field in query.fields if field != by))
-    if isinstance(by, Figure):
-        value = _figures(query, rows[0], named=len(query.figures) > 1)
-    else:
-        value = rows[0].fields[query.fields.index(by)]
-        rows = [
-            replace(r, fields=[t for f, t in zip(query.fields, r.fields, strict=True) if f != by])
-            for r in rows
-        ]
+    if isinstance(by, Field):
+        at = query.fields.index(by)
+        value = rows[0].fields[at]
+        rows = [replace(row, fields=row.fields[:at] + row.fields[at + 1 :]) for row in rows]
+    extreme = _extreme(query, rows[0])
     if not rest.fields:
-        is_of_orders = by.label == "date"
-        opening = spaced(f"The {_extreme(query, rows[0])}", query.scope).replace(
-            " date", " order", is_of_orders
-        )
-        return f"{opening} {'was on' if is_of_orders else 'is'} {value}."
-    names = [_names(rest, row) for row in rows[:MOST_TIED]]
-    names += [f"{total - len(names):,} more"] if total > len(names) else []
+        if by.label == "date":
+            extreme, value = extreme.replace(" date", " order"), f"on {value}"
+        return f"{spaced('The', extreme, query.scope)} {'was' if by.label == 'date' else 'is'} {value}."
+    names = first_of([_names(rest, row) for row in rows], MOST_TIED, total)
     group = rest.subject.label if rest.subject else listed([field.label for field in rest.fields])
     group = group.replace("weekday", "day of the week")
-    is_past = is_past or bool(rest.fields[0].grain) or rest.fields[0].name == "order"
+    verb = "was" if query.period or rest.fields[0].grain or rest.fields[0].name == "order" else "is"
     scope = spaced(
         *(condition.label for condition in (*(query.share or ()), *query.having)),
         scope_of(query, by) if isinstance(by, Figure) and not _superlative(query) else query.scope,
         f"against {query.versus.name}" if query.versus else "",
     )
     if total > 1:
-        claim = spaced("the", _extreme(query, rows[0]), scope)
-        return f"There {'was' if is_past else 'is'} a tie for {claim}: {listed(names)}, each with {value}."
-    name = spaced("was" if is_past else "is", names[0].removeprefix(f"{group} "))
+        return f"There {verb} a tie for {spaced('the', extreme, scope)}: {listed(names)}, each with {value}."
+    name = spaced(scope, verb, names[0].removeprefix(f"{group} "))
+    details = f" ({_figures(query, rows[0], named=True)})" if isinstance(by, Field) and query.figures else ""
     if isinstance(by, Field) and by.label == "date" and not query.ranking.skip:
-        details = _figures(query, rows[0], named=True)
-        opening = spaced("The", "latest" if query.ranking.end == "top" else "oldest", group, scope, name)
-        return f"{opening}, from {spaced(value, details and f'({details})')}."
+        age = "latest" if query.ranking.end == "top" else "oldest"
+        return f"The {age} {group} {name}, from {value}{details}."
     if isinstance(by, Figure) and (adjective := _superlative(query)):
-        named = listed(
-            [
-                amount(f, shown(f, c[0], rows[0].currency))
-                for f, c in zip(query.figures, rows[0].figures, strict=True)
-            ]
-        )
-        return f"{spaced('The', adjective, group, scope, name)}, with {named}."
-    also = f" ({_figures(query, rows[0], named=True)})" if isinstance(by, Field) and query.figures else ""
-    return f"{spaced('The', group, 'with the', _extreme(query, rows[0]), scope, name)}: {value}{also}."
+        return f"The {adjective} {group} {name}, with {amounts(rows[0].figures)}."
+    return f"The {group} with the {extreme} {name}: {value}{details}."
 
 
 def _superlative(query: Query) -> str:
-    """ "best-selling", where there is such a word."""
+    """An adjective for the first of a ranking, such as "best-selling", if there is one."""
     ranking, first = query.ranking, query.subject or query.fields[0]
     assert ranking
     is_time = first.grain or first.name in ("hour", "weekday")
@@ -214,11 +206,11 @@ def _superlative(query: Query) -> str:
 
 
 def _extreme(query: Query, row: Row) -> str:
-    """ "most orders", "second highest sales", "biggest fall in sales"."""
+    """What the first of a ranking has, such as "most orders" or "biggest fall in sales"."""
     assert query.ranking
     by, skip, top = query.ranking.by, query.ranking.skip, query.ranking.end == "top"
     if isinstance(by, Figure) and _ranks_change(query):
-        change = row.figures[query.figures.index(by)][-1]
+        change = row.figures[query.figures.index(by)][1][-1]
         rose = is_number(change) and change > 0
         most = f"{'biggest' if rose == top else 'smallest'} {'rise' if rose else 'fall'} in"
     elif isinstance(by, Figure) and query.share is not None:
@@ -233,16 +225,17 @@ def _extreme(query: Query, row: Row) -> str:
 
 
 def _purchase(query: Query, rows: list[Row], total: int) -> str:
-    orders = [f"order {row.fields[1]}, {row.fields[2]}" for row in rows[:3] if row.fields[1:]]
-    orders += [f"{total - 3:,} more"] * (total > 3)
-    when = spaced(query.period.phrase if query.period else "", f"({'; '.join(orders)})" * bool(orders))
+    """Says when a customer bought their only product."""
+    orders = [f"order {row.fields[1]}, {row.fields[2]}" for row in rows if row.fields[1:]]
+    orders = orders and first_of(orders, 3, total)
+    when = spaced(*(period.phrase for period in query.periods), f"({'; '.join(orders)})" * bool(orders))
     return with_full_stop(spaced(query.buyer, "bought", rows[0].fields[0], when))
 
 
 def _attributes(query: Query, row: Row) -> str:
+    """Words a list that has just one row."""
     said = [(field.label, text) for field, text in zip(query.fields, row.fields, strict=True)]
-    for figure, cells in zip(query.figures, row.figures, strict=True):
-        said.append((figure.label, _value(query, figure, cells, row.currency)))
+    said += [(figure.label, _value(query, figure, cells)) for figure, cells in row.figures]
     tests = _tests(query)
     if len(said) > 1 and any(condition.name == said[0][1] for condition in query.conditions):
         said = said[1:]  # the filter has named it
@@ -252,27 +245,23 @@ def _attributes(query: Query, row: Row) -> str:
         only = "only " * (query.fields[0].name in ("order", "product", "customer") and bool(tests))
         return with_full_stop(spaced(f"The {only}{said[0][0]}", tests, "is", name, rest and f"({rest})"))
     facts = listed([f"the {label} is {text}" for label, text in said])
-    return with_full_stop(capitalised(f"{tests}, {facts}" if tests else facts))
+    return sentence(tests and f"{tests},", facts)
 
 
 def _listing(query: Query, rows: list[Row], total: int, room: int) -> str:
     title, lines = describe(query), [_line(query, row) for row in rows]
     if query.subject in query.fields and not query.ranking:
-        title = f"There {'were' if query.period else 'are'} {total:,} {title[:1].lower()}{title[1:]}"
+        title = f"There {be(query)} {total:,} {lowered(title)}"
         if query.subject and query.subject.name == "customer" and is_of_goods(query):
             title = title.replace("customers for ", "customers who bought ")
         if query.buyer and len(query.fields) == 1:
-            title = spaced(
-                f"{query.buyer} bought {total:,} products", query.period.phrase if query.period else ""
-            )
+            title = spaced(f"{query.buyer} bought {total:,} products", *(p.phrase for p in query.periods))
     elif query.subject and not (query.ranking and query.ranking.limit):
         title += f" ({total:,})"
     title += _peak(query, rows) * (total == len(rows))
     room = max(room - count_words(title) - 6, 30)
     if len(query.fields) == 1 and not query.figures and total > 6:
-        kept = fitting(lines, room)
-        more = [f"{total - len(kept):,} more"] * (total > len(kept))
-        return with_full_stop(f"{title}: {_run_on([*kept, *more])}")
+        return with_full_stop(f"{title}: {_run_on(first_of(fitting(lines, room), total, total))}")
     in_time = bool(query.fields[0].grain) and not query.ranking and total == len(rows)
     order = -1 if in_time else 1  # of a long trend, the latest part matters most
     bullets = [f"- {line}" for line in lines[::order][:MAX_LINES]]
@@ -288,17 +277,14 @@ def _listing(query: Query, rows: list[Row], total: int, room: int) -> str:
 
 
 def _peak(query: Query, rows: list[Row]) -> str:
-    """What a reader looks for first in a trend."""
-    is_plain = (
-        len(query.fields) == len(query.figures) == len(rows[0].figures[0] if query.figures else ()) == 1
-    )
+    """Names the highest period of a plain trend, which a reader looks for first."""
+    is_plain = len(query.fields) == len(query.figures) == 1 and len(rows[0].figures[0][1]) == 1
     if not (is_plain and query.fields[0].grain and rows[2:]) or query.ranking:
         return ""
-    values = [cell if is_number(cell := row.figures[0][0]) else 0 for row in rows]
+    values = [cell if is_number(cell) else 0 for row in rows for _, [cell] in row.figures]
     name = rows[values.index(max(values))].fields[0].replace("Week", "the week")
-    return f", highest {'on' if query.fields[0].grain == 'day' else 'in'} {name}" * (
-        values.count(max(values)) == 1
-    )
+    is_tied = values.count(max(values)) > 1
+    return "" if is_tied else f", highest {'on' if query.fields[0].grain == 'day' else 'in'} {name}"
 
 
 def _run_on(names: list[str]) -> str:
@@ -314,7 +300,7 @@ def _line(query: Query, row: Row) -> str:
 
 
 def _names(query: Query, row: Row) -> str:
-    """A number says what it is. A name speaks for itself, and a variant's holds its product's."""
+    """A row's fields, with a label on each number. A variant's name may stand for its product's too."""
     said, previous = [], None
     for field, text in zip(query.fields, row.fields, strict=True):
         column = field.column
@@ -334,21 +320,19 @@ def _names(query: Query, row: Row) -> str:
 def _needs_label(field: Field, query: Query) -> bool:
     column = field.column
     is_lone = len(query.fields) == 1 and not query.ranking
-    return bool(
-        column and not field.grain and not is_lone and column.kind in ("integer", "number", "boolean")
-    )
+    is_a_number = column and not field.grain and column.kind in ("integer", "number", "boolean")
+    return bool(is_a_number and not is_lone)
 
 
 def _figures(query: Query, row: Row, named: bool = False) -> str:
     said = []
-    is_compared = query.versus or query.sides or query.share is not None
-    for figure, cells in zip(query.figures, row.figures, strict=True):
-        value = _value(query, figure, cells, row.currency)
+    for figure, cells in row.figures:
+        value = _value(query, figure, cells)
         if named or len(query.figures) > 1:
-            is_a_count = (figure.counts or figure.label == "stock") and not is_compared
+            is_a_count = (figure.counts or figure.label == "stock") and not query.is_compared
             value = amount(figure, value) if is_a_count else f"{figure.label} {value}"
         said.append(value)
-    return ("; " if is_compared else ", ").join(said)
+    return ("; " if query.is_compared else ", ").join(said)
 
 
 def _ranks_change(query: Query) -> bool:

@@ -5,13 +5,15 @@ from itertools import compress
 
 from data.joins import reachable
 from data.names import quote
+from tools.analysis.builder import select
 from tools.analysis.figures import NoData
-from tools.analysis.inquiry import Inquiry, Row, bulleted, during, sentence
+from tools.analysis.inquiry import Inquiry, Row, during
 from tools.analysis.query import reference
+from tools.analysis.replies import bulleted
 from tools.evidence import Evidence
-from tools.formats import day, figure, listed, spaced
+from tools.formats import day, figure, first_of, listed, sentence, spaced
 
-PACE_DAYS = 30  # of sales, from which the pace is taken
+PACE_DAYS = 30  # the pace of sales is taken over so many days
 SOON_DAYS = 30
 NEARLY_GONE = 5  # units
 QUARTER_DAYS = 90
@@ -21,15 +23,20 @@ OUT = '"Stock" <= 0'
 LOW = '"Stock" > 0 AND "To order" > 0'
 
 
+def has_pace(inquiry: Inquiry) -> bool:
+    """Whether the files show how fast things sell."""
+    return inquiry.has("units", "order_date") and bool(inquiry.span)
+
+
 def stock_sql(inquiry: Inquiry, stated_level: int = 0, at_level: bool = False) -> str:
-    """It is a size or a colour that runs out, so the rows are variants where there are any."""
+    """Each item's stock and what to order. Items are variants where stock is kept by size or colour."""
     stocked = reachable(inquiry.schema.joins, inquiry.roles["stock"].table)
     has_variants = inquiry.has("variant") and inquiry.roles["variant"].table in stocked
     columns = {"Product": "by.product"} | ({"Variant": "by.variant"} if has_variants else {})
     item = dict(columns)
     columns |= {"Stock": "measure.stock", **dict.fromkeys(("Days left", "To order"), "CAST(NULL AS INT)")}
     demand, level, is_due = "0", str(stated_level + at_level), "measure.stock <= 0"
-    if is_paced := inquiry.has("units", "order_date") and inquiry.span:
+    if has_pace(inquiry):
         recent, quarter = inquiry.last(PACE_DAYS), inquiry.last(QUARTER_DAYS)
         sold = during("measure.units", recent)
         columns["Days left"] = f"round(greatest(measure.stock, 0) * {recent.days} / nullif({sold}, 0))"
@@ -51,7 +58,7 @@ def stock_sql(inquiry: Inquiry, stated_level: int = 0, at_level: bool = False) -
     ended = inquiry.column_named("product", "discontinued")
     on_sale = f"NOT coalesce(CAST({reference(ended)} AS BOOLEAN), false)" if ended else ""
     sql = inquiry.sql(columns, on_sale)
-    if not is_paced:
+    if not has_pace(inquiry):
         return sql
     # What has run out has stopped selling, so it goes by the days up to its last sale.
     spare = 'coalesce("Reorder level", 0)' if "Reorder level" in columns else "0"
@@ -70,8 +77,8 @@ def _last_pace(inquiry: Inquiry, item: dict[str, str]) -> str:
     daily = inquiry.sql(columns, inquiry.last(365).sql())
     is_late = f'"Day" > max("Day") OVER (PARTITION BY {keys}) - {PACE_DAYS}'
     days = f"""least({PACE_DAYS}, date_diff('day', DATE '{inquiry.span.start}', max("Day")) + 1)"""
-    late = f'SELECT * FROM ({daily}) WHERE "Units" > 0 QUALIFY {is_late}'
-    return f'SELECT {keys}, sum("Units") / {days} AS pace FROM ({late}) GROUP BY {keys}'
+    late = select("*", '"Units" > 0', source=daily) + f" QUALIFY {is_late}"
+    return select(f'{keys}, sum("Units") / {days} AS pace', source=late)
 
 
 def item_name(row: Row) -> str:
@@ -80,7 +87,7 @@ def item_name(row: Row) -> str:
 
 
 def stock_words(inquiry: Inquiry, row: Row, in_full: bool = True) -> str:
-    """ "12 left, about 9 days' supply; order 28". `in_full` adds the last day, and what that covers."""
+    """An item's stock, supply and amount to order. `in_full` adds its last day and what the amount covers."""
     said, days, today = [f"{figure(row['Stock'])} left"], row["Days left"], inquiry.schema.today
     if row["Stock"] <= 0:
         said = ["out of stock" + f" ({figure(-row['Stock'])} oversold)" * (row["Stock"] < 0)]
@@ -106,25 +113,21 @@ def restock(inquiry: Inquiry, stated_level: int = 0, at_level: bool = False) -> 
     """`stated_level` is for everything, where the tables have none. With `at_level`, stock at it is due."""
     inquiry.need("The shop's files have no stock levels", "stock", "product")
     sql = stock_sql(inquiry, stated_level, at_level)
-    worth = '"Sales a month" DESC, ' * ('"Sales a month"' in sql)
-    order = f'ORDER BY {OUT} DESC, CASE WHEN "Stock" > 0 THEN "Days left" END NULLS LAST, {worth}"Stock", 1'
-    result, rows = inquiry.run(
-        f'SELECT * FROM ({sql}) WHERE {LOW} OR "Stock" <= {NEARLY_GONE} {order}', MOST_ITEMS
-    )
+    is_paced = has_pace(inquiry)
+    worth = '"Sales a month" DESC, ' * (is_paced and inquiry.has("sales"))
+    order = f'{OUT} DESC, CASE WHEN "Stock" > 0 THEN "Days left" END NULLS LAST, {worth}"Stock", 1'
+    is_short = f'{LOW} OR "Stock" <= {NEARLY_GONE}'
+    result, rows = inquiry.run(select("*", is_short, source=sql, order=order), MOST_ITEMS)
     few = [row for row in rows if row["Stock"] > 0 and not row["To order"]]
     rows = [row for row in rows if row["Stock"] <= 0 or row["To order"]]
-    is_paced = any(column.startswith("Sold in") for column in result.columns)
     has_level = "Reorder level" in result.columns
+    out = sum(row["Stock"] <= 0 for row in rows)
+    soon = sum(r["Stock"] > 0 and r["Days left"] is not None and r["Days left"] <= SOON_DAYS for r in rows)
     states = {
-        "out of stock": sum(row["Stock"] <= 0 for row in rows),
-        f"likely to run out within {SOON_DAYS} days": sum(
-            row["Stock"] > 0 and row["Days left"] is not None and row["Days left"] <= SOON_DAYS
-            for row in rows
-        ),
+        "out of stock": out,
+        f"likely to run out within {SOON_DAYS} days": soon,
+        f"{'at or ' * at_level}below the reorder level": len(rows) - out - soon,
     }
-    states[f"{'at or ' * at_level}below the reorder level"] = len(rows) - sum(
-        states.values()
-    )  # each is counted once
     said = [f"{n:,} {'is' if n == 1 else 'are'} {state}" for state, n in states.items() if n]
     about = inquiry.about.replace("for ", "of ", 1) if inquiry.is_about("product") else inquiry.about
     why = listed(said) if said[1:] else "".join(said).replace(f"{len(rows):,}", "they", 1)
@@ -132,13 +135,11 @@ def restock(inquiry: Inquiry, stated_level: int = 0, at_level: bool = False) -> 
     need = "needs" if rows else "does not need"
     if not rows:
         few = []  # they are among the lowest
-        result, rows = inquiry.run(f'SELECT * FROM ({sql}) WHERE "Stock" IS NOT NULL {order} LIMIT 3')
+        result, rows = inquiry.run(select("*", '"Stock" IS NOT NULL', source=sql, order=order, limit=3))
         if not rows:
             raise NoData(sentence("The shop's files have no stock level", inquiry.about))
-        checked = compress(states, (True, is_paced, has_level))
-        opening = spaced(
-            sentence("Nothing", inquiry.about, "is", listed([*checked], "or")), "The lowest are:"
-        )
+        checked = listed([*compress(states, (True, is_paced, has_level))], "or")
+        opening = f"{sentence('Nothing', inquiry.about, 'is', checked)} The lowest are:"
     notes = ""
     if is_paced and any(row["Stock"] > 0 for row in rows):
         notes = f"Days of supply go by sales {inquiry.last(PACE_DAYS).phrase}."
@@ -147,8 +148,7 @@ def restock(inquiry: Inquiry, stated_level: int = 0, at_level: bool = False) -> 
         notes = spaced(f"The amounts cover {SOON_DAYS} days{spare}.", notes)
     if few:
         few.sort(key=lambda row: row["Stock"])
-        names = [f"{item_name(row)} ({figure(row['Stock'])} left)" for row in few[:3]]
-        names += [f"{len(few) - 3:,} more"] * (len(few) > 3)
+        names = first_of([f"{item_name(row)} ({figure(row['Stock'])} left)" for row in few[:3]], 3, len(few))
         notes = spaced(f"Also nearly gone{', but selling slowly' * is_paced}: {listed(names)}.", notes)
     lines = [f"{item_name(row)}: {stock_words(inquiry, row, in_full=False)}" for row in rows[:20]]
     text = bulleted(opening, lines, len(rows), notes)

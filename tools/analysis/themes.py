@@ -11,25 +11,26 @@ from typing import TYPE_CHECKING
 from data.errors import ShopError
 from data.names import singular, words
 from data.schema import Column, Table
+from tools.analysis.builder import select
 from tools.analysis.figures import NoData
-from tools.analysis.inquiry import Inquiry, Row, bulleted, counted, named, sentence, share
+from tools.analysis.inquiry import Inquiry, Row, named
 from tools.analysis.period import bucket_name
 from tools.analysis.query import reference
-from tools.analysis.replies import MAX_WORDS
+from tools.analysis.replies import MAX_WORDS, bulleted
 from tools.analysis.topics import MOST_EMBEDDED, Text, Theme, themes_in
 from tools.evidence import MAX_EVIDENCE_ROWS, Evidence
-from tools.formats import capitalised, count_words, spaced
+from tools.formats import capitalised, count_words, counted, sentence, share, spaced
 from tools.result import Result
 
 if TYPE_CHECKING:
     from models.embeddings import Embedder
 
-MOST_TEXTS = 300_000  # different ones
+MOST_TEXTS = 300_000  # different texts
 MOST_NAMES = 5000
 SHOWN = 5
 QUOTE_WORDS = 20
 MOSTLY, NEARLY_ALL = 0.7, 0.9
-UNLIKELY = 4.6  # where this many were to be expected, chance gives none once in a hundred
+UNLIKELY = 4.6  # if this many texts are expected, chance gives none only once in a hundred times
 MOST_REASONS = 40  # a column with more is free text
 _MESSAGES = {"complaint", "ticket", "feedback", "support", "issue", "survey", "enquiry", "inquiry", "case"}
 _WORDS = {"message", "body", "text", "comment", "description", "subject"}
@@ -51,7 +52,7 @@ class ThemesFound:
     total: int
     sampled: int = 0  # how many were read, if not all
     average: float | None = None
-    is_exact: bool = False  # a count by meaning never is
+    is_exact: bool = False  # true of coded reasons, and never of texts grouped by meaning
 
 
 def messages_in(table: Table) -> Source | None:
@@ -81,13 +82,9 @@ def sources(inquiry: Inquiry) -> dict[str, Source]:
     if reason and reason.distinct > MOST_REASONS:
         note, reason = reason, None
     if note or reason:
-        found["returns"] = Source(
-            "refund" if reason and "refund" in words(reason.name) else "return",
-            note,
-            roles.get("return_date") or roles.get("order_date"),
-            None,
-            reason,
-        )
+        noun = "refund" if reason and "refund" in words(reason.name) else "return"
+        date = roles.get("return_date") or roles.get("order_date")
+        found["returns"] = Source(noun, note, date, reason=reason)
     for table in inquiry.schema.own_tables.values():
         names = (table.title, *(column.name for column in table.columns if column.role == "prose"))
         is_taken = any(source.text and source.text.table == table.name for source in found.values())
@@ -126,7 +123,7 @@ def read(
 
 
 def _reasons(rows: list[Row]) -> list[Theme]:
-    """ "Missing pieces" and "piece missing" are one, named as it is most often typed."""
+    """Groups reasons that have the same words, such as "Missing pieces" and "piece missing"."""
     alike: dict[tuple[str, ...], list[Row]] = {}
     for row in rows:
         if reason := str(row["Reason"] or ""):
@@ -156,7 +153,7 @@ def _tally(
     )
     table = (source.reason or source.text or next(iter(inquiry.roles.values()))).table
     rows_sql = inquiry.sql(columns | {"Count": f'count("{table}".*)'}, test, dated, given)
-    return inquiry.run(f'SELECT * FROM ({rows_sql}) WHERE "Count" > 0 ORDER BY "Count" DESC', MOST_TEXTS)
+    return inquiry.run(select("*", '"Count" > 0', source=rows_sql, order='"Count" DESC'), MOST_TEXTS)
 
 
 def _spread(inquiry: Inquiry, source: Source, total: int) -> list[Row]:
@@ -173,7 +170,7 @@ def _spread(inquiry: Inquiry, source: Source, total: int) -> list[Row]:
 
 
 def _where_and_when(theme: Theme, rows: list[Row], is_whole: bool) -> str:
-    """Such as "all for Kettle and all since June 2026", as far as either is so."""
+    """Says if a theme is mostly about one product, or new: "all for Kettle and all since June 2026"."""
     own = [row for row in rows if str(row["Text"]) in theme.texts]
     products, said = _totals(own, "Product"), []
     if (size := sum(row["Count"] for row in own)) < 3:
@@ -216,15 +213,12 @@ def best_rating(inquiry: Inquiry) -> int:
 
 def quoted(theme: Theme) -> str:
     said = theme.quote.split()
-    return (
-        f"“{' '.join(said[:QUOTE_WORDS])[: QUOTE_WORDS * 10]}{'…' * (len(said) > QUOTE_WORDS)}”"
-        if said
-        else ""
-    )
+    text = " ".join(said[:QUOTE_WORDS])[: QUOTE_WORDS * 10] + "…" * (len(said) > QUOTE_WORDS)
+    return text and f"“{text}”"
 
 
 def _subject(theme: Theme) -> str:
-    """To follow "complaints"."""
+    """What a theme is about, in words that can follow "complaints"."""
     if theme.is_own_words:
         return f"{'saying' if ' ' in theme.label else 'about'} “{theme.label}”"
     return theme.label and f"about {theme.label.lower()}"
@@ -236,17 +230,13 @@ def themes(
     """`kind` is good, bad, returns or nothing."""
     source, note = (source, "") if source else _nearest(inquiry, kind)
     reading, noun = read(inquiry, embedder, source), source.noun
-    scope = spaced(inquiry.about, inquiry.query.period.phrase if inquiry.query.period else "")
+    scope = spaced(inquiry.about, inquiry.when)
     if not reading.total:
         raise NoData(sentence(f"There are no {noun}s", scope))
     if reading.sampled:
         note = spaced(note, f"Counts are estimated from an even sample of {reading.sampled:,}.")
-    # Among many, one voice is no theme.
-    least = (
-        1
-        if source.reason or reading.total <= 20
-        else 1.5 * max(reading.total / (reading.sampled or reading.total), 1)
-    )
+    least = 1.5 * max(reading.total / (reading.sampled or reading.total), 1)  # one voice is no theme
+    least = 1 if source.reason or reading.total <= 20 else least
     found = [t for t in reading.themes if t.count >= least and (not kind or t.is_praise == (kind == "good"))]
     among = spaced(counted(reading.total, noun), scope)
     side = "praise" if kind == "good" else "reason" if noun in ("return", "refund") else "complaint"

@@ -1,8 +1,10 @@
 """Which products share an order."""
 
-from tools.analysis.inquiry import Inquiry, bulleted, counted, sentence, share
+from tools.analysis.builder import all_of, select
+from tools.analysis.inquiry import Inquiry
+from tools.analysis.replies import bulleted
 from tools.evidence import Evidence
-from tools.formats import listed, spaced
+from tools.formats import counted, listed, sentence, share, spaced
 
 SHOWN = 5
 FIRST_TRIED = 40  # products
@@ -15,12 +17,12 @@ def together(inquiry: Inquiry, among: bool = False) -> list[Evidence]:
     query = inquiry.query
     named = [condition for condition in query.conditions if inquiry.is_of_products(condition)]
     others = [condition for condition in query.conditions if condition not in named]
-    tests = ["by.counts", "by.product IS NOT NULL", "by.order IS NOT NULL", *(c.sql for c in others)]
-    is_named = " AND ".join(f"({condition.sql})" for condition in named) or "true"
+    tests = ["by.counts", "by.product IS NOT NULL", "by.order IS NOT NULL", *map(str, others)]
+    is_named = all_of(named) or "true"
     columns = {"basket": "by.order", "item": "by.product", "named": f"coalesce({is_named}, false)"}
-    rows = inquiry.sql(columns, *tests, query.period.sql() if query.period else "", scoped=False)
+    rows = select(columns, *tests, query.period.sql() if query.period else "")
     lines = f"WITH lines AS (SELECT basket, item, bool_or(named) AS named FROM ({rows}) GROUP BY 1, 2)"
-    scope = spaced(*(c.label for c in others), query.period.phrase if query.period else "")
+    scope = spaced(*(c.label for c in others), inquiry.when)
     name = listed([condition.name or condition.label for condition in named])
     return [(_partners if named and not among else _pairs)(inquiry, lines, name, scope)]
 
@@ -59,9 +61,8 @@ GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT {SHOWN}"""
     if rows:
         times = rows[0][TOGETHER]
         most = "as often as any pair" if rows[1:] and rows[1][TOGETHER] == times else "most often"
-        opening = spaced(listed(pairs[0]), "are bought together", most * bool(rows[1:]), scope) + "," * bool(
-            rows[1:]
-        )
+        opening = spaced(listed(pairs[0]), "are bought together", most * bool(rows[1:]), scope)
+        opening += "," * bool(rows[1:])
         said = [f"{r['Product']} + {r['Bought with']}: {counted(r[TOGETHER], 'order')}" for r in rows[1:]]
         text = bulleted(f"{opening} in {counted(times, 'order')}." + " After that:" * bool(said), said, 0)
     computed = spaced("The pairs of products that share the most orders", scope)
