@@ -119,5 +119,5 @@ def _shown(value: float | None, unit: str) -> str:
 
 
 def _shortened(label: str, letters: int) -> str:
-    """Variants differ at the end of their names, so the middle goes."""
+    """Cuts out the middle of a long label, since variants differ at the end of their names."""
     return label if len(label) <= letters else f"{label[: letters // 2 - 1]}…{label[-letters // 2 :]}"

@@ -73,7 +73,7 @@ def plot_of(table: Evidence) -> Plot | None:
 def _ranking(title: str, keys: list[list[Cell]], series: list[Series]) -> Plot | None:
     labels = list(map(_label, keys))
     if len(set(labels)) < len(labels) and not any(each.unit for each in series):
-        return None  # a plain list; with a measure, they are namesakes
+        return None  # repeated labels mean a plain list, unless they are namesakes with a measure
     if len(labels) > MAX_BARS:
         title = f"{title.partition(' (the first ')[0]} (the first {MAX_BARS})"
     return Plot(title, labels[:MAX_BARS], [Series(s.name, s.unit, s.values[:MAX_BARS]) for s in series])
@@ -116,7 +116,7 @@ def _trend(
 
 
 def _grain(name: str, days: Sequence[date]) -> str:
-    """The column's own, or else the longest period that every day begins."""
+    """The time grain that the column is named for, or else the longest one that every day begins."""
     fitting = [grain for grain in GRAINS if all(Period.around(day, grain).start == day for day in days)]
     return name.lower() if name.lower() in fitting else fitting[0]
 
@@ -147,6 +147,6 @@ def _is_figure(name: str, cells: list[Cell]) -> bool:
 
 
 def _label(cells: list[Cell]) -> str:
-    """A variant's name may hold its product's."""
+    """Joins a row's names, leaving out a product's where its variant's starts with it."""
     parts = [re.sub(r"[\x00-\x1f]", "", show(cell, verbatim=True)) for cell in cells]
     return ", ".join(part for part, after in pairwise([*parts, ""]) if not after.startswith(f"{part} "))

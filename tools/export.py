@@ -48,6 +48,8 @@ def in_full(shown: Evidence, shop: Shop) -> Evidence:
 
 
 def holds(rows: list[list[Cell]], some: list[list[Cell]]) -> bool:
+    """Whether all of `some` are among `rows`."""
+
     def key(row: list[Cell]) -> tuple[Cell, ...]:  # a sum's last digits depend on its order
         return tuple(f"{cell:.11g}" if is_number(cell) else cell for cell in row)
 
@@ -55,7 +57,7 @@ def holds(rows: list[list[Cell]], some: list[list[Cell]]) -> bool:
 
 
 def file_name(table: Evidence, ending: str) -> str:
-    """ "sales-by-month-in-2026.xlsx"."""
+    """A name from the table's title, such as sales-by-month-in-2026.xlsx."""
     title = table.receipt.computed if table.receipt else ""
     words = re.findall(r"[^\W_]+", (title or " ".join(table.columns)).lower())
     return f"{'-'.join(words)[:70].strip('-') or 'table'}.{ending}"
@@ -83,7 +85,7 @@ def export_bytes(result: Result | Evidence, format: str) -> bytes:
 
 
 def _rows(table: Evidence) -> Iterator[list[Cell]]:
-    """Money is in cents, but for the price of a screw."""
+    """The rows with money rounded to cents, or to four decimals below 1."""
     money = [at for at, unit in enumerate(table.units) if unit not in ("", PERCENT, DAYS)]
     for row in table.rows:
         yield [

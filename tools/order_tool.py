@@ -12,7 +12,7 @@ from tools.formats import capitalised, spaced
 from tools.orders.answers import OF_PROGRESS, WHOLE, column_of, for_customer, for_staff, order_evidence
 from tools.orders.progress import stage
 from tools.orders.record import Lacking, listed_elsewhere, look_up_order
-from tools.query import clause_evidence
+from tools.result import clause_evidence
 from tools.rules.answers import VERDICTS, clauses_behind, decide
 from tools.rules.case import Case, Verdict
 from tools.rules.letters import aspects_needed, clause_on_concern, next_step

@@ -10,7 +10,7 @@ from tools.analysis.replies import MAX_WORDS, MOST_ROWS, describe, reply
 from tools.confined import pandas_available, run_pandas
 from tools.evidence import Evidence, Subject
 from tools.formats import VERBATIM, count_words, spaced
-from tools.result import Heading, Order, Result, clause_evidence, personal_values
+from tools.result import Heading, Order, Result, clause_evidence
 from tools.sql import run
 from tools.sql.behind import rows_behind
 from tools.sql.errors import QueryError
@@ -23,11 +23,9 @@ __all__ = [
     "QueryError",
     "Result",
     "analyst_tool",
-    "clause_evidence",
     "evidence_of",
     "nothing_matches",
     "pandas_available",
-    "personal_values",
     "rows_behind",
     "run_pandas",
     "run_query",

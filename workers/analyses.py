@@ -107,7 +107,7 @@ def _why(inquiry: Inquiry, embedder: Embedder, question: str, library: Library |
 
 
 def _notes(inquiry: Inquiry, library: Library | None) -> list[Evidence]:
-    """Over more than a quarter, a diary has too many entries for any to be telling."""
+    """Staff notes from the period, if it is a quarter at most: a longer one has too many to be telling."""
     period = inquiry.periods[0]
     if not (library and inquiry.span) or period.days > QUARTER_DAYS + 2:
         return []

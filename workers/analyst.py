@@ -45,7 +45,7 @@ InWords = Callable[[Shop, Embedder, Worker, Brief], Awaitable[Report]]
 def analyst_worker(shop: Shop, embedder: Embedder, chat: Chat, in_words: InWords, library: Library) -> Worker:
     async def work(worker: Worker, brief: Brief) -> Report:
         if _IS_A_QUERY.match(brief.task):
-            with suppress(ShopError):  # it only looked like SQL, or needs mending
+            with suppress(ShopError):  # the task only looked like SQL, or needs mending
                 return await _by_sql(shop, worker, brief.task)
         if brief.request:
             return await asyncio.to_thread(_answer_request, shop, embedder, brief.request, brief, library)
@@ -88,7 +88,7 @@ def _answer_request(
 
 
 def _unreadable(shop: Shop) -> list[str]:
-    """What is missing may be in a file that could not be read."""
+    """Names the files that could not be read, since they may hold what is missing."""
     return [f"I could not read {why}" for why in list(shop.schema.unreadable.values())[:3]]
 
 
@@ -148,7 +148,7 @@ async def _by_sql(shop: Shop, worker: Worker, sql: str) -> Report:
 
 
 def _lacks(missing: str, task: str) -> str:
-    """The model's own words have no evidence behind them, so they may carry no link, and no new figure."""
+    """Passes on what the model says is missing, unless that holds a link or a figure of its own."""
     is_safe = set(re.findall(r"\d+", missing)) <= set(re.findall(r"\d+", task))
     safe = missing.strip(" .") if is_safe and re.fullmatch(r"[^/\[\]<>@]{1,200}", missing) else ""
     return "I can't tell from the shop's tables." + (f" Missing: {safe}." if safe else "")

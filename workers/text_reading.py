@@ -12,8 +12,7 @@ from models.prompt import Prompt
 from models.usage import at_once
 from tools.evidence import Cell, Evidence
 from tools.formats import show
-from tools.query import personal_values
-from tools.result import Result
+from tools.result import Result, personal_values
 
 MOST_TEXTS, BATCH, BATCHES_AT_ONCE = 600, 50, 4
 LONGEST_TEXT, LONGEST_POINT, POINTS_SHOWN = 600, 80, 8

@@ -48,7 +48,7 @@ _YEAR = re.compile(r"\b20\d\d\b")
 
 
 def notes_on(period: Period, passages: Iterable[Passage], latest: date) -> list[Evidence]:
-    """An entry with no year, of its own or above it, is of the twelve months up to `latest`."""
+    """Diary entries from a period. One with no year is taken to be from the year up to `latest`."""
     found = []
     for passage, written, year, entry in _entries(passages):
         names = [name[:3].lower() for name in re.findall(f"(?i){_MONTH}", written)]
@@ -79,7 +79,7 @@ def product_notes(products: Iterable[str], every: Sequence[str], passages: list[
 def _last_naming(
     products: Iterable[str], every: Sequence[str], notes: list[tuple[Passage, str]]
 ) -> list[Evidence]:
-    """Staff call a product by its first word or by two of its words, which no other of `every` has."""
+    """The last note that names each product, by its first word or two of its words that no other has."""
     names = {product: _WORD.findall(product.lower()) for product in every}
     found: dict[str, Evidence] = {}
     for product in dict.fromkeys(products if notes else ()):
@@ -101,7 +101,7 @@ def _last_naming(
 
 
 def stated_reorder_level(passages: Iterable[Passage]) -> tuple[int, bool, list[Evidence]]:
-    """The level, and whether stock just at it is due. Only a lone rule for everything counts."""
+    """The documents' one reorder level for all products, whether stock just at it is due, and the quote."""
     rules = [(m, s.text, p) for p in passages for s in p.sentences if (m := _REORDER_RULE.search(s.text))]
     if len({match["level"] for match, _, _ in rules}) != 1:
         return 0, False, []

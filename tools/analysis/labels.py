@@ -27,7 +27,7 @@ LONG_TITLE, MOST_TITLES = 6, 20_000  # words, products
 
 
 def column_label(role: str, spoken: str) -> str:
-    """The role's name in place of an export's, "country code (shipping)", or an abbreviation, "grp"."""
+    """What to call a column: its role, where its own name is an export's long form or an abbreviation."""
     own, name = words(spoken), role.replace("_", " ")
     name = {"sku": "SKU", "vendor": "supplier" if spoken.startswith("sup") else name}.get(role, name)
     if role == "region":
@@ -39,7 +39,7 @@ def column_label(role: str, spoken: str) -> str:
 
 
 def filter_label(role: str, noun: str, name: str) -> str:
-    """To follow a noun, for values of a column that is no product, customer or place."""
+    """Words for a filter on a column that is no product, customer or place: "via PayPal", "marked paid"."""
     noun = noun.removesuffix(" name")
     last = re.split("[ -]", noun)[-1]
     if last in ("state", "province", "county", "country", "city") and role != "status":
@@ -70,7 +70,7 @@ def filter_label(role: str, noun: str, name: str) -> str:
 
 
 def in_askers_words(text: str, question: str) -> str:
-    """Whoever asks about invoices is not told about orders."""
+    """Says "invoice" or "transaction" for "order", where the question does."""
     found = re.search(r"(?i)\b(inv(oice)?|transaction)s?\b", question)
     if not found or re.search(r"(?i)\border", question):
         return text
@@ -82,7 +82,7 @@ def in_askers_words(text: str, question: str) -> str:
 
 
 def with_short_names(shop: Shop, text: str) -> str:
-    """A title full of keywords goes by its first phrase, if no other product's starts with that."""
+    """Cuts long product titles in a text to their first phrase, if that is unique, and tidies variants."""
     roles = shop.schema.catalogue.roles
     titles, variants = (
         shop.values(roles[role], MOST_TITLES) if role in roles else [] for role in ("product", "variant")

@@ -86,7 +86,7 @@ class Period:
 
     @property
     def name(self) -> str:
-        """ "November 2026", "Q3 2026", "5 to 11 October 2026"."""
+        """The period in words, such as "November 2026", "Q3 2026" or "5 to 11 October 2026"."""
         start, end, months = self.start, self.end, self.months
         if self.is_open:
             return f"since {day(start)}" if end == date.max else f"before {day(end + ONE_DAY)}"
@@ -101,7 +101,7 @@ class Period:
 
     @property
     def short_name(self) -> str:
-        """To open a sentence about a period that has been named."""
+        """The subject of a sentence about a period that has already been named."""
         return "The period" if " to " in self.name else self.name
 
     @property

@@ -12,27 +12,28 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 from zlib import crc32
 
+import numpy as np
+
 from data import names
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from models.embeddings import Embedder
 
 MOST_EMBEDDED = 3000  # different sentences: some seconds' work
 MOST_PER_TEXT = 30
 LONGEST = 200  # characters of a sentence that are read
-ON_TOPIC, AGREED = 0.4, 0.27  # a topic's score, and the same where the nearest example is of that topic
-CLEAR = 0.3  # mood and rating together
+ON_TOPIC, AGREED = 0.4, 0.27  # the least score for a topic, and that where the nearest example agrees
+CLEAR = 0.3  # how far from zero mood and rating must add up, for a sentence to take a side
 TURN = 0.5  # how much lower the tone is after "but", short of the top rating
 ALIKE = 0.5  # the mean likeness at which two groups of sentences are one theme
 AKIN = 0.3  # the cosine at which a nameless theme is like another; a named one must be ALIKE
-WIDESPREAD, TELLING = 8, 3  # different sentences, and how many times commoner on one side a word must then be
-TOPIC_WEIGHT, WORD_WEIGHT = 0.15, 0.8  # in a likeness, beside the cosine
-COHERENT = 0.55  # the mean cosine among the sentences that use such a word
+WIDESPREAD = 8  # a word in this many sentences is neutral, unless it is TELLING and COHERENT
+TELLING = 3  # how many times commoner the word is on one side
+COHERENT = 0.55  # the mean cosine among the sentences that use it
+TOPIC_WEIGHT, WORD_WEIGHT = 0.15, 0.8  # what a shared topic or word adds to the cosine
 APART = 0.03  # the share of its side at which a named group stands apart from its topic
 NAMING, SECOND = 0.7, 0.5  # the share of a theme that uses the word that names it, and the next word
-# Each is one thing to say, however it is worded. Other topics span many, such as rust and a torn strap.
+# Topics that are always one theme. Others span several, such as rust and a torn strap.
 _SINGLE = {
     "Size and fit",
     "Condition on arrival",
@@ -77,19 +78,19 @@ class _Sentence:
     words: str
     holders: list[int]  # the texts that it is in
     count: float
-    vector: "np.ndarray"
+    vector: np.ndarray
     mood: float
     tone: float
     side: int  # 1 for praise, -1 for a complaint, 0 if unclear
     topic: str
-    is_verdict: bool  # it seems to have no subject
+    is_verdict: bool  # it only passes judgement, as in "Love it"
     stems: frozenset[str]
 
 
 def themes_in(
     texts: Sequence[Text], embedder: "Embedder", most: int = MOST_EMBEDDED, products: Collection[str] = ()
 ) -> tuple[list[Theme], int]:
-    """The commonest first, and the size of the sample if not every text was read."""
+    """The themes, commonest first, and the size of the sample if not every text was read."""
     read = _sample(texts, most)
     sentences = _judged(read, embedder, products)
     themes = []
@@ -109,23 +110,15 @@ def themes_in(
 
 
 @lru_cache(maxsize=2)
-def _examples(embedder: "Embedder") -> tuple[list[str], "np.ndarray", "np.ndarray"]:
+def _examples(embedder: "Embedder") -> tuple[list[str], np.ndarray, np.ndarray]:
     """Each example's topic and vector, and a ridge regression from a vector to praise and to each topic."""
-    import numpy as np
-
     topics = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
     rows = [(label, side, text) for label, sides in topics.items() for side in sides for text in sides[side]]
     vectors = embedder.vectors([text for _, _, text in rows])
     wanted = [[1 if side == "good" else -1, *(label == topic for topic in topics)] for label, side, _ in rows]
-    return [label for label, _, _ in rows], vectors, _ridge(vectors, np.array(wanted, np.float32), 0.5)
-
-
-def _ridge(inputs: "np.ndarray", wanted: "np.ndarray", penalty: float) -> "np.ndarray":
-    import numpy as np
-
-    return inputs.T @ np.linalg.solve(
-        inputs @ inputs.T + penalty * np.eye(len(inputs), dtype=np.float32), wanted
-    )
+    penalised = vectors @ vectors.T + 0.5 * np.eye(len(vectors), dtype=np.float32)
+    weights = vectors.T @ np.linalg.solve(penalised, np.array(wanted, np.float32))
+    return [label for label, _, _ in rows], vectors, weights
 
 
 def _judged(texts: Sequence[Text], embedder: "Embedder", products: Collection[str]) -> list[_Sentence]:
@@ -164,8 +157,6 @@ def _judged(texts: Sequence[Text], embedder: "Embedder", products: Collection[st
 
 def _neutral(sentences: list[_Sentence]) -> set[str]:
     """Words that are used on both sides alike, or to say many things, as "phone" is in reviews of phones."""
-    import numpy as np
-
     sides, neutral = Counter(each.side for each in sentences), set()
     for stem, users in _users([each for each in sentences if each.side]).items():
         if (size := len(users)) >= WIDESPREAD:
@@ -201,7 +192,7 @@ def _grouped(sentences: list[_Sentence]) -> list[tuple[Name, list[_Sentence]]]:
 
 
 def _join(groups: list[tuple[Name, list[_Sentence]]], unclear: list[_Sentence]) -> None:
-    """A flat remark takes the side of a theme whose words it uses and whose meaning it is near."""
+    """Adds each sentence of no clear side to a theme whose words it uses and whose meaning it is near."""
     named = [(group, _centre(group), {*_stems(phrase)}) for _, group in groups if (phrase := _phrase(group))]
     for each in unclear:
         near = [(each.vector @ centre, group) for group, centre, stems in named if stems & each.stems]
@@ -210,16 +201,14 @@ def _join(groups: list[tuple[Name, list[_Sentence]]], unclear: list[_Sentence]) 
             group.append(each)
 
 
-def _likeness(sentences: list[_Sentence]) -> "np.ndarray":
-    """Of each pair: the cosine, and more for a topic or a word in common."""
-    import numpy as np
-
-    vectors, sharing = np.array([each.vector for each in sentences]), defaultdict(list)
+def _likeness(sentences: list[_Sentence]) -> np.ndarray:
+    """How alike each pair of sentences is: their cosine, and more for a topic or a word in common."""
+    vectors, places = np.array([each.vector for each in sentences]), defaultdict(list)
     for n, each in enumerate(sentences):
         for stem in each.stems:
-            sharing[stem].append(n)
+            places[stem].append(n)
     shared = np.zeros((len(sentences),) * 2, np.float32)
-    for members in sharing.values():
+    for members in places.values():
         shared[np.ix_(members, members)] += 1
     lengths = np.sqrt(np.maximum(shared.diagonal(), 1))
     likeness = vectors @ vectors.T + WORD_WEIGHT * shared / lengths / lengths[:, None]
@@ -229,10 +218,8 @@ def _likeness(sentences: list[_Sentence]) -> "np.ndarray":
     return likeness
 
 
-def _linked(likeness: "np.ndarray") -> list[list[int]]:
+def _linked(likeness: np.ndarray) -> list[list[int]]:
     """Average linkage, by a chain of nearest neighbours: the work grows as the square, not the cube."""
-    import numpy as np
-
     np.fill_diagonal(likeness, -np.inf)
     growing, done, chain = {n: [n] for n in range(len(likeness))}, [], [0]
     while growing:
@@ -278,7 +265,7 @@ def _counted_once(groups: list[tuple[Name, list[_Sentence]]]) -> list[tuple[Name
 
 
 def _name(group: list[_Sentence]) -> Name:
-    """The writers' own words, unless there are none or a topic's label already holds them."""
+    """Names a group in its writers' words, unless there are none or a topic's label already holds them."""
     if not (phrase := _phrase(group)):
         return _topic(group), False
     topics = sorted({each.topic for each in group})
@@ -289,15 +276,13 @@ def _size(group: list[_Sentence]) -> float:
     return sum(each.count for each in group)
 
 
-def _centre(group: list[_Sentence]) -> "np.ndarray":
-    import numpy as np
-
+def _centre(group: list[_Sentence]) -> np.ndarray:
     total = np.sum([each.vector * each.count for each in group], axis=0)
     return total / np.linalg.norm(total)
 
 
 def _topic(group: list[_Sentence]) -> str:
-    """That of half of it, or of a third if no other topic is in it."""
+    """The topic of half of a group, or of a third if the group has no other."""
     sizes = {
         t: _size([each for each in group if each.topic == t]) for t in {each.topic for each in group} if t
     }
@@ -306,7 +291,7 @@ def _topic(group: list[_Sentence]) -> str:
 
 
 def _phrase(group: list[_Sentence]) -> str:
-    """The commonest word, if most use it and in different sentences, with the next where one is near it."""
+    """A group's commonest word, if most of it uses that, with the next commonest if the two stand close."""
     size = _size(group)
     shares = {stem: _size(users) / size for stem, users in _users(group).items() if len(users) > 1}
     common = sorted((stem for stem in shares if shares[stem] >= SECOND), key=lambda stem: -shares[stem])
@@ -337,7 +322,7 @@ def _sentences(text: Text) -> list[str]:
 
 
 def _sample(texts: Sequence[Text], most: int) -> Sequence[Text]:
-    """All, if they hold few enough different sentences. Else every nth, counted as those it stands for."""
+    """All the texts if they hold few enough sentences, or else an even sample, weighted to stand for all."""
     seen: set[str] = set()
     for text in texts:
         seen.update(_sentences(text))

@@ -1,6 +1,6 @@
 """Finds the aggregates of a SELECT, and what each is taken over."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from sqlglot import exp
 
@@ -32,6 +32,16 @@ def whole(call: exp.Expr) -> exp.Expr:
     return call
 
 
+def filtered(call: exp.Expr, conditions: Sequence[exp.Expr]) -> exp.Expr:
+    """Adds conditions to an aggregate's FILTER, in place."""
+    call = whole(call)
+    if conditions and isinstance(call, exp.Filter):
+        call.expression.set("this", exp.and_(call.expression.this, *conditions))
+    elif conditions:
+        call.replace(exp.Filter(expression=exp.Where(this=exp.and_(*conditions)))).set("this", call)
+    return whole(call)
+
+
 def is_windowed(call: exp.Expr) -> bool:
     call = whole(call)
     return isinstance(call.parent, exp.Window) and call.arg_key == "this"
@@ -52,10 +62,9 @@ def counts_rows(call: exp.Expr) -> bool:
 
 
 def minds_repeats(call: exp.Expr) -> bool:
+    """Whether a repeated row would change an aggregate."""
     argument = call.this.this if isinstance(call.this, exp.Order) else call.this
-    return not isinstance(call, (*_UNMOVED_BY_REPEATS, *_POSITIONAL)) and not isinstance(
-        argument, exp.Distinct
-    )
+    return not (isinstance(call, _UNMOVED_BY_REPEATS + _POSITIONAL) or isinstance(argument, exp.Distinct))
 
 
 def measured(call: exp.Expr, sources: Collection[Source], adds_up: bool = False) -> list[Ref]:

@@ -85,7 +85,7 @@ def _dates(condition: exp.Expr) -> list[exp.Column]:
 
 
 def _dated(condition: exp.Expr, date: str) -> str:
-    """With the measure's own date. One that has none passes over the period."""
+    """A condition with the measure's own date for `date`. Empty if the measure has no date to test."""
     for node in _dates(condition):
         if not date:
             return ""
@@ -95,7 +95,7 @@ def _dated(condition: exp.Expr, date: str) -> str:
 
 
 def _columns(shop: Definitions, measure: Measure, per: str, is_left_out: bool = False) -> str:
-    """One row for each thing counted: a line, an order or a customer."""
+    """The items to select, so that there is one row for each line, order or customer that was counted."""
     assert measure.total
     values = roles_in(measure.total.of) or ([] if per else roles_in(measure.total.where))
     is_whole = "order" in shop.roles and values and all(shop.roles[role].once_per for role in values)

@@ -22,7 +22,7 @@ _NO_SALE = ("cancelled", "unsold", "refunded", "part_refunded")
 
 def caveats(shop: Shop, compiled: Compiled) -> list[str]:
     context = compiled.context
-    found = [*_currencies(compiled), *_readings(compiled)]
+    found = list(_assumptions(compiled))
     roles = {*_roles(compiled), "counts", "order_date"} if context.totals else set()
     read = [column for role, column in context.schema.catalogue.roles.items() if role in roles]
     found += file_caveats(context.schema, context.tables.values(), [*read, *columns_in(*compiled.selects)])
@@ -30,7 +30,7 @@ def caveats(shop: Shop, compiled: Compiled) -> list[str]:
 
 
 def code_caveats(schema: Schema, tables: Collection[Table], mentioned: Collection[Column]) -> list[str]:
-    """For pandas code, of which only the names that it mentions are known."""
+    """The caveats of pandas code, of which only the names that it mentions are known."""
     currencies = {mixed_currency(schema, column.table) for column in mentioned if may_be_money(column)}
     ignored = sorted(currency.name for currency in currencies if currency and currency not in mentioned)
     mixed = [
@@ -45,22 +45,17 @@ def _roles(compiled: Compiled) -> set[str]:
     return roles | {role for step in roles for role in _MADE_OF.get(step, ())}
 
 
-def _readings(compiled: Compiled) -> Iterator[str]:
+def _assumptions(compiled: Compiled) -> Iterator[str]:
+    """The catalogue's notes and open questions that bear on the query's measures."""
     roles = _roles(compiled)
     for note in compiled.context.schema.catalogue.notes:
-        # One about refunds or prices has no bearing on a count of orders.
+        # A note about refunds or prices has no bearing on a count of orders.
         topic = "refund" if "refund" in note else "sales" if "price" in note.lower() else "counts"
         if roles & {topic, "sales", "gross"}:
             yield note
     for doubt in compiled.context.schema.catalogue.doubts:
         if roles & set(doubt.roles):
             yield f'{doubt.question} This assumes "{doubt.options[0]}".'
-
-
-def _currencies(compiled: Compiled) -> Iterator[str]:
-    if currency := compiled.context.split_by:
-        ranked = ", and their order ignores exchange rates" if compiled.selects[-1].args.get("order") else ""
-        yield f"Amounts are given for each {currency.name}, unconverted{ranked}."
 
 
 def _summed(select: exp.Select) -> list[Column]:
@@ -70,7 +65,7 @@ def _summed(select: exp.Select) -> list[Column]:
 
 
 def _whole_orders(compiled: Compiled) -> Iterator[str]:
-    """An order's total by product is the total of the orders that hold the product."""
+    """Warns where an order's amount is summed by a column of its lines, such as the product."""
     for select in compiled.selects:
         dividing = columns_in(select.args.get("group"), select.args.get("where"))
         for amount in _summed(select):
@@ -105,6 +100,7 @@ def _is_finer(schema: Schema, column: Column, amount: Column) -> bool:
 
 
 def _unsold(shop: Shop, compiled: Compiled) -> Iterator[str]:
+    """Warns where a plain sum takes in cancelled or refunded orders, and the query reads no status."""
     schema, roles = compiled.context.schema, compiled.context.schema.catalogue.roles
     sold = [column for select in compiled.selects for column in _summed(select) if _is_sold(schema, column)]
     status, read = roles.get("status"), columns_in(*compiled.selects)
@@ -123,7 +119,7 @@ def _unsold(shop: Shop, compiled: Compiled) -> Iterator[str]:
 
 
 def _is_sold(schema: Schema, column: Column) -> bool:
-    """Money or units on orders or their lines. A table of refunds is about just such orders."""
+    """Whether a column is money or units on orders or their lines, outside any table of refunds."""
     of_orders = schema.orders is not None and schema.orders.table in reachable(schema.joins, column.table)
     is_amount = is_money(column) or QUANTITY.within(column.name)
     return of_orders and is_amount and not NOT_A_SALE.search(column.table)

@@ -6,7 +6,7 @@ from tools.sql.aggregates import aggregates_in, is_aggregate, outside_aggregates
 from tools.sql.errors import QueryError
 from tools.sql.guard import MAX_NODES
 from tools.sql.scope import Scope
-from tools.sql.sources import Source, own_nodes, ref_of, unknown_table
+from tools.sql.sources import Source, clause_of, own_nodes, ref_of, unknown_table
 from tools.sql.wide import sole_finest
 
 _SUBTOTALS = (exp.Rollup, exp.Cube, exp.GroupingSets)
@@ -27,9 +27,8 @@ def inline_aliases(select: exp.Select, scope: Scope) -> None:
             aggregated = bool(aggregates_in(item))
             if aggregated and (_within_aggregate(node) or root.arg_key in ("where", "group")):
                 continue
-            prefers_alias = (
-                alias_first and not _within_aggregate(node) and (aggregated or _is_whole_key(node))
-            )
+            is_key = isinstance(node.parent, exp.Group | exp.Ordered)
+            prefers_alias = alias_first and not _within_aggregate(node) and (aggregated or is_key)
             if prefers_alias or not scope.knows(node.name):
                 budget -= sum(1 for _ in item.walk())
                 if budget < 0:
@@ -46,7 +45,7 @@ def inline_aliases(select: exp.Select, scope: Scope) -> None:
 
 
 def inline_positions(select: exp.Select) -> None:
-    """GROUP BY 1 and ORDER BY 2, once stars are expanded."""
+    """Replaces positions, as in GROUP BY 1, by the selected items. Call it after expanding stars."""
     group, order = select.args.get("group"), select.args.get("order")
     keys = [*(group.expressions if group else []), *(o.this for o in (order.expressions if order else []))]
     for key in [key for key in keys if isinstance(key, exp.Literal) and key.is_int]:
@@ -136,11 +135,4 @@ def _standalone(item: exp.Expr) -> exp.Expr:
 
 
 def _within_aggregate(node: exp.Expr) -> bool:
-    clause = node
-    while clause.parent and not isinstance(clause.parent, exp.Select):
-        clause = clause.parent
-    return not any(other is node for other in outside_aggregates(clause))
-
-
-def _is_whole_key(node: exp.Expr) -> bool:
-    return isinstance(node.parent, exp.Group | exp.Ordered)
+    return not any(other is node for other in outside_aggregates(clause_of(node)))

@@ -80,6 +80,7 @@ def _cast(node: exp.Expr, to: str, cast: type[exp.Cast] = exp.Cast) -> None:
 
 
 def _align(comparison: exp.Expr, subject: exp.Expr, others: list[exp.Expr]) -> None:
+    """Casts so that a timestamp compares with a day, and a number with text."""
     kind = _kind(subject)
     if kind == "timestamp" and others and all(map(is_day, others)):
         _cast(subject, "date")
@@ -103,7 +104,7 @@ def _is_id(node: exp.Expr) -> bool:
 
 
 def _include_last_day(between: exp.Between) -> None:
-    """For a range that starts at a moment and ends on a day."""
+    """Extends a range that starts at a moment and ends on a day to the end of that day."""
     high = between.args["high"]
     if _kind(between.this) == "timestamp" and is_day(high):
         rest_of_day: exp.Expr = exp.maybe_parse("INTERVAL '86399999999 microseconds'", dialect="duckdb")
@@ -111,7 +112,7 @@ def _include_last_day(between: exp.Between) -> None:
 
 
 def _ignore_nulls(membership: exp.In) -> None:
-    """In SQL, one NULL among a subquery's rows makes NOT IN true for nothing."""
+    """Drops NULLs from the subquery, as one of them would make NOT IN true for no row."""
     if isinstance(membership.this, exp.Tuple):
         return
     rows = membership.args["query"]

@@ -137,7 +137,7 @@ class _Compiler:
         return meant
 
     def _add_source(self, node: exp.Expr, scope: Scope) -> Source | None:
-        """None stands for `shop`."""
+        """Adds an item of FROM to the scope, and gives its source, or None for `shop`."""
         schema, name = self.context.schema, node.alias
         if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
             if node.db and node.db.lower() not in ("shop", "main"):

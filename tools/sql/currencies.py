@@ -13,7 +13,7 @@ from tools.sql.aggregates import PICKS_A_VALUE, aggregates_in, is_aggregate, is_
 from tools.sql.errors import QueryError
 from tools.sql.naming import total_of
 from tools.sql.scope import Scope
-from tools.sql.sources import column_of, columns_in, conjuncts, own_nodes, ref_of, refs_in
+from tools.sql.sources import chosen_values, column_of, columns_in, own_nodes, ref_of, refs_in
 
 _ADDS_NOTHING = (*PICKS_A_VALUE, exp.Count, exp.CountIf, exp.Lag, exp.Lead, exp.Rank, exp.DenseRank)
 
@@ -26,24 +26,23 @@ def split_by_currency(
         inner = earlier if any(source.table is None for source in scope.sources) else ()
         if any(_keeps_to_one(query, currency) for query in (select, *inner)):
             continue
-        is_key = currency in map(column_of, [*select.expressions, *_group_keys(select)])
+        group = select.args.get("group")
+        is_key = currency in map(column_of, [*select.expressions, *(group.expressions if group else [])])
         if is_key and not is_windowed(call):
             continue
         key = None if select.parent or is_windowed(call) else _reference(currency, call, scope)
         if key is None:
-            raise mixed_currencies(currency)
+            raise QueryError(
+                f"This would add up amounts in different currencies. Keep to one {spelled(currency.name)}, "
+                "group by it, or define a field in shop.toml that converts them."
+            )
         items = select.expressions
         place = next((at for at, item in enumerate(items) if aggregates_in(item)), len(items))
         select.set("expressions", [*items[:place], key, *items[place:]])
         names.insert(place, currency.name)
         scope.context.split_by = currency
-
-
-def mixed_currencies(currency: Column) -> QueryError:
-    return QueryError(
-        f"This would add up amounts in different currencies. Keep to one {spelled(currency.name)}, "
-        "group by it, or define a field in shop.toml that converts them."
-    )
+        ranked = ", and their order ignores exchange rates" if select.args.get("order") else ""
+        scope.context.warnings.append(f"Amounts are given for each {currency.name}, unconverted{ranked}.")
 
 
 def currency_of(schema: Schema, measure: Measure) -> Column | None:
@@ -84,18 +83,8 @@ def _converts(read: list[Column], currency: Column, schema: Schema) -> bool:
     )
 
 
-def _group_keys(select: exp.Select) -> list[exp.Expr]:
-    group = select.args.get("group")
-    return group.expressions if group else []
-
-
 def _keeps_to_one(select: exp.Select, currency: Column) -> bool:
-    for part in conjuncts(select.args.get("where")):
-        if isinstance(part, exp.EQ | exp.In) and column_of(part.this) == currency:
-            values = part.expressions or [part.expression]
-            if len(values) == 1 and isinstance(values[0], exp.Literal):
-                return True
-    return False
+    return any(column == currency and len(values) == 1 for column, values in chosen_values(select))
 
 
 def _reference(currency: Column, call: exp.Expr, scope: Scope) -> exp.Expr | None:

@@ -16,7 +16,7 @@ class QueryError(ShopError):
 
 
 def on_a_value(kind: str) -> str:
-    """Databases and pandas quote the cell that they failed on."""
+    """A message for a model, in place of DuckDB's or pandas's, which quotes the cell that it failed on."""
     return f"It could not use one of the values ({kind}). Check the columns' types, casts and formats."
 
 

@@ -69,7 +69,7 @@ def plain(value: Any) -> Cell:
 
 
 def _without_noise(number: float) -> float | None:
-    """The last digits of a float sum depend on the order of adding, which differs from run to run."""
+    """Drops the last digits, which in a float sum depend on the order of adding."""
     if not math.isfinite(number):
         return None
     return float(f"{number:.12g}") if abs(number) < 1e8 else round(number, 4)

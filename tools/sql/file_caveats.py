@@ -33,7 +33,7 @@ def _incomplete(schema: Schema, used: Collection[Table], read: Collection[Column
 
 
 def order_caveats(schema: Schema) -> list[str]:
-    """Where an order that was not found might yet be."""
+    """Names the unread files and rows, in which an order that was not found might be."""
     if not schema.orders:
         return []
     table = schema.tables[schema.orders.table]
@@ -46,7 +46,7 @@ def missing_order(schema: Schema, typed: str) -> str:
 
 
 def _unreadable(schema: Schema, used: Collection[Table]) -> Iterator[str]:
-    """Only a name that is plainly about something else shows that a broken file does not matter."""
+    """Names each file that could not be read, unless its name shows that it is about something else."""
     about = set().union(*(subjects(table.name) for table in used))
     if "orders" in about or (schema.orders and any(table.name == schema.orders.table for table in used)):
         about |= {"orders", "returns"}

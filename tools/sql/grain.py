@@ -13,7 +13,9 @@ class Grain:
     sources: list[Source] = field(default_factory=list)
     equalities: list[exp.EQ] = field(default_factory=list)
     optional: set[Source] = field(default_factory=set)  # joins that code wrote may leave these without a row
-    apart: dict[Source, set[Source]] = field(default_factory=dict)  # those that never share a row with it
+    apart: dict[Source, set[Source]] = field(
+        default_factory=dict
+    )  # sources that never share a row with the key
 
     def determined_by(self, given: Collection[Source]) -> set[Source]:
         """The sources that have at most one row for each row of those given."""

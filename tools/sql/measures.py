@@ -137,7 +137,7 @@ def _measure_around(call: exp.Expr) -> str:
 
 
 def _fit(slicing: Slicing, measure: Measure, asked: Measure | None) -> tuple[Slicing, Total] | None:
-    """The groups and conditions as this total takes them. Any that it cannot is an error, if `asked`."""
+    """The groups and conditions that apply to one total. None if one cannot, or an error if `asked`."""
     total, shop, context = measure.total, slicing.shop, slicing.scope.context
     assert total
     keys, conditions = list(slicing.keys.values()), list(slicing.conditions)
@@ -186,7 +186,7 @@ def _inapplicable(slicing: Slicing, measure: Measure, asked: str, node: exp.Expr
 
 
 def _statuses(slicing: Slicing, parts: Sequence[exp.Expr]) -> list[exp.Expr]:
-    """Where these read what became of an order: by its role, or in a column of the shop's own."""
+    """The nodes that read an order's status, by its role or by a column of the shop's own."""
 
     def is_status(node: exp.Expr) -> bool:
         if not (column := column_of(node) if ref_of(node) else None):
@@ -235,7 +235,7 @@ def _read_keys(select: exp.Select, slicing: Slicing) -> None:
 
 
 def _idle_groups(slicing: Slicing, has_threshold: bool) -> exp.Select | None:
-    """The groups to list though no row counts for them: days, products, and others if asked for."""
+    """A query for the groups that are listed even with no rows: days, products, and others if asked for."""
     shop, keys = slicing.shop, [key for key in slicing.keys.values() if not slicing.is_split(key)]
     if not keys:
         return None

@@ -8,11 +8,11 @@ from sqlglot import exp
 
 from data.catalogue.measures import DATES, GROUPS, Definitions, Measure, definitions
 from data.schema import Column
-from tools.sql.aggregates import aggregates_in, is_aggregate, is_windowed, outside_aggregates, whole
+from tools.sql.aggregates import aggregates_in, filtered, is_aggregate, is_windowed, outside_aggregates, whole
 from tools.sql.errors import QueryError, nearest, unusable
 from tools.sql.guard import MAX_NODES, parse_select
 from tools.sql.scope import Scope
-from tools.sql.sources import Output, own_nodes, ref_of
+from tools.sql.sources import Output, clause_of, own_nodes, ref_of
 
 
 def total_of(node: exp.Expr) -> str:
@@ -25,7 +25,7 @@ def has_measures(select: exp.Select) -> bool:
 
 
 def write_out_measures(select: exp.Select, scope: Scope) -> None:
-    """Before aliases are inlined, since those tell figures from columns."""
+    """Replaces each measure by its formula. Call it before inlining aliases, which looks for aggregates."""
     shop = definitions(scope.context.schema)
     nodes = [node for node in _names(select) if not _is_alias(node, select)]
     named = [node for node in nodes if _is_qualified(node, "measure", scope)]
@@ -41,8 +41,7 @@ def write_out_measures(select: exp.Select, scope: Scope) -> None:
         raise QueryError("A measure needs `FROM shop` alone. Compute it in a subquery, and join that.")
     for node in named:
         measure = _measure(shop, node.name)
-        if isinstance(node.parent, exp.Select) and node.arg_key == "expressions":
-            node = _titled(node, measure.name)
+        _give_title(node, measure.name)
         if measure.additive and isinstance(node.parent, exp.Sum) and not is_windowed(node.parent):
             node = node.parent.replace(node)
         if _is_for_rows(node):
@@ -55,7 +54,7 @@ def write_out_measures(select: exp.Select, scope: Scope) -> None:
 
 
 def write_out_groups(select: exp.Select, scope: Scope) -> None:
-    """After aliases are inlined. Dates are left for `resolve_dates`."""
+    """Replaces each group but `date` by its column. Call it after inlining aliases."""
     if not (scope.shop or scope.base):
         return
     shop, measured = definitions(scope.context.schema), has_measures(select)
@@ -63,8 +62,7 @@ def write_out_groups(select: exp.Select, scope: Scope) -> None:
         name = node.name.lower()
         if not (_is_qualified(node, "by", scope) or _is_bare_group(node, scope, shop, measured)):
             continue
-        if isinstance(node.parent, exp.Select) and node.arg_key == "expressions":
-            node = _titled(node, name)
+        _give_title(node, name)
         if name in shop.states:
             state = node.replace(_state(shop, name))
             resolve_roles(state, scope)
@@ -78,7 +76,7 @@ def write_out_groups(select: exp.Select, scope: Scope) -> None:
 
 
 def resolve_dates(select: exp.Select, scope: Scope) -> None:
-    """Last, since a date is that of the tables mentioned otherwise. Each measure later takes its own."""
+    """Replaces `date` by the date of the query's tables, so call it last. Measures later take their own."""
     shop = definitions(scope.context.schema)
     nodes = [node for node in own_nodes(select) if is_date(node)]
     keys = [*select.expressions, *filter(None, [select.args.get("group")])]
@@ -87,11 +85,8 @@ def resolve_dates(select: exp.Select, scope: Scope) -> None:
     for node in nodes:
         value: exp.Expr = refer(scope, date_of(shop, scope.members), "date")
         value.meta["date"] = True
-        if (
-            is_grouped
-            and "order" not in grouped
-            and isinstance(node.parent, exp.Alias | exp.Group | exp.Ordered)
-        ):
+        is_a_key = isinstance(node.parent, exp.Alias | exp.Group | exp.Ordered)
+        if is_grouped and is_a_key and "order" not in grouped:
             value = exp.Cast(this=value, to=exp.DataType.build("date"))
         node.replace(value)
     distinct = select.args.get("distinct")
@@ -122,7 +117,7 @@ def refer(scope: Scope, column: Column, role: str) -> exp.Column:
 
 
 def resolve_roles(root: exp.Expr, scope: Scope) -> exp.Expr:
-    """For a definition from the catalogue, in which every column is a role."""
+    """Resolves a definition from the catalogue, in which every name is a role."""
     shop = definitions(scope.context.schema)
     for node in _names(root):
         node.replace(refer(scope, _role(shop, node.name), node.name))
@@ -137,13 +132,14 @@ def _names(root: exp.Expr) -> list[exp.Column]:
     return [n for n in own_nodes(root) if isinstance(n, exp.Column) and not ref_of(n) and not n.is_star]
 
 
-def _titled(node: exp.Column, name: str) -> exp.Column:
-    node.replace(exp.Alias(alias=exp.to_identifier(name))).set("this", node)
-    return node
+def _give_title(node: exp.Column, name: str) -> None:
+    """Keeps a selected item's name, which writing the item out would lose."""
+    if isinstance(node.parent, exp.Select) and node.arg_key == "expressions":
+        node.replace(exp.Alias(alias=exp.to_identifier(name))).set("this", node)
 
 
 def _is_qualified(node: exp.Column, qualifier: str, scope: Scope) -> bool:
-    """Unless the query or the shop has a table of that name, with such a column."""
+    """Whether a name has the prefix `measure.` or `by.`, and no real table of that name has the column."""
     if node.table.lower() != qualifier:
         return False
     tables = [table.name for table in scope.holders(node.name)]
@@ -157,15 +153,13 @@ def _is_outer(node: exp.Column, scope: Scope) -> bool:
 
 
 def _is_alias(node: exp.Column, select: exp.Select) -> bool:
-    clause: exp.Expr = node
-    while clause.parent and clause.parent is not select:
-        clause = clause.parent
+    clause = clause_of(node)
     earlier = select.expressions[: clause.index] if clause.arg_key == "expressions" else select.expressions
     return not node.table and node.name.lower() in (item.alias.lower() for item in earlier)
 
 
 def _is_for_rows(node: exp.Expr) -> bool:
-    """Whether it stands where a value of one row is needed."""
+    """Whether a node is in WHERE, GROUP BY or an aggregate, which take a value of one row."""
     while node.parent and not isinstance(node.parent, exp.Select):
         node = node.parent
         if isinstance(node, exp.Where | exp.Group) or (is_aggregate(node) and not is_windowed(node)):
@@ -187,7 +181,7 @@ def _is_bare_group(node: exp.Column, scope: Scope, shop: Definitions, measured: 
 
 
 def _is_compared(node: exp.Column) -> bool:
-    """Whether customers are told from each other here, and not shown. Marks the other side of an IN."""
+    """Whether `customer` is only compared here, so that its key should stand in. Marks an IN's subquery."""
     if isinstance(node.parent, exp.In) and (rows := node.parent.args.get("query")):
         items = [item.unalias() for item in rows.unnest().selects]
         if [item.name.lower() for item in items] == ["customer"] and _is_from_shop(rows.unnest()):
@@ -240,7 +234,7 @@ def _measure(shop: Definitions, name: str) -> Measure:
 
 
 def _written_out(shop: Definitions, measure: Measure, scope: Scope, within: tuple[str, ...] = ()) -> exp.Expr:
-    """A formula over totals and, from shop.toml, plain aggregates."""
+    """A measure as a formula over totals. One from shop.toml may also hold plain aggregates."""
     if measure.name in within:
         raise QueryError(f"shop.toml: measures.{measure.name}: it is defined by itself.")
     if measure.total:
@@ -276,10 +270,6 @@ def _put(name: exp.Expr, formula: exp.Expr) -> None:
     outermost = whole(name)
     if isinstance(outermost, exp.Filter):
         formula.meta["filtered"] = True
-        for call in map(whole, aggregates_in(formula)):
-            condition = outermost.expression.this
-            if isinstance(call, exp.Filter):
-                call.expression.set("this", exp.and_(call.expression.this, condition))
-            else:
-                call.replace(exp.Filter(expression=exp.Where(this=condition.copy()))).set("this", call)
+        for call in aggregates_in(formula):
+            filtered(call, [outermost.expression.this])
     outermost.replace(formula)

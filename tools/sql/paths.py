@@ -44,7 +44,7 @@ def finest(joins: Sequence[Join], tables: Collection[str]) -> list[str]:
 
 
 def connect(schema: Schema, tables: Sequence[str]) -> list[Join]:
-    """A tree of joins over the tables: from each finest table, to the tree so far and then up."""
+    """A tree of joins over the tables. Each finest table is joined to the tree, then to its parents."""
     tree: list[Join] = []
     reached: set[str] = set()
 

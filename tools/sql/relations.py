@@ -14,7 +14,7 @@ from tools.sql.sources import ROW, Source
 
 
 def relation(context: Context, source: Source) -> exp.Expr:
-    """Call it last, once the query has asked all that it needs of the source."""
+    """A source as an item of FROM. Call it last, once the query has referred to all that it needs."""
     fields = [column for column in source.used.values() if column.sql]
     node = source.node or exp.table_(source.table.name if source.table else "", quoted=True)
     if fields:
@@ -33,7 +33,7 @@ def aliased(node: exp.Expr, name: str) -> exp.Expr:
 
 
 def join_condition(scope: Scope, step: Step) -> exp.EQ:
-    """With the column of the table that the step starts from on the left."""
+    """A step's ON condition, with the table that it starts from on the left."""
     many = scope.member(step.join.many).column(step.join.many_column)
     one = scope.member(step.join.one).column(step.join.one_column)
     return exp.EQ(this=many, expression=one) if step.up else exp.EQ(this=one, expression=many)

@@ -4,7 +4,15 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from tools.sql.aggregates import aggregates_in, is_aggregate, is_windowed, measured, minds_repeats, whole
+from tools.sql.aggregates import (
+    aggregates_in,
+    filtered,
+    is_aggregate,
+    is_windowed,
+    measured,
+    minds_repeats,
+    whole,
+)
 from tools.sql.errors import QueryError
 from tools.sql.grain import Grain, once_per
 from tools.sql.guard import function_name
@@ -43,14 +51,8 @@ def _is_null_without_row(call: exp.Expr) -> bool:
 def _skip_absent_rows(call: exp.Expr, refs: Sequence[Ref], grain: Grain) -> None:
     """A customer without orders is kept with NULLs, which `count_if(ShippedDate IS NULL)` must not count."""
     conditions = [present(source) for source in grain.finest(refs) if source in grain.optional]
-    if not conditions or _is_null_without_row(call):
-        return
-    outermost = whole(call)
-    if isinstance(outermost, exp.Filter):
-        outermost.expression.set("this", exp.and_(outermost.expression.this, *conditions))
-    else:
-        wrapper = outermost.replace(exp.Filter(expression=exp.Where(this=exp.and_(*conditions))))
-        wrapper.set("this", outermost)
+    if not _is_null_without_row(call):
+        filtered(call, conditions)
 
 
 def _reads_absence(call: exp.Expr, select: exp.Select) -> bool:
@@ -66,6 +68,7 @@ def _unit(refs: Sequence[Ref]) -> str:
 
 
 def identity(refs: Sequence[Ref]) -> exp.Expr:
+    """An expression that is the same on every repeat of the row that these columns come from."""
     if key := once_per(refs):
         if not (column := column_of(key)) or not column.nulls:
             return key
@@ -84,21 +87,17 @@ def _over_distinct_rows(call: exp.Expr, refs: Sequence[Ref]) -> exp.Expr:
     conditions = [call.parent.expression.this] if isinstance(call.parent, exp.Filter) else []
     if isinstance(call, exp.Count | exp.CountIf):
         counted = value if isinstance(call, exp.CountIf) else exp.paren(value).is_(exp.null()).not_()
-        return _filtered(exp.Count(this=exp.Distinct(expressions=[row])), [*conditions, counted])
+        return filtered(exp.Count(this=exp.Distinct(expressions=[row])), [*conditions, counted])
     parts = {"id": row, "v": value}
     pair = exp.Struct(
         expressions=[exp.PropertyEQ(this=exp.to_identifier(k), expression=v.copy()) for k, v in parts.items()]
     )
-    pairs = _filtered(exp.Anonymous(this="list", expressions=[exp.Distinct(expressions=[pair])]), conditions)
+    pairs = filtered(exp.Anonymous(this="list", expressions=[exp.Distinct(expressions=[pair])]), conditions)
     values = exp.Anonymous(
         this="list_transform", expressions=[pairs, exp.Var(this="lambda __pair: struct_extract(__pair, 'v')")]
     )
     name = exp.Literal.string(function_name(call))
     return exp.Anonymous(this="list_aggregate", expressions=[values, name, *settings])
-
-
-def _filtered(call: exp.Expr, conditions: list[exp.Expr]) -> exp.Expr:
-    return exp.Filter(this=call, expression=exp.Where(this=exp.and_(*conditions))) if conditions else call
 
 
 def _terms(node: exp.Expr) -> list[exp.Expr]:
@@ -108,7 +107,7 @@ def _terms(node: exp.Expr) -> list[exp.Expr]:
 
 
 def _refuse_mixed_sum(call: exp.Expr, everything: Sequence[Ref], grain: Grain) -> None:
-    """sum(Revenue + Freight) would add an order's freight once for each of its lines."""
+    """Refuses sum(Revenue + Freight), which would add an order's freight once for each of its lines."""
     for term in _terms(call.this) if isinstance(call, exp.Sum) else ():
         refs = measured(term, grain.sources, adds_up=True)
         amounts = refs and all(ref.output.column and ref.output.column.role == "measure" for ref in refs)

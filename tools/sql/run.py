@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, SqlglotError
 
-from data.schema import Column, Schema
+from data.schema import Schema
 from data.shop import Shop
 from tools.evidence import Cell
 from tools.result import Heading, Result
@@ -21,7 +21,7 @@ from tools.sql.guard import TOO_DEEP
 from tools.sql.headings import heading_of
 from tools.sql.ordering import look_past_limit, order_of, settle_order
 from tools.sql.receipt import left_out, receipt_of, unmatched_rows
-from tools.sql.sources import column_of, conjuncts, is_query
+from tools.sql.sources import chosen_values, is_query
 
 MAX_ROWS = 10_000
 _MIDNIGHT = " 00:00:00"
@@ -83,6 +83,7 @@ def run_query(shop: Shop, sql: str, max_rows: int = MAX_ROWS, seconds: float = M
     warnings += caveats(shop, compiled)
     receipt.notes += warnings
     headings = [heading_of(compiled.context.schema, output) for output in compiled.outputs]
+    chosen = (pair for select in compiled.selects for pair in chosen_values(select))
     return Result(
         columns=[output.name for output in compiled.outputs],
         rows=_days_without_time([row[:width] for row in rows[:total]], headings),
@@ -91,7 +92,7 @@ def run_query(shop: Shop, sql: str, max_rows: int = MAX_ROWS, seconds: float = M
         receipt=receipt,
         sql=sql.strip(),
         fields=list(compiled.context.fields.values()),
-        matched=_matched(compiled),
+        matched=[(column, value) for column, values in chosen for value in values],
         warnings=warnings,
         order=order_of(compiled),
         is_nested=bool(compiled.selects[1:]) or _has_subquery(compiled.selects[0]),
@@ -99,20 +100,9 @@ def run_query(shop: Shop, sql: str, max_rows: int = MAX_ROWS, seconds: float = M
 
 
 def _has_subquery(select: exp.Select) -> bool:
-    """Not counting the subqueries that built-in states stand for."""
+    """Whether a SELECT has a subquery, other than one that a built-in state stands for."""
     nodes = select.walk(prune=lambda node: "label" in node.meta)
     return any(is_query(node) and node is not select for node in nodes)
-
-
-def _matched(compiled: Compiled) -> list[tuple[Column, str]]:
-    parts = (part for select in compiled.selects for part in conjuncts(select.args.get("where")))
-    return [
-        (column, value.name)
-        for part in parts
-        if isinstance(part, exp.EQ | exp.In) and (column := column_of(part.this))
-        for value in part.expressions or [part.expression]
-        if isinstance(value, exp.Literal)
-    ]
 
 
 def _days_without_time(rows: list[list[Cell]], headings: list[Heading]) -> list[list[Cell]]:

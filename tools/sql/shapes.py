@@ -33,7 +33,7 @@ def distinct_names(items: list[exp.Expr]) -> list[str]:
 
 
 def renamed(shape: Shape, node: exp.Expr) -> Shape:
-    """As in `AS t(a, b)`."""
+    """The shape under the column names of an alias such as `AS t(a, b)`."""
     names = node.alias_column_names
     if not names:
         return shape

@@ -29,7 +29,7 @@ class Output:
 
 @dataclass(frozen=True)
 class Shape:
-    """What a query gives."""
+    """The columns and the keys of a table or of a query's result."""
 
     outputs: tuple[Output, ...]
     keys: tuple[frozenset[str], ...] = ()  # sets of lower-case names that identify a row
@@ -111,6 +111,13 @@ def own_nodes(root: exp.Expr) -> Iterator[exp.Expr]:
     return root.walk(bfs=False, prune=lambda node: node is not root and is_query(node))
 
 
+def clause_of(node: exp.Expr) -> exp.Expr:
+    """The clause or selected item of its SELECT that a node is in."""
+    while node.parent and not isinstance(node.parent, exp.Select):
+        node = node.parent
+    return node
+
+
 def is_query(node: exp.Expr) -> bool:
     return isinstance(node, exp.Select | exp.SetOperation)
 
@@ -130,13 +137,22 @@ def conditions_of(select: exp.Select) -> list[exp.Expr]:
     return [test for key in ("where", "having", "qualify") for test in conjuncts(select.args.get(key))]
 
 
+def chosen_values(select: exp.Select) -> Iterator[tuple[Column, list[str]]]:
+    """Each column that WHERE keeps to listed values, as in Country = 'France', with those values."""
+    for test in conjuncts(select.args.get("where")):
+        if isinstance(test, exp.EQ | exp.In) and (column := column_of(test.this)):
+            values = test.expressions or [test.expression]
+            if all(isinstance(value, exp.Literal) for value in values):
+                yield column, [value.name for value in values]
+
+
 def is_unique(table: Table, column: Column) -> bool:
     counted_exactly = table.rows <= EXACT_ROWS or names_an_id(column.name)
     return column.sql is None and counted_exactly and column.distinct + column.nulls == table.rows
 
 
 def _once_per(schema: Schema, column: Column) -> str | None:
-    """An order's id, amounts, dates and flags count once an order. Counting its other columns counts rows."""
+    """The order id, if a column is that id or an order's amount, date or flag, repeated on each line."""
     orders = schema.orders
     if orders and orders.table == column.table and orders.id != schema.tables[orders.table].key:
         names = (column.name, (column.sql or "").replace('"', "").removeprefix(f"{column.table}."))

@@ -38,7 +38,7 @@ class Slicing:
         return [*self.keys.values(), *self.conditions]
 
     def refs(self, *nodes: exp.Expr) -> list[Ref]:
-        """The shop's columns that these read, `date` aside."""
+        """The shop's columns that the nodes read, other than `date`."""
         return [ref for node in nodes for n in node.walk() if (ref := self._own(n)) and not is_date(n)]
 
     def columns(self, *nodes: exp.Expr) -> set[Column | None]:
@@ -54,7 +54,7 @@ class Slicing:
         return self.is_dated(node) and not self.refs(node)
 
     def is_split(self, key: exp.Expr) -> bool:
-        """Whether it is the currency that code added, which stock and unsold products do not have."""
+        """Whether a key is the currency that code added, which stock and unsold products do not have."""
         return self.scope.context.split_by is not None and column_of(key) == self.scope.context.split_by
 
     def is_of_products(self, node: exp.Expr) -> bool:
@@ -186,7 +186,7 @@ def total_query(slicing: Slicing, measure: Measure, total: Total) -> exp.Select:
 
 
 def aggregate_query(slicing: Slicing, call: exp.Expr) -> exp.Select:
-    """The same for a plain aggregate, which is taken as it would be with no measure beside it."""
+    """Like `total_query`, for a plain aggregate, which is taken as it would be with no measure beside it."""
     context = slicing.scope.context
     scope, date = Scope(context, slicing.scope.outer, shop="shop"), None
     if slicing.is_dated(call, *slicing.parts):
@@ -234,7 +234,7 @@ def _fans_out(schema: Schema, step: Step) -> bool:
 
 
 def _check_whole_orders(slicing: Slicing, measure: Measure, amount: Column) -> None:
-    """A product's shipping is that of the orders that hold it. Its sales are never theirs."""
+    """Where a whole order's amount is split by its lines, warns or, for sales by product, refuses."""
     shop, table = slicing.shop, slicing.shop.schema.tables[amount.table]
     of_orders = [column for role, column in shop.roles.items() if role not in _OF_LINES]
     for ref in slicing.refs(*slicing.parts):

@@ -34,11 +34,8 @@ def sole_finest(scope: Scope, what: str) -> Source:
     schema = scope.context.schema
     mentioned = list(scope.members) or list(schema.own_tables)
     tables = finest(schema.joins, mentioned)
-    if (
-        len(tables) == 1
-        and (scope.members or len(mentioned) == 1)
-        and scope.base in (None, scope.member(tables[0]))
-    ):
+    is_clear = len(tables) == 1 and (scope.members or len(mentioned) == 1)
+    if is_clear and scope.base in (None, scope.member(tables[0])):
         return scope.member(tables[0])
     if scope.members:
         mentioned += tables_of(connect(schema, mentioned))
@@ -159,11 +156,8 @@ def _require_rows_for_nulls(select: exp.Select, scope: Scope, tree: Sequence[Joi
         if negated or not isinstance(test.expression, exp.Null) or not ref or ref.source not in children:
             continue
         table, column = ref.source.table, ref.output.column
-        if (
-            table
-            and column
-            and (column.nulls or not (column.name == table.key or (table.name, column.name) in links))
-        ):
+        is_key = table and column and (column.name == table.key or (table.name, column.name) in links)
+        if table and column and (column.nulls or not is_key):
             test.replace(exp.paren(exp.and_(test, present(ref.source))))
 
 
@@ -190,7 +184,7 @@ def _filter_by_existence(select: exp.Select, scope: Scope, steps: Sequence[Step]
 
 
 def _note_route(scope: Scope, tree: Sequence[Join]) -> None:
-    """Where the joins are more than chains up from a table that the query names, the reader should know."""
+    """Notes the joins in the receipt, unless they only lead up from a table that the query names."""
     lowest = finest(tree, tables_of(tree))
     if len(lowest) > 1 or any(table not in scope.members for table in lowest):
         scope.context.notes.append(f"Tables were joined on {', '.join(map(str, tree))}.")
