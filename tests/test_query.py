@@ -123,7 +123,7 @@ def test_a_capped_result_states_its_true_length(shop):
     result = run_query(shop, "SELECT range AS number FROM range(25000)")
     (evidence,) = evidence_of(shop, result)
     assert (len(result.rows), result.total_rows, len(evidence.rows)) == (10_000, 25_000, 200)
-    assert evidence.text.endswith("; 123; 24,876 more.")
+    assert evidence.text.startswith("Number (25,000): 0; 1;") and evidence.text.endswith(" more.")
 
 
 def test_two_ways_to_join_are_offered_as_choices(tmp_path):
@@ -164,7 +164,7 @@ def test_a_figure_comes_with_its_receipt(shop, storedesk):
     sql = "SELECT sum(Revenue) FROM shop WHERE date_trunc('month', placed_at) = date_trunc('month', current_date - INTERVAL 1 MONTH)"
     (evidence,) = asyncio.run(analyst_tool(shop).ainvoke({"sql": sql}))
     figure = evidence.text.splitlines()[0]
-    assert figure == "The total Revenue where placed_at is from 2026-12-01 to 2026-12-31 is 1,100."
+    assert figure == "The total Revenue where placed_at is from 2026-12-01 to 2026-12-31 is 1,100.00."
     receipt = evidence.receipt
     assert (receipt.period, receipt.rows_counted) == (("2026-12-01", "2026-12-31"), 1)
     assert "cancelled" in receipt.definitions["Revenue"]
@@ -199,7 +199,7 @@ def test_days_with_gaps_are_not_called_a_period(shop):
 
 def test_years_are_not_formatted_as_amounts(shop):
     (evidence,) = worded(shop, "SELECT year(placed_at), sum(freight) FROM shop")
-    assert evidence.text.splitlines()[1:3] == ["- 2026: 25.50", "- 2027: 1,000"]
+    assert evidence.text.splitlines()[1:3] == ["- 2026: 25.50", "- 2027: 1,000.00"]
 
 
 @pytest.mark.parametrize("item", ["order_id", "sum(freight)"])

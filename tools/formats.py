@@ -8,6 +8,7 @@ from tools.evidence import Cell, is_number
 
 PERCENT, DAYS = "%", "days"
 VERBATIM = "verbatim"  # the unit of ids and years
+UNKNOWN = "unknown"  # the unit of what may be money, which therefore keeps its cents
 MAX_CELL_CHARACTERS = 240
 
 _SIGNS = {"USD": "$", "GBP": "£", "EUR": "€", "JPY": "¥", "KRW": "₩", "INR": "₹", "CAD": "CA$", "AUD": "A$"}
@@ -62,9 +63,9 @@ def share(fraction: float) -> str:
 
 
 def figure(value: Cell, unit: str = "", currency: str | None = None) -> str:
-    """`unit` is "%", "days", "date", VERBATIM, a currency's code, "currency" for `currency`, or nothing."""
-    if not is_number(value) or unit == VERBATIM:
-        return day(str(value)) if unit == "date" and value else show(value, verbatim=True)
+    """`unit` is one named above, "date", a currency's code, "currency" for `currency`, or nothing."""
+    if not is_number(value) or unit in (VERBATIM, UNKNOWN):
+        return day(str(value)) if unit == "date" and value else show(value, unit == VERBATIM)
     if unit == PERCENT:
         return percent(value)
     if unit not in ("", DAYS, "date"):

@@ -9,7 +9,7 @@ from tools.analysis.query import Condition, Field, Figure, Query, Ranking
 from tools.analysis.replies import MAX_WORDS, MOST_ROWS, describe, reply
 from tools.confined import pandas_available, run_pandas
 from tools.evidence import Evidence, Subject
-from tools.formats import VERBATIM, count_words, spaced
+from tools.formats import UNKNOWN, VERBATIM, count_words, spaced
 from tools.result import Heading, Order, Result, clause_evidence
 from tools.sql import run
 from tools.sql.behind import rows_behind
@@ -94,7 +94,9 @@ def _as_query(result: Result) -> tuple[Query, list[int]]:
     """A typed query with the result's labels, to word it by, and where each of its columns is."""
     headings, order, keys = result.headings, result.order, _naming_columns(result)
     fields = {at: _field(headings[at]) for at in keys}
-    figures = {at: Figure((), *_label_and_unit(each)) for at, each in enumerate(headings) if at not in keys}
+    figures = {
+        at: Figure(("",), *_label_and_unit(each)) for at, each in enumerate(headings) if at not in keys
+    }
     scope, ranking = " and ".join(result.receipt.filters), None
     if result.is_nested or count_words(scope) > MOST_FILTER_WORDS:
         scope = "as computed by the receipt's query"
@@ -137,7 +139,7 @@ def _field(heading: Heading) -> Field:
 
 
 def _label_and_unit(heading: Heading) -> tuple[str, str]:
-    return heading.title.strip() or "value", heading.unit or VERBATIM * heading.verbatim
+    return heading.title.strip() or "value", heading.unit or (VERBATIM if heading.verbatim else UNKNOWN)
 
 
 def _subjects(schema: Schema, result: Result) -> list[Subject]:

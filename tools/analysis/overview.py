@@ -96,12 +96,12 @@ def biggest_lapsed(shop: Shop, query: Query) -> list[Evidence]:
     is_a_count = [figure.measure for figure in query.figures] == ["lapsed_customers"]
     if not is_a_count or query.fields or query.period or query.sides:
         return []
-    inquiry, rows = Inquiry(shop, query), []
+    inquiry = Inquiry(shop, query)
     columns = {"Customer": "by.customer", "Sales": "measure.sales", "Last order": order_date("max")}
-    with suppress(QueryError):  # the count stands without them
+    try:
         sql = inquiry.sql(columns, "by.is_lapsed", "by.customer IS NOT NULL", inquiry.one_currency)
         result, rows = inquiry.run(select("*", '"Sales" > 0', source=sql, order="2 DESC, 1", limit=3))
-    if not rows:
+    except QueryError:  # the count stands without them
         return []
     lines = [
         f"{named('customer', row['Customer'])}: spent {inquiry.show(row['Sales'])}, "
@@ -110,7 +110,7 @@ def biggest_lapsed(shop: Shop, query: Query) -> list[Evidence]:
     ]
     text = bulleted(f"The biggest {'are' if rows[1:] else 'is'}:", lines, len(lines), inquiry.currency_note)
     people = [row["Customer"] for row in rows]
-    return [inquiry.evidence(result, text, "Top lapsed customers by sales", customer=people)]
+    return [inquiry.evidence(result, text, "Top lapsed customers by sales", customer=people)] * bool(rows)
 
 
 def _all_is_well(inquiry: Inquiry, advises: bool) -> str:

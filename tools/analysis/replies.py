@@ -256,7 +256,7 @@ def _listing(query: Query, rows: list[Row], total: int, room: int) -> str:
             title = title.replace("customers for ", "customers who bought ")
         if query.buyer and len(query.fields) == 1:
             title = spaced(f"{query.buyer} bought {total:,} products", *(p.phrase for p in query.periods))
-    elif query.subject and not (query.ranking and query.ranking.limit):
+    elif (query.subject or not query.figures) and not (query.ranking and query.ranking.limit):
         title += f" ({total:,})"
     title += _peak(query, rows) * (total == len(rows))
     room = max(room - count_words(title) - 6, 30)
