@@ -1,6 +1,10 @@
 """A small shop with no shop.toml but its date, whose figures can be added up by hand."""
 
+import shutil
+
 import pytest
+
+from tests.command_line import make_shop
 
 FILES = {
     "shop.toml": 'today = 2026-03-10\ncurrency = "USD"\n',
@@ -45,12 +49,14 @@ C5,Di Fox,di@example.com,60
 
 
 @pytest.fixture
-def garden(tmp_path, storedesk):
+def garden(tmp_path_factory, storedesk, preload):
     """`garden(message)` asks on one thread, and gives the answer's JSON."""
-    folder = tmp_path / "garden"
-    folder.mkdir()
-    for name, text in FILES.items():
-        (folder / name).write_text(text, encoding="utf-8")
+    folder = tmp_path_factory.getbasetemp() / "garden"
+    found = {path.name: path.is_file() and path.read_text("latin-1") for path in folder.glob("*")}
+    if found != FILES:  # this is the first test, or the last one changed the shop
+        shutil.rmtree(folder, ignore_errors=True)
+        make_shop(folder, FILES)
+    preload(folder)
 
     def ask(message, thread="one", *options):
         return storedesk("ask", message, "--shop", folder, "--thread", thread, "--json", *options).json

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shutil
 from functools import cache
 
 import pytest
@@ -12,6 +13,8 @@ if "PYTEST_XDIST_WORKER" in os.environ:  # there is a test on every core already
     os.environ.setdefault("OMP_THREAD_LIMIT", "1")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 gc.set_threshold(50_000, 2, 2)  # as the command does
+
+_loaded_homes = {}
 
 
 @pytest.hookimpl(wrapper=True, optionalhook=True)
@@ -41,3 +44,22 @@ def _matcher_runs_once_for_each_input():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Matcher, "_encode", lambda matcher, texts: remembered(matcher, tuple(texts)))
         yield
+
+
+@pytest.fixture
+def preload(storedesk, home, tmp_path_factory):
+    """`preload(folder)` puts that shop's tables in this test's cache. They are built once for all tests."""
+
+    @cache
+    def preload(folder):
+        version = frozenset((path, path.stat().st_ctime_ns) for path in folder.iterdir())
+        if version not in _loaded_homes:
+            loaded = tmp_path_factory.mktemp("loaded")
+            assert (
+                storedesk("query", "SELECT 1", "--shop", folder, env={"STOREDESK_HOME": str(loaded)}).code
+                == 0
+            )
+            _loaded_homes[version] = loaded
+        shutil.copytree(_loaded_homes[version], home, dirs_exist_ok=True)
+
+    return preload

@@ -11,7 +11,7 @@ import pytest
 
 from app.server.application import create_app
 from app.server.listening import address_of, listen, server_for
-from app.settings import Settings
+from app.settings import SAMPLE_SHOP, Settings
 from app.team import Team
 from tests.command_line import make_shop
 from tests.endpoint import KEY, Endpoint
@@ -92,8 +92,9 @@ def serve():
 
 
 @pytest.fixture
-def sample(serve, home):
+def sample(serve, home, preload):
     """A server of the sample shop, with the real workers."""
+    preload(SAMPLE_SHOP)
     with Endpoint(lambda _: "OK") as endpoint:
         yield serve(team_on(endpoint, home))
 

@@ -89,7 +89,8 @@ def test_every_command_and_option_is_documented():
 
 
 @pytest.mark.parametrize("page", [page.name for page in PAGES[1:] if examples(page.name)])
-def test_the_commands_of_a_page_run_in_order(storedesk, endpoint, page):
+def test_the_commands_of_a_page_run_in_order(storedesk, endpoint, preload, page):
+    preload(SAMPLE_SHOP)
     shutil.copytree(SAMPLE_SHOP, "my-shop", ignore=shutil.ignore_patterns("shop.toml"))
     for typed, command in examples(page):
         run = storedesk(*shlex.split(command, comments=True), input=typed)

@@ -23,10 +23,13 @@ def shop(tmp_path):
 
 
 @pytest.fixture
-def report(storedesk, shop):
-    return lambda request, shop=shop: (
-        storedesk("report", request, "--shop", shop, "--thread", "t", "--json").json
-    )
+def report(storedesk, shop, preload):
+    def report(request, shop=shop):
+        if shop == SAMPLE_SHOP:
+            preload(shop)
+        return storedesk("report", request, "--shop", shop, "--thread", "t", "--json").json
+
+    return report
 
 
 @pytest.fixture
