@@ -522,6 +522,79 @@ def test_a_condition_qualifies_a_yes_and_the_deciding_clause_leads_at_most_three
     assert len(clauses) == 3 and "30 days" in clauses[0].text and "Fernlea" not in card.text
 
 
+@pytest.mark.parametrize(
+    ("length", "last_day"),
+    [
+        ("half a year", "12 April 2027"),
+        ("a year and a half", "12 April 2028"),
+        ("2.5 years", "12 April 2029"),
+        ("one hundred and twenty days", "9 February 2027"),
+    ],
+)
+def test_halves_and_hundreds_are_counted(rewritten, length, last_day):
+    rewritten.write(f"Items can be returned within {length} of delivery.")
+    assert rewritten.text("A102", "can_return").startswith(
+        f"Yes, order A102 can be returned until {last_day}"
+    )
+
+
+@pytest.mark.parametrize(
+    ("order", "aspect", "policy"),
+    [
+        ("A102", "can_return", "We used to offer 90 days for returns."),
+        ("A105", "can_return", "There is no 30-day return period."),
+        ("A105", "can_return", "Items can be returned within 30 days of delivery at our discretion."),
+        ("A105", "can_return", "Return items within 30 days of delivery, only if you chose Returns Cover."),
+        ("A102", "warranty", "A 3-year warranty can be bought for $9."),
+        ("A102", "warranty", "Products are guaranteed for up to 5 years, depending on the model."),
+        ("A102", "warranty", "The warranty is 12 months from the date of manufacture."),
+        ("A104", "can_cancel", "Orders can't be cancelled, even before they ship."),
+        ("A104", "can_cancel", "You can cancel before dispatch, but only if you paid by card."),
+        ("A104", "can_cancel", "Orders will be cancelled if not paid within 3 days."),
+    ],
+)
+def test_a_window_that_is_not_plainly_granted_gives_no_flat_yes(rewritten, order, aspect, policy):
+    rewritten.write(policy)
+    assert not rewritten.text(order, aspect).startswith("Yes")
+
+
+@pytest.mark.parametrize(
+    "proviso", ["provided they are unused", "as long as you have the receipt", "even if opened"]
+)
+def test_a_proviso_that_the_customer_can_check_leaves_a_yes_flat(rewritten, proviso):
+    rewritten.write(f"Items can be returned within 30 days of delivery, {proviso}.")
+    assert rewritten.text("A105", "can_return").startswith("Yes")
+
+
+@pytest.mark.parametrize(("cutoff", "opening"), [("7", "Yes"), ("8", "Yes"), ("9", "No")])
+def test_a_rule_for_orders_before_or_after_a_day_goes_by_the_order_date(rewritten, cutoff, opening):
+    rewritten.write(
+        f"Lamps bought before {cutoff} October 2026 have a 1-month warranty. "
+        f"Lamps bought on or after {cutoff} October 2026 have a 2-year warranty."
+    )
+    assert rewritten.text("A102", "warranty").startswith(f"{opening}, ")
+
+
+@pytest.mark.parametrize(
+    "fee",
+    [
+        "We deduct $3 per item from your refund.",
+        "A restocking fee of 15% (minimum $10) applies.",
+        "We deduct a $5 fee from refunds, waived for Gold members.",
+        "We deduct a $5 fee from your refund. Gold members don't pay this fee.",
+    ],
+)
+def test_a_fee_that_varies_keeps_a_refund_from_being_stated_as_sure(rewritten, fee):
+    rewritten.write(f"# Returns\nItems can be returned within 90 days of delivery. {fee}")
+    card, *clauses = rewritten.evidence("A101", "refund_due")
+    assert " would be $" in card.text and any(fee.endswith(clause.text) for clause in clauses)
+
+
+def test_goods_that_a_window_excepts_do_not_keep_it_from_the_rest(rewritten):
+    rewritten.write("You can return anything within 30 days of delivery apart from earrings.")
+    assert rewritten.text("A105", "can_return").startswith("Only in part. The Desk Lamp in order A105 can be")
+
+
 def test_a_diary_holds_no_rules(rewritten):
     rewritten.write("# Diary 2026\nMarch: a courier returned 40 parcels within 3 days of delivery.")
     assert rules_of(rewritten.shop, rewritten.library) == []

@@ -29,8 +29,11 @@ def can_cancel(case: Case) -> Verdict:
         late = f"it is too late to cancel {ORDER}: it {stage(order)}."
         verdict = Verdict("No").add(late, customer=SORRY + late)
     elif not rules and order.stage == "unshipped":
+        verdict = with_doubts(Verdict(), case, "cancel", case.items)
         told = f"{ORDER} has not shipped yet, so there is time to stop it. I found no rule on cancelling."
-        verdict = Verdict().add(told, customer=f"{ORDER} has not shipped yet.")
+        if any(says("about cancel", rule.clause) for rule in verdict.rules):
+            told = f"{ORDER} has not shipped yet. The policy on cancelling is quoted below."
+        return verdict.add(told, customer=f"{ORDER} has not shipped yet.")
     else:
         verdict = case.without_a_rule("cancelling").note("", *rules[:MOST_OTHERS])
     if not (verdict.answer and (order.has_left or order.stage == "part shipped")):

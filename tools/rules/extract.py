@@ -8,7 +8,8 @@ from itertools import pairwise
 from pathlib import PurePosixPath
 
 from index.passages import Passage
-from tools.rules.quantities import LENGTH, length_of, masked, money_in, percent_in, season_of, with_units
+from tools.rules import quantities
+from tools.rules.quantities import LENGTH, length_of, masked, money_in, percent_in
 from tools.rules.rule import FAULTY, HOLIDAY, STARTS, Length, Rule, Topic
 from tools.rules.scopes import heading_scopes, key_words, scopes_of, subject_of, tidy
 from tools.rules.wording import captured, pattern, says
@@ -71,7 +72,8 @@ def _rules_in(passage: Passage, headings: tuple[str, ...]) -> tuple[Rule, ...]:
     topics: list[Topic] = []
     for sentence in sentences_in(passage):
         said = sentence.clause.removeprefix(sentence.lead).strip()
-        text = with_units(pattern("noise").sub("", said).replace("’", "'"))
+        text = quantities.with_units(pattern("noise").sub("", said).replace("’", "'"))
+        text, cutoff = quantities.without_cutoff(text)
         if text.endswith("?"):
             question, topics = text, []
             continue
@@ -79,7 +81,7 @@ def _rules_in(passage: Passage, headings: tuple[str, ...]) -> tuple[Rule, ...]:
         parts = [(subject, text)] if goes_on else _labelled(text)
         subject = subject if goes_on else subject_of(text)
         above = tuple(filter(None, [sentence.lead, question, *reversed(headings), passage.file]))
-        clauses = [_Clause(pattern("unless faulty").sub("", part), label, above) for label, part in parts]
+        clauses = [_Clause(pattern("not a limit").sub("", part), label, above) for label, part in parts]
         read = [rule for clause in clauses for rule in _read(clause)]
         # A sentence that names no topic may carry on from the one before it.
         own = [topic for topic in TOPICS if says(f"about {topic}", text)]
@@ -90,7 +92,8 @@ def _rules_in(passage: Passage, headings: tuple[str, ...]) -> tuple[Rule, ...]:
             read = [Rule(t, "unread" if is_weighty else "aside") for t in topics if _left_over(text, t, [])]
         topics = named
         for place, rule in enumerate(read):
-            scopes = (s for s in (*rule.scopes, *inherited) if (rule.topic, s) != ("warranty", FAULTY))
+            scopes = (*rule.scopes, *inherited, cutoff)
+            scopes = tuple(s for s in scopes if s and (rule.topic, s) != ("warranty", FAULTY))
             rule = replace(rule, scopes=tuple(dict.fromkeys(scopes)), place=place, clause=sentence.clause)
             rules.append(replace(rule, source=passage.source, headings=headings, manual=sentence.manual))
     return tuple(rules)
@@ -120,7 +123,8 @@ def _left_over(text: str, topic: Topic, read: list[Rule]) -> list[Rule]:
         return [Rule(topic, "unread" if has_number or says("refusal", text) else "aside", start=start)]
     is_whole = any(r.topic == topic and (r.stage or r.status or r.is_conditional) for r in read)
     is_partial = (has_number and kinds) or (excludes and not says("late", masked(text)))
-    return [Rule(topic, "unread")] if is_partial and not is_whole else []
+    has_proviso = "window" in kinds and says("a proviso", text)
+    return [Rule(topic, "unread")] if has_proviso or (is_partial and not is_whole) else []
 
 
 def _labelled(text: str) -> list[tuple[str, str]]:
@@ -169,7 +173,7 @@ def _start(text: str) -> str:
 
 def _seasons(clause: _Clause) -> Iterator[Rule]:
     text, found = clause.text, LENGTH.search(clause.text)
-    season, until = season_of(text)
+    season, until = quantities.season_of(text)
     is_seasonal = season or says("holiday", text, clause.label, clause.above[0])
     if is_seasonal and clause.topic() == "return" and (until or found or says("extended", text)):
         rule = Rule("return", "window", scopes=() if season else (HOLIDAY,), season=season, until=until)
@@ -204,7 +208,7 @@ def _windows(clause: _Clause) -> Iterator[Rule]:
         found, text, topic = LENGTH.search(segment), masked(segment), clause.topic(segment)
         if not (found and topic) or says("handling", text, masked(f"{clause.label}: {segment}")):
             continue
-        if is_first and not _is_window(clause, segment, topic):
+        if says("not on offer", text) or (is_first and not _is_window(clause, segment, topic)):
             continue
         start = _start(segment) or _start(clause.text)
         if topic == "cancel" and start == "delivery":  # the legal right to cancel is a return
@@ -277,7 +281,7 @@ def _fees(clause: _Clause, topic: Topic) -> Iterator[Rule]:
     for part in re.split(r";|,? (?:and|plus) (?=an? [$£€]?\d)", text):
         percent = percent_in(part)
         amount = 0 if percent or says("threshold", part) else money_in(part)
-        if (percent or amount) and says("fee", part, clause.label):
+        if (percent or amount) and says("fee", part, clause.label) and not says("a fee that varies", part):
             label = "the restocking fee" if "restock" in f"{clause.label} {part}".lower() else "the fee"
             if label == "the fee" and amount and topic == "return" and says("postage", text, clause.label):
                 label = "return postage"

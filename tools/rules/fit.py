@@ -12,6 +12,7 @@ from data.shop import Shop
 from tools.evidence import Cell
 from tools.formats import listed
 from tools.orders.record import Item, Order
+from tools.rules.quantities import meets_cutoff
 from tools.rules.recorded import remarks, roots
 from tools.rules.rule import HOLIDAY, Rule
 from tools.rules.scopes import key_words, subject_of
@@ -103,7 +104,8 @@ class Matcher:
 
     def mentions(self, rule: Rule, item: Item) -> Fit:
         """YES if the clause names the item, or its buyer's tier or country. NO if it names other products."""
-        said = frozenset(key_words(rule.clause))
+        clause = pattern("except").sub(" ", rule.clause) if rule.kind == "window" else rule.clause
+        said = frozenset(key_words(clause))
         buyer = (value for value in self._buyer_values if len(str(value)) > 2)
         own = filter(None, [*nouns_of(item.name), *self._kinds_of(item), *buyer])
         if any(found <= said for value in own for found in alternatives(str(value))):
@@ -179,9 +181,11 @@ class Matcher:
         return not any(map(self._is_sold, found)) and any(map(self._is_held, found))
 
     def _fit(self, scope: str, item: Item) -> Fit:
+        placed = self.order.day("order_date")
         if scope == HOLIDAY:
-            placed = self.order.day("order_date")
             return Fit.NO if placed and placed.month < 10 else Fit.MAYBE
+        if scope.startswith("orders placed") and (is_met := meets_cutoff(scope, placed)) is not None:
+            return Fit.YES if is_met else Fit.NO
         if says("abroad", scope) and (country := self.order.roles.get("country")):
             return Fit.NO if self.order.values(country) == self.shop.values(country, 300)[:1] else Fit.MAYBE
         if (by_code := self._by_code(scope, item)) is not None:

@@ -2,8 +2,9 @@
 
 import calendar
 import re
+from datetime import date
 
-from tools.formats import MONTH_NAMES
+from tools.formats import MONTH_NAMES, capitalised
 from tools.rules.rule import Length, Yearly
 
 _ONES = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
@@ -11,13 +12,17 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _NUMBERS = {word: n for n, word in enumerate(f"{_ONES} seventeen eighteen nineteen".split(), 1)}
 _NUMBERS |= {word: n * 10 for n, word in enumerate(_TENS.split(), 2)}
 _WORD = "|".join(sorted(_NUMBERS, key=len, reverse=True))
-_UNITS = {"h": "hour", "hr": "hour", "night": "day", "yr": "year", "min": "minute", "mo": "month"}
+_COUNT = rf"(?:{_WORD})(?:[- ](?:{_WORD}))?"
+_UNITS = {"h": "hour", "hr": "hour", "night": "day", "yr": "year", "min": "minute"}
+_IN_SMALLER_UNITS = {"year": (12, "month"), "month": (30, "day"), "week": (7, "day"), "hour": (60, "minute")}
 
 LENGTH = re.compile(
     rf"""(?<![\d.,$£€])(?<!\d[-–])(?<!\d\ [-–]\ )(?<!\d\ to\ )(?<!\d\ )\b  # not a range, nor "$19 a year"
-    (?: (?P<count>\d{{1,3}}|(?:{_WORD})(?:[- ](?:{_WORD}))?|(?<!\bin\ )an?) (?:\ \(\w+\))? [- ]?
+    (?: (?P<count>\d{{1,3}}(?:\.5)?|(?:an?|{_WORD})[- ]hundred(?:(?:\ and)?[- ]{_COUNT})?|{_COUNT}
+          |(?<!\bin\ )(?:half\ )?an?) (?:\ \(\w+\))? (?:\ and\ a\ half)? [- ]?
         (?:(?:full|calendar|consecutive|(?P<business>business|working))[- ])?
         (?P<unit>minute|min|hour|hr|(?<=\d)h|day|night|week|fortnight|month|year|yr)s?\b['’]?
+        (?:\ and\ a\ half)?
       | life[- ]?time\b | for\ (?:the\ )?life\b
       | as\ long\ as\ you\ own | unlimited(?=\ return) | no\ time\ limit )""",
     re.IGNORECASE | re.VERBOSE,
@@ -25,6 +30,11 @@ LENGTH = re.compile(
 _MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTH_NAMES) + "|Sept"
 _DAY = re.compile(
     rf"\b(?:(\d\d?)(?:st|nd|rd|th)? (?:of )?)?({_MONTH})\b\.?(?: (\d\d?)(?:st|nd|rd|th)?\b)?(?:,? (20\d\d))?"
+)
+_CUTOFF = re.compile(
+    r"(?i:(?: (?:placed|bought|purchased|ordered)|(?:(?<=orders)|(?<=purchases))(?: made)?)"
+    r" (?P<side>(?:on or )?(?:before|after)|prior to|from|since)|^(?:from|since|as of|effective|starting))"
+    rf"(?: the)? (?P<day>{_DAY.pattern})"
 )
 _MONTHS = [name[:3] for name in MONTH_NAMES]
 _ORDERING_OR_RETURNING = re.compile(
@@ -55,11 +65,37 @@ def with_units(text: str) -> str:
 def length_of(match: re.Match[str]) -> Length:
     if not match["unit"]:
         return Length(0, "lifetime")
-    said, unit = match["count"].lower(), match["unit"].lower()
-    count = int(said) if said.isdigit() else sum(_NUMBERS.get(word, 1) for word in re.split("[- ]", said))
+    said, unit = match["count"].lower(), _UNITS.get(match["unit"].lower(), match["unit"].lower())
+    count = 0.0
+    for word in re.split("[- ]", said.replace(" and", "")):
+        number = float(word) if word[0].isdigit() else _NUMBERS.get(word, 1)
+        count = count * 100 if word == "hundred" else count + number
+    count = 0.5 if said.startswith("half") else count + 0.5 * ("and a half" in match[0].lower())
     if unit == "fortnight":
-        return Length(14 * count, "day")
-    return Length(count, "business day" if match["business"] and unit == "day" else _UNITS.get(unit, unit))
+        count, unit = count * 14, "day"
+    elif count % 1 and unit in _IN_SMALLER_UNITS:
+        factor, unit = _IN_SMALLER_UNITS[unit]
+        count *= factor
+    return Length(int(count), "business day" if match["business"] and unit == "day" else unit)
+
+
+def without_cutoff(text: str) -> tuple[str, str]:
+    """Splits off a date that divides older orders from newer ones, and gives it as a scope."""
+    if len(_DAY.findall(text)) != 1 or not (found := _CUTOFF.search(text)):
+        return text, ""
+    side = (found["side"] or "from").lower().replace("prior to", "before")
+    return capitalised(text.replace(found[0], "").lstrip(", ")), f"orders placed {side} {found['day']}"
+
+
+def meets_cutoff(scope: str, placed: date | None) -> bool | None:
+    """Whether an order is on the side of the date that a scope names. None if that cannot be told."""
+    found, day = _CUTOFF.search(scope), _DAY.search(scope)
+    if not (placed and found and found["side"] and day and day[4] and (day[1] or day[3])):
+        return None
+    own, cutoff = placed.timetuple()[:3], (int(day[4]), _MONTHS.index(day[2][:3]) + 1, int(day[1] or day[3]))
+    if own == cutoff:
+        return found["side"] not in ("before", "after")
+    return (own < cutoff) == found["side"].endswith("before")
 
 
 def season_of(text: str) -> tuple[tuple[Yearly, Yearly] | None, Yearly | None]:

@@ -7,6 +7,7 @@ from tools.rules.fit import Fit
 from tools.rules.quantities import money_in, percent_in
 from tools.rules.rule import Rule, Topic
 from tools.rules.verdicts import can_return
+from tools.rules.wording import says
 
 _REFUSALS = {"No": "No refund is due", "Probably not": "Probably no refund is due"}
 
@@ -51,6 +52,10 @@ def _refund(case: Case, topic: Topic, allowed: Verdict, value: float) -> Verdict
     if unread := [rule for rule in others if money_in(rule.clause) or percent_in(rule.clause)]:
         possible.note("the policy names another amount, quoted below, which may also come off.")
         possible.terms += unread[:MOST_TERMS]
+    waivers = (rule for rule in case.rules if fees and rule.topic == topic and says("a waiver", rule.clause))
+    for rule in [rule for rule in waivers if case.matcher.names(rule, items[0]) == Fit.YES][:1]:
+        possible.note("a clause quoted below may waive the fee.", rule)
+        unread.append(rule)
 
     less = {f"{money(cost)} for {label}": cost for label, (cost, _) in fees.items()}
     if (repaid := order.total("refund")) and len(items) == len(case.all_items):
@@ -61,7 +66,8 @@ def _refund(case: Case, topic: Topic, allowed: Verdict, value: float) -> Verdict
         amount += (
             f": {money(value)} for the {'order' if topic == 'cancel' else 'goods'}, less {listed([*less])}"
         )
-    verb = "is" if allowed.answer in ("Yes", "Only in part") and not unread else "would be"
+    is_vague = unread or any(case.scope(rule) == "some orders" for rule in possible.rules)
+    verb = "is" if allowed.answer in ("Yes", "Only in part") and not is_vague else "would be"
     subject, rules = f"the refund on {case.name(items)}", (rule for _, rule in fees.values())
     verdict = Verdict().add(f"{subject} {verb} {amount}.", *rules, customer=f"{subject} would be {amount}.")
     charges = [f"{money(n)} {role}" for role in ("shipping", "tax") if (n := order.total(role))]

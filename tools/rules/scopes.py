@@ -26,7 +26,8 @@ _GENERAL = frozenset(
         guide faq rule exception non not no brand fully working category type hassle easy within up
         about remaining rest same pair flat request several some certain kind one small claim everyone
         everybody anyone contract possible invoice uninstalled unlit unread unassembled
-        unaltered unmarked uncut purchaser heart trial labelled once unmounted surplus saleable"""
+        unaltered unmarked uncut purchaser heart trial labelled once unmounted surplus saleable
+        otherwise further"""
     )
 )
 

@@ -219,11 +219,8 @@ def _add_alternative(verdict: Verdict, case: Case, rule: Rule) -> Verdict:
     """Adds what another rule would mean, if it applies."""
     ends, scope, limit = deadline(rule, case.order), case.scope(rule), rule.span or "another limit"
     if rule.kind == "exclusion" or scope == "some orders":
-        told = (
-            "another clause may rule it out."
-            if rule.kind == "exclusion"
-            else f"another clause gives {limit}."
-        )
+        effect = "may rule it out" if rule.kind == "exclusion" else f"gives {limit}"
+        told = f"{'another' if verdict.rules else 'one'} clause {effect}."
         return verdict.add(told, rule, customer=for_customer(rule.source, rule.clause))
     if ends.earliest in (None, date.min, date.max) or not (ends.is_exact or ends.is_open):
         return verdict.add(f"for {scope}, the policy gives {limit}.", rule)
