@@ -173,7 +173,7 @@ def _run_child(job: bytes, seconds: float) -> _Reply:
 
 
 def _failure(error: str, names: set[str]) -> QueryError:
-    """The child's own messages name no exception. Of the rest, only those about the code's names are safe."""
+    """An exception may quote the shop's data, so it is marked as safe only if it quotes the code's names."""
     kind, _, said = error.partition(": ")
     last_quoted = said.rstrip("'").rpartition("'")[2]
     safe = not kind.isidentifier() or (kind in ("KeyError", "AttributeError") and last_quoted in names)

@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,12 +44,10 @@ class McpServer:
         return self._tools
 
     def _wrap(self, tool: "Tool") -> UserTool:
-        return UserTool(
-            tool.name, tool.description or "", tool.input_schema, partial(self._invoke, tool.name)
-        )
+        async def call(arguments: Arguments) -> object:
+            return await self.tool.ainvoke({"name": tool.name, "arguments": arguments})
 
-    async def _invoke(self, name: str, arguments: Arguments) -> object:
-        return await self.tool.ainvoke({"name": name, "arguments": arguments})
+        return UserTool(tool.name, tool.description or "", tool.input_schema, call)
 
     async def _list(self) -> "list[Tool]":
         tools, cursor = [], None

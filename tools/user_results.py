@@ -33,10 +33,10 @@ def evidence_from(value: object, source: str, schema: type[BaseModel] | None = N
 
 
 def _plain(value: Any) -> Any:
-    """As strict JSON, in which a missing value of any library is null."""
+    """The value as strict JSON. Any library's missing value becomes null."""
     import numpy as np
 
-    pd = sys.modules.get("pandas")  # an extra, which a tool that gives its values has imported
+    pd = sys.modules.get("pandas")  # optional, and already imported by any tool that returns its types
     match value:
         case _ if pd and isinstance(value, pd.DataFrame):
             labelled = any(value.index.names)  # as after a groupby
@@ -94,6 +94,6 @@ def _words(value: Any, nested: bool = False) -> str:
 def _listed(lines: list[str], total: int) -> str:
     text = lines[0] if total == 1 else "\n".join(f"- {line}" for line in lines)
     if len(text) > MAX_CHARACTERS:
-        # At a space, since half a number would be a wrong one.
+        # Cut at a space, since half a number would be a wrong one.
         text = text[:MAX_CHARACTERS].rsplit(None, 1)[0] + " … (shortened)"
     return f"{text}\nThe first {len(lines)} of {total:,} are shown." if total > len(lines) else text

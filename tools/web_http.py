@@ -1,4 +1,4 @@
-"""One request to a search service: bounded in size, retried only where that can help."""
+"""One request to a search service: bounded in size, retried once if that can help."""
 
 import asyncio
 from collections.abc import Mapping
@@ -11,13 +11,12 @@ from data.errors import ShopError
 if TYPE_CHECKING:
     import httpx2
 
-# A request that is sent as it was built has none of these, and SearXNG's limiter asks for each.
+# `client.send` adds no default headers, and SearXNG's rate limiter requires each of these.
 HEADERS = {"User-Agent": "Storedesk", "Accept": "*/*", "Accept-Encoding": "gzip", "Accept-Language": "*"}
 MAX_REPLY_BYTES = 2_000_000
-ATTEMPTS = 2
 RETRY_SECONDS = 1.0  # Brave counts requests by the second
 LONGEST_RETRY_SECONDS = 3
-PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
+TRANSIENT_STATUSES = {408, 429, 500, 502, 503, 504}
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -36,13 +35,12 @@ async def fetch(
     service: str, request: "httpx2.Request", shape: type[Shape], refusals: Mapping[int, str]
 ) -> Shape:
     """`refusals` says what this service means by a status. Replies are never quoted: they may echo a key."""
-    for _ in range(ATTEMPTS - 1):
-        try:
-            return await _attempt(service, request, shape, refusals)
-        except SearchUnavailable as error:
-            if error.retry_in is None or error.retry_in > LONGEST_RETRY_SECONDS:
-                raise
-            await asyncio.sleep(error.retry_in)
+    try:
+        return await _attempt(service, request, shape, refusals)
+    except SearchUnavailable as error:
+        if error.retry_in is None or error.retry_in > LONGEST_RETRY_SECONDS:
+            raise
+        await asyncio.sleep(error.retry_in)
     return await _attempt(service, request, shape, refusals)
 
 
@@ -81,14 +79,9 @@ def _refusal(service: str, reply: "httpx2.Response", refusals: Mapping[int, str]
     answered = f"answered HTTP {status}."
     if status in refusals:
         return SearchUnavailable(service, f"{answered} {refusals[status]}")
-    if status not in PASSING_STATUSES:
+    if status not in TRANSIENT_STATUSES:
         return SearchUnavailable(service, f"{answered} Check its address and settings.")
     cause = "It is limiting requests" if status == 429 else "It is down or busy"
-    return SearchUnavailable(service, f"{answered} {cause}: try again later.", _retry_delay(reply))
-
-
-def _retry_delay(reply: "httpx2.Response") -> float | None:
-    asked = reply.headers.get("Retry-After", "")
-    if not asked:
-        return RETRY_SECONDS
-    return float(asked) if asked.isdecimal() else None  # a date: too far off to wait for
+    asked = reply.headers.get("Retry-After", "")  # seconds, or else a date, which is too far off to wait for
+    delay = float(asked) if asked.isdecimal() else None if asked else RETRY_SECONDS
+    return SearchUnavailable(service, f"{answered} {cause}: try again later.", delay)

@@ -99,7 +99,7 @@ def _is_private(schema: Schema, column: Column) -> bool:
 
 
 def _lists_customers(schema: Schema, table: str) -> bool:
-    """By its name or, in any language, by holding the people whom orders point at."""
+    """Whether the table is named for people, or holds personal data that orders point at."""
     orders = schema.orders.table if schema.orders else None
     on_orders = any((join.many, join.one) == (orders, table) for join in schema.joins)
     has_people = any(column.personal for column in schema.tables[table].columns)

@@ -57,7 +57,7 @@ def open_service(setting: str | None) -> Service:
                 "Searching with ddgs needs an extra. In Storedesk's folder: pip install '.[ddgs]'"
             )
         case "ddgs":
-            return Service("ddgs", _ddgs)
+            return Service("ddgs", partial(asyncio.to_thread, _ddgs))
         case "tavily":
             base = _base_url("TAVILY_BASE_URL", "https://api.tavily.com")
             return Service("Tavily", partial(_tavily, base, _key("TAVILY_API_KEY")))
@@ -137,18 +137,12 @@ async def _searxng(base: str, query: str) -> list[Hit]:
     return reply.results
 
 
-async def _ddgs(query: str) -> list[Hit]:
-    return await asyncio.to_thread(_scrape, query)
-
-
-def _scrape(query: str) -> list[Hit]:
+def _ddgs(query: str) -> list[Hit]:
     from ddgs import DDGS
     from ddgs.exceptions import DDGSException
 
     try:
         return [Hit.model_validate(hit) for hit in DDGS(timeout=5).text(query, max_results=HITS)]
     except DDGSException:  # raised alike for an empty page, a rate limit and an outage
-        reason = (
-            "found no results or was blocked; it cannot tell which. Try later, or choose another service."
-        )
-        raise SearchUnavailable("ddgs", reason) from None
+        reason = "found no results or was blocked; it cannot tell which."
+        raise SearchUnavailable("ddgs", f"{reason} Try later, or choose another service.") from None

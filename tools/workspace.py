@@ -68,7 +68,7 @@ class Workspace:
 
     def write(self, path: str, text: str) -> str:
         """Makes a new file and returns its path, which is numbered if another text has taken the name."""
-        with self._turn_to_write(path):
+        with self._locked_for(path):
             wanted = PurePosixPath(path)
             for number in count(2):
                 if not self._located(path).exists() or self.read(path) == text:
@@ -81,7 +81,7 @@ class Workspace:
 
     def edit(self, path: str, old: str, new: str) -> None:
         """Replaces the one place that holds `old`, so an edit made on a stale reading is refused."""
-        with self._turn_to_write(path):
+        with self._locked_for(path):
             text = self.read(path)
             if not old or text.count(old) != 1:
                 raise WorkspaceError(
@@ -99,7 +99,7 @@ class Workspace:
             raise WorkspaceError(f"Can't write {path}: {error.strerror}.") from error
 
     @contextmanager
-    def _turn_to_write(self, path: str) -> Iterator[None]:
+    def _locked_for(self, path: str) -> Iterator[None]:
         self._writable(path)
         make_private_folder(self.root)
         with FileLock(self.root / ".lock", mode=0o600, timeout=LOCK_SECONDS):
@@ -125,11 +125,10 @@ class Workspace:
 
 
 def _is_plain(path: str) -> bool:
-    """Relative, and with no hidden part: that rules out `..`, the lock and half-written files."""
+    """Whether a path is relative and has no hidden part, which rules out `..`, locks and temporary files."""
     parts_are_names = all(part and not part.startswith(".") for part in path.split("/"))
-    return (
-        parts_are_names and path.isprintable() and len(path.encode()) <= MAX_PATH and not {*path} & {*"\\:"}
-    )
+    is_portable = path.isprintable() and not {*path} & {*"\\:"}
+    return parts_are_names and is_portable and len(path.encode()) <= MAX_PATH
 
 
 def _matches(patterns: Sequence[str], path: str) -> bool:

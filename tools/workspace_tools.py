@@ -15,7 +15,7 @@ LINES_READ = 40
 
 
 def file_tools(read: Sequence[str] | None, write: Sequence[str] | None) -> list[UserTool]:
-    """None at all for a worker without permissions, or on a thread without a workspace."""
+    """A worker without permissions, or on a thread without a workspace, gets no tools."""
     root = ensure_config().get("configurable", {}).get(WORKSPACE_KEY)
     if not root or not (read or write):
         return []

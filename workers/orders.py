@@ -54,18 +54,14 @@ def orders_worker(shop: Shop, chat: Chat, library: Library) -> Worker:
             missing += [] if found else [typed]
         notes += [missing_order(shop.schema, " or ".join(missing))] if missing else []
         note = " ".join(notes)
-        if evidence and note:  # beside the orders found, a missing one is a fact of the answer
-            schema = shop.schema
-            evidence.append(
-                Evidence(kind="value", source=schema.tables[orders_of(schema).table].source, text=note)
-            )
+        if evidence and note:  # when other orders were found, the answer must mention the missing ones
+            source = shop.schema.tables[orders_of(shop.schema).table].source
+            evidence.append(Evidence(kind="value", source=source, text=note))
         return Report(status="done" if evidence else "empty", evidence=evidence, note=note)
 
     def claim(text: str) -> Claim:
         mentions = order_ids_in(shop, text)
-        if any(mention.id for mention in mentions):
-            return Claim(1.0)
-        return Claim(0.9) if mentions else Claim(0)
+        return Claim(1.0 if any(mention.id for mention in mentions) else 0.9 if mentions else 0)
 
     return Worker("orders", DESCRIPTION, orders_tool(shop, library), chat, work, claim=claim)
 
@@ -83,18 +79,13 @@ def _wanted(shop: Shop, brief: Brief) -> tuple[list[str], str]:
 
 
 def _found_earlier(shop: Shop, inputs: Sequence[Evidence]) -> list[str]:
-    schema = shop.schema
-    orders = orders_of(schema)
-    names = {orders.id, *(join.many_column for join in schema.joins if join.one == orders.table)}
+    orders = orders_of(shop.schema)
+    names = {orders.id, *(join.many_column for join in shop.schema.joins if join.one == orders.table)}
+    key = orders.table, orders.id
     ids: list[object] = []
     for item in inputs:
-        own = (
-            s for s in item.subjects if s.field == "order" or (s.table, s.column) == (orders.table, orders.id)
-        )
         places = [index for index, name in enumerate(item.columns) if name in names]
-        ids += [
-            *(row[index] for row in item.rows for index in places[:1]),
-            *(subject.value for subject in own),
-        ]
+        ids += [row[index] for row in item.rows for index in places[:1]]
+        ids += [s.value for s in item.subjects if s.field == "order" or (s.table, s.column) == key]
         ids += [] if item.rows else [mention.id for mention in order_ids_in(shop, item.text)]
     return [str(value) for value in ids if value is not None]

@@ -53,12 +53,14 @@ def _or_warranty(refusal: Verdict, case: Case) -> Verdict:
     if case.order.returned or not ((cover := warranty(case)).answer and cover.rules) or cover.refuses:
         return refusal
     rule = cover.rules[0]
-    if not says("wants rid of it", case.said.replace("’", "'")):  # it may be a fault that was not understood
+    if not says(
+        "wants to return it", case.said.replace("’", "'")
+    ):  # it may be a fault that was not understood
         refusal.for_customer, refusal.terms = [], []
         ask = "if something is wrong with it, our warranty may cover it. Could you tell me what has happened?"
         return refusal.add("if this is about a fault, the warranty may cover it.", rule, customer=ask)
     # A warranty on "hardware" may not be for these items.
-    is_vague = not rule.scopes and says("wares", *words(subject_of(rule.clause)))
+    is_vague = not rule.scopes and says("any goods", *words(subject_of(rule.clause)))
     if cover.answer != "Yes" or cover.for_staff[1:] or is_vague:
         return refusal.add(
             "", customer="if it has a fault, do tell me, as our warranty may still cover that."

@@ -51,7 +51,9 @@ def _widened(rule: Rule, rules: list[Rule]) -> Rule:
         return rule
     others = [r for r in rules if (r.topic, r.kind) == (rule.topic, "window") and r != rule]
     rivals = [r for r in others if FAULTY not in r.scopes]
-    is_wide = all(says("wares", word) or (says("sold as", word) and not rivals) for word in named)
+    is_wide = all(
+        says("any goods", word) or (says("broad kind of goods", word) and not rivals) for word in named
+    )
     has_usual = any(not (r.scopes or r.season or r.is_conditional) for r in rivals)
     return replace(rule, scopes=()) if is_wide and not has_usual else rule
 

@@ -15,7 +15,7 @@ def for_the_fault(verdict: Verdict, case: Case) -> Verdict:
     windows = [rule for rule in verdict.rules if rule.kind == "window"]
     if verdict.answer not in ("Yes", "Probably") or len(windows) != 1:
         return verdict
-    said = re.sub(rf"(?i){pattern('not').pattern} \w+", "", pattern("supposing").sub("", case.said))
+    said = re.sub(rf"(?i){pattern('not').pattern} \w+", "", pattern("a what if").sub("", case.said))
     reported = _stems(said) - _stems(" ".join(item.name for item in case.items))
     covered = says("faults covered", masked(windows[0].clause))
     faults = re.split(r",? (?:and|or) |, ", covered[1]) if covered else []
@@ -24,7 +24,9 @@ def for_the_fault(verdict: Verdict, case: Case) -> Verdict:
         return verdict
     limits = [rule for rule in verdict.terms if says("not covered", rule.clause) and rule not in windows]
     against = [rule for rule in limits if reported & _stems(subject_of(rule.clause) or rule.clause)]
-    others = [rule for rule in limits if rule not in against and not says("any cause", rule.clause)]
+    others = [
+        rule for rule in limits if rule not in against and not says("general cause of damage", rule.clause)
+    ]
     verdict.terms = [rule for rule in verdict.terms if rule not in others]
     verdict.rules += [] if named else others
     if against:
@@ -43,4 +45,6 @@ def for_the_fault(verdict: Verdict, case: Case) -> Verdict:
 
 def _stems(text: str) -> set[str]:
     """The stems of the words that tell one fault from another."""
-    return {stem(word) for word in key_words(" ".join(words(text))) if not says("any fault", word)}
+    return {
+        stem(word) for word in key_words(" ".join(words(text))) if not says("general word for a fault", word)
+    }

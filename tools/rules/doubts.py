@@ -47,7 +47,9 @@ def with_doubts(verdict: Verdict, case: Case, topic: Topic, items: Sequence[Item
 def _barred(rule: Rule) -> str:
     """The goods that a sentence rules out, in its own words. Empty if it has any other condition."""
     subject = subject_of(rule.clause)
-    is_plain = not (limits_in(rule.clause) or says("once used", rule.clause.replace(subject, "x", 1)))
+    is_plain = not (
+        limits_in(rule.clause) or says("a condition of use", rule.clause.replace(subject, "x", 1))
+    )
     is_barred = is_plain and key_words(subject) and says(f"excludes {rule.topic}", rule.clause)
     return tidy(subject) if is_barred else ""
 
@@ -57,16 +59,16 @@ def _bears_on(case: Case, rule: Rule, item: Item, applied: Rule | None, is_open:
     is_a_remedy = rule.topic != "warranty" and says("on a remedy", text)
     if is_a_remedy or not (named and case.matcher.fit(rule, item)):
         return False
-    is_tied = says(f"about {rule.topic}", text) or says("ties in", text)
+    is_tied = says(f"about {rule.topic}", text) or says("refers to another rule", text)
     if says("another matter", text) and not is_tied:
         return False
     limits = [length for length in limits_in(text) if not applied or length != applied.length]
     if is_open:
         is_for_staff = says("staff wording", text) and not says(f"excludes {rule.topic}", text)
-        is_harmless = _is_on_condition(text) or says("beside the point", text) or is_for_staff
-        refuses = rule.topic != "warranty" and says("refusal", pattern("supposed").sub("", text))
+        is_harmless = _is_on_condition(text) or says("on payment or gifts", text) or is_for_staff
+        refuses = rule.topic != "warranty" and says("refusal", pattern("opening if").sub("", text))
         may_limit = (refuses or named == Fit.YES) and not is_harmless
-        return bool(limits or says("special goods", text) or says("a proviso", text) or may_limit)
+        return bool(limits or says("often excluded goods", text) or says("a proviso", text) or may_limit)
     if applied and applied.kind == "exclusion":
         return bool((named == Fit.YES and not says("refusal", text)) or (limits and not applied.scopes))
     start = _last_event(case) + timedelta(0 if case.order.day("delivered_date") else LONG_TRANSIT)
@@ -85,8 +87,12 @@ def _may_refuse(case: Case, rule: Rule) -> bool:
 
 def _is_on_condition(text: str) -> bool:
     """Whether the sentence only says what state the goods must be in, and is no list of goods."""
-    is_a_list = re.search(r",| and ", text) and not says("once used", text) and not says("a duty", text)
-    return bool(says("a condition", pattern("either way").sub("", text))) and not is_a_list
+    is_a_list = (
+        re.search(r",| and ", text)
+        and not says("a condition of use", text)
+        and not says("an obligation", text)
+    )
+    return bool(says("state of the goods", pattern("in any condition").sub("", text))) and not is_a_list
 
 
 def _also_names(case: Case, rule: Rule, item: Item) -> bool:

@@ -60,7 +60,7 @@ def sentences_in(passage: Passage) -> Iterator[Rule]:
         is_dated = says("staff document", passage.file) and says("dated", sentence.text)
         if is_dated or says("diary", sentence.lead, *headings[-1:]):  # what happened once is no rule
             continue
-        for said in pattern("run on").split(sentence.text):
+        for said in pattern("missed sentence end").split(sentence.text):
             yield replace(place, clause=f"{sentence.lead} {said}".strip(), lead=sentence.lead)
 
 
@@ -72,12 +72,12 @@ def _rules_in(passage: Passage, headings: tuple[str, ...]) -> tuple[Rule, ...]:
     topics: list[Topic] = []
     for sentence in sentences_in(passage):
         said = sentence.clause.removeprefix(sentence.lead).strip()
-        text = quantities.with_units(pattern("noise").sub("", said).replace("’", "'"))
+        text = quantities.with_units(pattern("markup").sub("", said).replace("’", "'"))
         text, cutoff = quantities.without_cutoff(text)
         if text.endswith("?"):
             question, topics = text, []
             continue
-        goes_on = subject and says("goes on", text)
+        goes_on = subject and says("refers back", text)
         parts = [(subject, text)] if goes_on else _labelled(text)
         subject = subject if goes_on else subject_of(text)
         above = tuple(filter(None, [sentence.lead, question, *reversed(headings), passage.file]))
@@ -88,7 +88,9 @@ def _rules_in(passage: Passage, headings: tuple[str, ...]) -> tuple[Rule, ...]:
         named = own or [topic for topic in [clauses[0].topic()] if topic]
         read += [rule for topic in named for rule in _left_over(text, topic, read)]
         if not (named or read):
-            is_weighty = limits_in(text) or says("special goods", text) or says("excludes return", text)
+            is_weighty = (
+                limits_in(text) or says("often excluded goods", text) or says("excludes return", text)
+            )
             read = [Rule(t, "unread" if is_weighty else "aside") for t in topics if _left_over(text, t, [])]
         topics = named
         for place, rule in enumerate(read):
@@ -104,7 +106,7 @@ def limits_in(text: str) -> list[Length]:
     limits, is_the_shops = [], False
     for part in _segments(text):
         goes_on = is_the_shops and re.match("(?:within |in )?@", masked(part))
-        is_the_shops = bool(goes_on or says("handling", masked(part)))
+        is_the_shops = bool(goes_on or says("handling time", masked(part)))
         limits += [length_of(found) for found in LENGTH.finditer(part) if not is_the_shops]
     return limits
 
@@ -112,17 +114,19 @@ def limits_in(text: str) -> list[Length]:
 def _left_over(text: str, topic: Topic, read: list[Rule]) -> list[Rule]:
     """What a sentence says on a topic beyond the rules that were read from it."""
     kinds, lengths = {rule.kind for rule in read if rule.topic == topic}, [rule.length for rule in read]
-    is_elsewhere = says("about something else", masked(text)) and not (says("act", text) and limits_in(text))
+    is_elsewhere = says("about something else", masked(text)) and not (
+        says("returning", text) and limits_in(text)
+    )
     if is_elsewhere or text.endswith(":") or kinds & {"term", "late", "keep"}:
         return []
     has_number = any(length not in lengths for length in limits_in(text))
     has_number |= bool(money_in(text) or percent_in(text)) and "fee" not in kinds
     excludes = says(f"excludes {topic}", text) and not kinds & {"exclusion", "payout"}
     if not read:
-        start = _start(text) if says("start of all", text) else ""
+        start = _start(text) if says("start of every window", text) else ""
         return [Rule(topic, "unread" if has_number or says("refusal", text) else "aside", start=start)]
     is_whole = any(r.topic == topic and (r.stage or r.status or r.is_conditional) for r in read)
-    is_partial = (has_number and kinds) or (excludes and not says("late", masked(text)))
+    is_partial = (has_number and kinds) or (excludes and not says("after the window", masked(text)))
     has_proviso = "window" in kinds and says("a proviso", text)
     return [Rule(topic, "unread")] if has_proviso or (is_partial and not is_whole) else []
 
@@ -155,10 +159,12 @@ def _read(clause: _Clause) -> Iterator[Rule]:
     elif topic == "return" and says("payout", text):
         yield Rule(topic, "payout")
     elif scopes := _excluded(clause, topic):
-        if all(says("once used", s) or set(key_words(s)) <= {"opened", "used", "worn"} for s in scopes):
+        if all(
+            says("a condition of use", s) or set(key_words(s)) <= {"opened", "used", "worn"} for s in scopes
+        ):
             yield Rule(topic, "term")
         else:
-            is_conditional = bool(says("once used", text)) and topic == "return"
+            is_conditional = bool(says("a condition of use", text)) and topic == "return"
             yield Rule(topic, "exclusion", scopes=scopes, is_conditional=is_conditional)
     elif says("excludes all", text):
         yield Rule(topic, "exclusion")
@@ -195,10 +201,12 @@ def _is_window(clause: _Clause, segment: str, topic: Topic) -> bool:
     if says(f"grants {topic}", text) or "unlimited" in segment.lower():
         return True
     if topic == "cancel":
-        return bool(says("bare", text) and says("about cancel", clause.label, clause.above[0]))
+        return bool(says("a length alone", text) and says("about cancel", clause.label, clause.above[0]))
     if says("fault", text, clause.label, clause.above[0]) and re.search("(?i)within @", text):
         return True
-    is_implied = (says("bare", text) or _start(segment)) and not says("handling", masked(clause.text))
+    is_implied = (says("a length alone", text) or _start(segment)) and not says(
+        "handling time", masked(clause.text)
+    )
     return bool(is_implied) and not says("another matter", clause.text) and clause.is_about(topic, 2)
 
 
@@ -206,21 +214,21 @@ def _windows(clause: _Clause) -> Iterator[Rule]:
     is_first = True
     for segment in _segments(clause.text):
         found, text, topic = LENGTH.search(segment), masked(segment), clause.topic(segment)
-        if not (found and topic) or says("handling", text, masked(f"{clause.label}: {segment}")):
+        if not (found and topic) or says("handling time", text, masked(f"{clause.label}: {segment}")):
             continue
         if says("not on offer", text) or (is_first and not _is_window(clause, segment, topic)):
             continue
         start = _start(segment) or _start(clause.text)
         if topic == "cancel" and start == "delivery":  # the legal right to cancel is a return
             topic = "return"
-        if says("late", text) and not (is_first and topic != "warranty" and says("not", text)):
-            yield from [Rule(topic, "late")] if says("consolation", text) else []
+        if says("after the window", text) and not (is_first and topic != "warranty" and says("not", text)):
+            yield from [Rule(topic, "late")] if says("offer when late", text) else []
             continue
         scopes = _window_scopes(clause, segment, topic, is_first)
-        is_doubtful = _may_have_a_scope(clause) if is_first else says("not for everyone", clause.text)
+        is_doubtful = _may_have_a_scope(clause) if is_first else says("has a hidden scope", clause.text)
         rule = Rule(topic, "window", scopes=scopes, is_conditional=bool(is_doubtful) and not scopes)
         is_first = False
-        if says("on top", text):  # extra time, on top of a window that is not named
+        if says("extra time", text):  # extra time, on top of a window that is not named
             yield replace(rule, scopes=rule.scopes or ("some orders",))
             continue
         if topic == "cancel":
@@ -235,10 +243,10 @@ def _windows(clause: _Clause) -> Iterator[Rule]:
 
 def _may_have_a_scope(clause: _Clause) -> bool:
     """Whether a clause opens with words that were not understood, and so may be a scope."""
-    text = masked(pattern("except").sub(" ", pattern("opener").sub("", clause.text)))
-    opening = subject_of(text) or re.split(rf"(?i)@|\d|{pattern('act').pattern}", text)[0]
-    is_unread = key_words(opening) and not says("speaker", opening)
-    return bool(is_unread or says("not for everyone", _segments(clause.text)[0]))
+    text = masked(pattern("except").sub(" ", pattern("opening phrase").sub("", clause.text)))
+    opening = subject_of(text) or re.split(rf"(?i)@|\d|{pattern('returning').pattern}", text)[0]
+    is_unread = key_words(opening) and not says("no subject", opening)
+    return bool(is_unread or says("has a hidden scope", _segments(clause.text)[0]))
 
 
 def _window_scopes(clause: _Clause, segment: str, topic: Topic, is_first: bool) -> tuple[str, ...]:
@@ -249,8 +257,8 @@ def _window_scopes(clause: _Clause, segment: str, topic: Topic, is_first: bool) 
     if not (is_first or scopes):  # "and Gold members 90 days", "or 14 days if it is bulky"
         before, _, after = text.partition("@")
         rest = found[1] if (found := re.search(r"\b(?:if|when|with|in) (.+)", after)) else before
-        scopes = (tidy(rest),) if key_words(rest) and not says("no scope", before) else ()
-    if topic == "return" and (kind := says("in kind", text)) and not says("in money", text):
+        scopes = (tidy(rest),) if key_words(rest) and not says("not a scope", before) else ()
+    if topic == "return" and (kind := says("paid in credit", text)) and not says("paid in money", text):
         scopes += ("an exchange" if kind[0].lower() == "exchange" else "store credit",)
     return scopes
 
@@ -275,7 +283,7 @@ def _fees(clause: _Clause, topic: Topic) -> Iterator[Rule]:
     text = clause.text
     if topic == "warranty" or not (clause.is_about(topic, 1) and says("fee on a return", text, clause.label)):
         return
-    if pattern("kept goods").match(text):
+    if pattern("refund without return").match(text):
         yield Rule("return", "keep", amount=money_in(text))
         return
     for part in re.split(r";|,? (?:and|plus) (?=an? [$£€]?\d)", text):
@@ -286,7 +294,7 @@ def _fees(clause: _Clause, topic: Topic) -> Iterator[Rule]:
             if label == "the fee" and amount and topic == "return" and says("postage", text, clause.label):
                 label = "return postage"
             scopes = scopes_of(re.sub(r"\S*\d\S* ?", "", LENGTH.sub("", part)), clause.label)
-            scopes = scopes or (("some orders",) if says("may apply", part) else ())
+            scopes = scopes or (("some orders",) if says("a fee that may not apply", part) else ())
             yield Rule(topic, "fee", scopes=scopes, percent=percent, amount=amount, label=label)
 
 
@@ -298,12 +306,12 @@ def _excluded(clause: _Clause, topic: Topic) -> tuple[str, ...]:
     if says("excludes all", text):
         return scopes_of("", clause.label)
     if not (found := says(f"excludes {topic}", text)):
-        is_named = says(f"excludes {topic}", clause.above[0]) and not (subject or says("no scope", text))
+        is_named = says(f"excludes {topic}", clause.above[0]) and not (subject or says("not a scope", text))
         return (tidy(text),) if is_named and key_words(text) else ()
-    if listing := says("listing", text):
+    if listing := says("list of goods", text):
         return (tidy(listing[1]),) if key_words(listing[1]) else ()
     named = subject if key_words(subject) else clause.label
     if not key_words(named) and topic != "warranty" and says("the shop speaks", text[: found.end()]):
-        named = next(captured("refused", text[found.end() :]), "")
+        named = next(captured("refused goods", text[found.end() :]), "")
     states = tuple(f"{state.lower()} items" for state in captured("if in state", text))
     return () if text.endswith(":") else tuple(dict.fromkeys([*scopes_of("", named), *states]))

@@ -93,7 +93,11 @@ def _offered(case: Case, remedy: Rule) -> Verdict:
 def _fits_the_problem(case: Case, rule: Rule) -> bool:
     """A clause under "Broken glass" is not for a dead motor, nor is one on faults for a wrong item."""
     heading = "".join(rule.headings[-1:])
-    nouns = {word for word in key_words(heading) if says("fault", heading) and not says("any trouble", word)}
+    nouns = {
+        word
+        for word in key_words(heading)
+        if says("fault", heading) and not says("general word for trouble", word)
+    }
     known = case.matcher.message_words.union(*(words(item.name) for item in case.items))
     is_its_kind = "fault" in case.concerns or bool(says("of wrong goods", heading, rule.clause))
     return is_its_kind and nouns <= known and case.is_about(rule)
@@ -116,7 +120,7 @@ def _reported_in_time(case: Case, limits: list[Rule]) -> Verdict:
             f"a problem with {what} can be reported until {ends.last_day}. {facts}", rule, customer=in_time
         )
         return verdict if is_its_own and len(limits) == 1 else verdict.hedge()
-    if says("only just", case.said) and says("on arrival", case.said):
+    if says("arrived today", case.said) and says("on arrival", case.said):
         told = (
             f"going by the message, {what} has only just arrived, so it is reported within the {rule.length}."
         )

@@ -123,7 +123,7 @@ class Matcher:
     def _shop_name(self, rule: Rule) -> str:
         """The shop's name in a title such as "Ash Hats & Scarves: returns", or else nothing."""
         found = re.match(r"([A-Z][\w'’]+) [A-Z&].*?(?=:| [-–—|] )", "".join(rule.headings[:1]))
-        if not (found and (first := frozenset(key_words(found[1])))) or says("of a circumstance", found[0]):
+        if not (found and (first := frozenset(key_words(found[1])))) or says("not a product", found[0]):
             return ""
         makers = self.shop.values(vendor, 2) if (vendor := self.order.roles.get("vendor")) else []
         is_own_brand = len(makers) == 1 and _among(first, makers)
@@ -222,7 +222,7 @@ class Matcher:
             return fit
         if (goods := wanted & self._nouns) and self._by_name(goods, item) != Fit.YES:
             return fit
-        is_special = says("special goods", asked) or says("made for the buyer", asked)
+        is_special = says("often excluded goods", asked) or says("made for the buyer", asked)
         for text, is_its_own in remarks(self.order, item):
             if roots(asked) <= roots(text) and (is_special or fit):
                 fit = max(fit, Fit.YES if is_its_own else Fit.MAYBE)

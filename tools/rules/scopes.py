@@ -6,35 +6,15 @@ from collections.abc import Iterator
 from data.names import words
 from tools.rules.quantities import masked
 from tools.rules.rule import FAULTY
-from tools.rules.wording import captured, pattern, says
+from tools.rules.wording import captured, entries, pattern, says
 
 LONGEST_SUBJECT = 18  # words
-# Words that narrow nothing down. A new and unused state is what every window assumes.
-_GENERAL = frozenset(
-    words(
-        """a an the all any every each most other everything anything something else our your their its
-        this these those that which who it they them you we i my of in on at to for from with by as and
-        or if is are be been has have was were also only however please note but so then just still
-        simply both item product good merchandise order purchase purchased bought sold made placed piece
-        thing article customer buyer shopper client consumer user online website site store shop
-        directly here return returned returnable refund refundable exchange cancellation cancel warranty
-        guarantee policy window period time limit deadline length term cover coverage covered day month
-        year full money back standard regular normal general default usual eligible qualifying delivered
-        received limited free unused unworn unopened unwashed undamaged sealed new unwanted original
-        condition packaging tag attached intact resalable resaleable price priced reason change mind
-        manufacturer following fee charge cost restocking label postage shipping prepaid benefit manual
-        guide faq rule exception non not no brand fully working category type hassle easy within up
-        about remaining rest same pair flat request several some certain kind one small claim everyone
-        everybody anyone contract possible invoice uninstalled unlit unread unassembled
-        unaltered unmarked uncut purchaser heart trial labelled once unmounted surplus saleable
-        otherwise further"""
-    )
-)
+_GENERAL = frozenset(words(*entries("general words")))
 
 
 def key_words(phrase: str) -> tuple[str, ...]:
     """The words of a phrase that narrow down whom or what it is about."""
-    plain = re.sub(r"['’]s\b", "", pattern("packed").sub("", phrase))
+    plain = re.sub(r"['’]s\b", "", pattern("still packed").sub("", phrase))
     found = [word for word in words(plain) if word not in _GENERAL]
     return tuple([word for word in found if word != "member"] or found)
 
@@ -47,14 +27,14 @@ def tidy(phrase: str) -> str:
 
 def subject_of(text: str) -> str:
     """The words before the verb, without an opening such as "If you are not happy,"."""
-    subject = next(captured("subject", masked(pattern("opener").sub("", text))), "")
+    subject = next(captured("subject", masked(pattern("opening phrase").sub("", text))), "")
     subject = re.sub(r" (?:that )?(?:we|you) (?:sell|make|stock|buy|order(?:ed)?)$", "", subject)
-    return "" if says("no scope", subject) or len(subject.split()) > LONGEST_SUBJECT else subject
+    return "" if says("not a scope", subject) or len(subject.split()) > LONGEST_SUBJECT else subject
 
 
 def scopes_of(text: str, label: str = "") -> tuple[str, ...]:
     """`label` stands before the clause, as a table's first cell does."""
-    phrases = [phrase for phrase in captured("scope", masked(text)) if not says("no scope", phrase)]
+    phrases = [phrase for phrase in captured("scope", masked(text)) if not says("not a scope", phrase)]
     phrases += [f"{state} items" for state in captured("if in state", text)]
     return tuple(dict.fromkeys(scope for p in (label, subject_of(text), *phrases) for scope in _split(p)))
 

@@ -97,7 +97,9 @@ def _terms(case: Case, topic: Topic, verdict: Verdict) -> list[Rule]:
         return case.of(topic, "late")[:1]
     beside = (r for r in case.of(topic, "unread") if r.source == verdict.rules[0].source)
     conditions = (
-        r for r in beside if says("a condition", r.clause) and not says("beside the point", r.clause)
+        r
+        for r in beside
+        if says("state of the goods", r.clause) and not says("on payment or gifts", r.clause)
     )
     terms, fees = case.of(topic, "term"), filter(case.is_sure, case.of(topic, "fee"))
     found = [*terms[:1], *fees, *terms[1:], *conditions]
@@ -160,7 +162,7 @@ def _in_window(case: Case, found: Ruling, rule: Rule, items: list[Item]) -> Verd
         span = f" ({rule.span})" if rule.length else ""
         return Verdict("No").add(f"{told}: {reason}.", rule, customer=f"{SORRY}{told}{span}.")
     verdict = Verdict("Yes", allowed=items).add(f"{told}: {reason}.", rule, customer=f"{told}.")
-    if rule.part or not found.is_sure or says("a condition", rule.clause):
+    if rule.part or not found.is_sure or says("state of the goods", rule.clause):
         verdict.terms.append(rule)
     if rule.part and not case.matcher.is_said(rule.part):
         verdict.hedge().note(f"this covers {rule.part} only.")

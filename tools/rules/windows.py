@@ -100,7 +100,9 @@ def ruling(case: Case, topic: Topic, item: Item) -> Ruling:
 
     # Where a shop states one return window only, it is applied, and the verdict is hedged.
     likely = [r for r in fits if r.length and not (r.season or {FAULTY, HOLIDAY} & {*r.scopes})]
-    likely = [r for r in likely if not says("special goods", *r.scopes) and not says("people", *r.scopes)]
+    likely = [
+        r for r in likely if not says("often excluded goods", *r.scopes) and not says("people", *r.scopes)
+    ]
     if not best and len(likely) == 1 and topic == "return" and matcher.mentions(likely[0], item):
         best = likely[0]
 
@@ -112,7 +114,7 @@ def ruling(case: Case, topic: Topic, item: Item) -> Ruling:
         is_replaced = rule in usual and best not in usual and "trial" not in best.clause  # a trial is extra
         if rule is best or ends[rule] == ends[best] or is_replaced:
             return False
-        is_of_goods = rule.kind == "window" and rule.scopes and not says("of a circumstance", *rule.scopes)
+        is_of_goods = rule.kind == "window" and rule.scopes and not says("not a product", *rule.scopes)
         if is_of_goods and best in own and fits[rule] == Fit.MAYBE and matcher.names(rule, item) != Fit.YES:
             return False  # the item has a rule by its own name, so this one is for other goods
         is_vague = rule.kind == "window" and not rule.has_limit

@@ -8,10 +8,13 @@ from importlib.resources import files
 
 
 @cache
-def _entries() -> dict[str, list[str]]:
+def _tables() -> dict[str, str | list[str]]:
     paths = (files(__package__) / name for name in ("wording.toml", "messages.toml"))
-    raw = tomllib.loads("\n".join(path.read_text(encoding="utf-8") for path in paths))
-    return {name: [entry] if isinstance(entry, str) else entry for name, entry in raw.items()}
+    return tomllib.loads("\n".join(path.read_text(encoding="utf-8") for path in paths))
+
+
+def entries(name: str) -> list[str]:
+    return [entry] if isinstance(entry := _tables()[name], str) else entry
 
 
 def _expanded(text: str) -> str:
@@ -20,7 +23,7 @@ def _expanded(text: str) -> str:
 
 @cache
 def pattern(name: str) -> re.Pattern[str]:
-    return re.compile("|".join(map(_expanded, _entries()[name])), re.IGNORECASE)
+    return re.compile("|".join(map(_expanded, entries(name))), re.IGNORECASE)
 
 
 def says(name: str, *texts: str) -> re.Match[str] | None:
@@ -29,4 +32,4 @@ def says(name: str, *texts: str) -> re.Match[str] | None:
 
 def captured(name: str, text: str) -> Iterator[str]:
     """What each pattern of the name captures. Their matches may overlap."""
-    return (found[1] for each in _entries()[name] for found in re.finditer(f"(?i){_expanded(each)}", text))
+    return (found[1] for each in entries(name) for found in re.finditer(f"(?i){_expanded(each)}", text))
