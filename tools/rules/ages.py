@@ -38,7 +38,7 @@ def by_its_age(shop: Shop, library: Library, said: str) -> list[Evidence]:
     windows = [rule for rule in windows if not rule.season]
     outcomes = {_is_within(ages[0], rule) for rule in windows}
     outcomes |= {True} if seasons and _days(ages[0]) < LONGEST_SEASON else set()
-    unread = (rule for rule in rules if rule.kind in ("unread", "term") and not says("fault", rule.clause))
+    unread = (rule for rule in rules if rule.kind in ("unread", "term") and not rule.says("fault"))
     if len(outcomes) != 1 or None in outcomes or any(limits_in(rule.clause) for rule in unread):
         return []
     is_within = outcomes.pop()

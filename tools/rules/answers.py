@@ -62,8 +62,7 @@ def _or_warranty(refusal: Verdict, case: Case) -> Verdict:
     # A warranty on "hardware" may not be for these items.
     is_vague = not rule.scopes and says("any goods", *words(subject_of(rule.clause)))
     if cover.answer != "Yes" or cover.for_staff[1:] or is_vague:
-        return refusal.add(
-            "", customer="if it has a fault, do tell me, as our warranty may still cover that."
-        )
+        offer = "if it has a fault, do tell me, as our warranty may still cover that."
+        return refusal.add("", customer=offer)
     runs = cover.for_customer[0].removeprefix("good news: ").replace(f" on {case.name(case.items)}", " still")
     return refusal.add(f"should a fault appear, {runs}", rule)

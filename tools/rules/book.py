@@ -29,31 +29,23 @@ def rules_of(shop: Shop, library: Library) -> list[Rule]:
     # Of two clauses that agree, the one in the document on that subject is cited.
     ranked = sorted(once.values(), key=lambda rule: not says(f"about {rule.topic}", rule.source))
     rules = [_corrected(_widened(rule, ranked), corrections.get(rule.id, {})) for rule in ranked]
-    general = [rule for rule in reversed(rules) if rule.start and not (rule.scopes or rule.off)]
-    starts = {rule.topic: rule.start for rule in general}
-    # "14 days for electronics" runs from the same day as the shop's usual window.
-    return [
-        replace(r, start=starts.get(r.topic) or _start_beside(r, rules)) if r.length and not r.start else r
-        for r in rules
-    ]
+    return [replace(r, start=_implied_start(r, rules)) if r.length and not r.start else r for r in rules]
 
 
-def _start_beside(rule: Rule, rules: list[Rule]) -> str:
-    """A section may say only once from which day its windows run."""
-    beside = (r for r in rules if (r.source, r.topic) == (rule.source, rule.topic) and FAULTY not in r.scopes)
-    starts = {r.start for r in beside if r.start and not r.off}
-    return starts.pop() if len(starts) == 1 else ""
+def _implied_start(rule: Rule, rules: list[Rule]) -> str:
+    """A window that names no starting day takes that of the usual window, or else that of its section."""
+    stated = [r for r in rules if r.topic == rule.topic and r.start and not r.off]
+    beside = {r.start for r in stated if r.source == rule.source and FAULTY not in r.scopes}
+    return next((r.start for r in stated if not r.scopes), beside.pop() if len(beside) == 1 else "")
 
 
 def _widened(rule: Rule, rules: list[Rule]) -> Rule:
     """Makes a window for a broad word such as "devices" the usual one, if the shop states no other."""
     if rule.kind != "window" or not (named := [word for scope in rule.scopes for word in key_words(scope)]):
         return rule
-    others = [r for r in rules if (r.topic, r.kind) == (rule.topic, "window") and r != rule]
-    rivals = [r for r in others if FAULTY not in r.scopes]
-    is_wide = all(
-        says("any goods", word) or (says("broad kind of goods", word) and not rivals) for word in named
-    )
+    windows = (r for r in rules if (r.topic, r.kind) == (rule.topic, "window") and r != rule)
+    rivals = [r for r in windows if FAULTY not in r.scopes]
+    is_wide = all(says("any goods", w) or (says("broad kind of goods", w) and not rivals) for w in named)
     has_usual = any(not (r.scopes or r.season or r.is_conditional) for r in rivals)
     return replace(rule, scopes=()) if is_wide and not has_usual else rule
 

@@ -31,7 +31,7 @@ def can_cancel(case: Case) -> Verdict:
     elif not rules and order.stage == "unshipped":
         verdict = with_doubts(Verdict(), case, "cancel", case.items)
         told = f"{ORDER} has not shipped yet, so there is time to stop it. I found no rule on cancelling."
-        if any(says("about cancel", rule.clause) for rule in verdict.rules):
+        if any(rule.says("about cancel") for rule in verdict.rules):
             told = f"{ORDER} has not shipped yet. The policy on cancelling is quoted below."
         return verdict.add(told, customer=f"{ORDER} has not shipped yet.")
     else:
@@ -60,7 +60,7 @@ def _by_rules(case: Case, rules: list[Rule]) -> Verdict:
             verdict.hedge().add(f"the policy makes an exception for {case.scope(other)}.", other)
     elif case.order.stage == "unshipped":
         verdict.note("it has not shipped yet, though.")
-        if rule.length and says("soft limit", rule.clause):  # cancelling later may only cost more
+        if rule.length and rule.says("soft limit"):  # cancelling later may only cost more
             verdict.hedge().for_customer = [f"{ORDER} has not shipped yet."]
             verdict.terms.append(rule)
     return verdict

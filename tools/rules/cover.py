@@ -22,11 +22,9 @@ def for_the_fault(verdict: Verdict, case: Case) -> Verdict:
     named = [fault for fault in faults if _stems(fault) and _stems(fault) <= reported]
     if not (named or "fault" in case.concerns):
         return verdict
-    limits = [rule for rule in verdict.terms if says("not covered", rule.clause) and rule not in windows]
+    limits = [rule for rule in verdict.terms if rule.says("not covered") and rule not in windows]
     against = [rule for rule in limits if reported & _stems(subject_of(rule.clause) or rule.clause)]
-    others = [
-        rule for rule in limits if rule not in against and not says("general cause of damage", rule.clause)
-    ]
+    others = [rule for rule in limits if rule not in against and not rule.says("general cause of damage")]
     verdict.terms = [rule for rule in verdict.terms if rule not in others]
     verdict.rules += [] if named else others
     if against:

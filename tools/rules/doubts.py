@@ -26,7 +26,7 @@ def with_doubts(verdict: Verdict, case: Case, topic: Topic, items: Sequence[Item
     named = [rule for rule in found if any(case.matcher.names(rule, item) == Fit.YES for item in items)]
     against = [rule for rule in named if verdict.allowed and _may_refuse(case, rule)]
     # The customer reads only the clauses that name the topic.
-    plain = [rule for rule in (*named, *found) if says(f"about {topic}", rule.clause)]
+    plain = [rule for rule in (*named, *found) if rule.says(f"about {topic}")]
     doubts = list({rule.clause: rule for rule in (*against, *plain, *found)}.values())[:MOST_OTHERS]
     if against:
         first = verdict.leave_open().for_staff[0]
@@ -47,10 +47,9 @@ def with_doubts(verdict: Verdict, case: Case, topic: Topic, items: Sequence[Item
 def _barred(rule: Rule) -> str:
     """The goods that a sentence rules out, in its own words. Empty if it has any other condition."""
     subject = subject_of(rule.clause)
-    is_plain = not (
-        limits_in(rule.clause) or says("a condition of use", rule.clause.replace(subject, "x", 1))
-    )
-    is_barred = is_plain and key_words(subject) and says(f"excludes {rule.topic}", rule.clause)
+    rest = rule.clause.replace(subject, "x", 1)
+    is_plain = not (limits_in(rule.clause) or says("a condition of use", rest))
+    is_barred = is_plain and key_words(subject) and rule.says(f"excludes {rule.topic}")
     return tidy(subject) if is_barred else ""
 
 
@@ -82,16 +81,13 @@ def _last_event(case: Case) -> date:
 
 def _may_refuse(case: Case, rule: Rule) -> bool:
     has_run_out = any(each.after(_last_event(case)) < case.order.today for each in limits_in(rule.clause))
-    return has_run_out or bool(says(f"excludes {rule.topic}", rule.clause))
+    return has_run_out or rule.says(f"excludes {rule.topic}")
 
 
 def _is_on_condition(text: str) -> bool:
     """Whether the sentence only says what state the goods must be in, and is no list of goods."""
-    is_a_list = (
-        re.search(r",| and ", text)
-        and not says("a condition of use", text)
-        and not says("an obligation", text)
-    )
+    is_a_demand = says("a condition of use", text) or says("an obligation", text)
+    is_a_list = re.search(r",| and ", text) and not is_a_demand
     return bool(says("state of the goods", pattern("in any condition").sub("", text))) and not is_a_list
 
 

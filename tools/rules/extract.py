@@ -10,11 +10,12 @@ from pathlib import PurePosixPath
 from index.passages import Passage
 from tools.rules import quantities
 from tools.rules.quantities import LENGTH, length_of, masked, money_in, percent_in
-from tools.rules.rule import FAULTY, HOLIDAY, STARTS, Length, Rule, Topic
+from tools.rules.rule import FAULTY, HOLIDAY, STARTS, Kind, Length, Rule, Topic
 from tools.rules.scopes import heading_scopes, key_words, scopes_of, subject_of, tidy
 from tools.rules.wording import captured, pattern, says
 
 TOPICS: tuple[Topic, ...] = ("warranty", "cancel", "return")
+_STATES = {"opened", "used", "worn"}
 # Where to cut between two lengths of time, likeliest first.
 _SEPARATORS = (
     r"[;(]|\. ",
@@ -88,10 +89,9 @@ def _rules_in(passage: Passage, headings: tuple[str, ...]) -> tuple[Rule, ...]:
         named = own or [topic for topic in [clauses[0].topic()] if topic]
         read += [rule for topic in named for rule in _left_over(text, topic, read)]
         if not (named or read):
-            is_weighty = (
-                limits_in(text) or says("often excluded goods", text) or says("excludes return", text)
-            )
-            read = [Rule(t, "unread" if is_weighty else "aside") for t in topics if _left_over(text, t, [])]
+            excludes = says("often excluded goods", text) or says("excludes return", text)
+            kind: Kind = "unread" if excludes or limits_in(text) else "aside"
+            read = [Rule(topic, kind) for topic in topics if _left_over(text, topic, [])]
         topics = named
         for place, rule in enumerate(read):
             scopes = (*rule.scopes, *inherited, cutoff)
@@ -114,9 +114,8 @@ def limits_in(text: str) -> list[Length]:
 def _left_over(text: str, topic: Topic, read: list[Rule]) -> list[Rule]:
     """What a sentence says on a topic beyond the rules that were read from it."""
     kinds, lengths = {rule.kind for rule in read if rule.topic == topic}, [rule.length for rule in read]
-    is_elsewhere = says("about something else", masked(text)) and not (
-        says("returning", text) and limits_in(text)
-    )
+    is_a_return_limit = says("returning", text) and limits_in(text)
+    is_elsewhere = says("about something else", masked(text)) and not is_a_return_limit
     if is_elsewhere or text.endswith(":") or kinds & {"term", "late", "keep"}:
         return []
     has_number = any(length not in lengths for length in limits_in(text))
@@ -159,9 +158,7 @@ def _read(clause: _Clause) -> Iterator[Rule]:
     elif topic == "return" and says("payout", text):
         yield Rule(topic, "payout")
     elif scopes := _excluded(clause, topic):
-        if all(
-            says("a condition of use", s) or set(key_words(s)) <= {"opened", "used", "worn"} for s in scopes
-        ):
+        if all(says("a condition of use", s) or _STATES.issuperset(key_words(s)) for s in scopes):
             yield Rule(topic, "term")
         else:
             is_conditional = bool(says("a condition of use", text)) and topic == "return"
@@ -204,10 +201,9 @@ def _is_window(clause: _Clause, segment: str, topic: Topic) -> bool:
         return bool(says("a length alone", text) and says("about cancel", clause.label, clause.above[0]))
     if says("fault", text, clause.label, clause.above[0]) and re.search("(?i)within @", text):
         return True
-    is_implied = (says("a length alone", text) or _start(segment)) and not says(
-        "handling time", masked(clause.text)
-    )
-    return bool(is_implied) and not says("another matter", clause.text) and clause.is_about(topic, 2)
+    if says("handling time", masked(clause.text)) or says("another matter", clause.text):
+        return False
+    return bool(says("a length alone", text) or _start(segment)) and clause.is_about(topic, 2)
 
 
 def _windows(clause: _Clause) -> Iterator[Rule]:

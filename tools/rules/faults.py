@@ -35,20 +35,17 @@ def on_a_fault(case: Case, asks_warranty: bool, is_apart: bool) -> Verdict:
     if asks_warranty and covered.answer:
         return covered
     if remedies and not limits:
-        return (
-            Verdict(terms=remedies[:1]).note("the policy on this is quoted below.").note(case.progress(ORDER))
-        )
+        verdict = Verdict(terms=remedies[:1]).note("the policy on this is quoted below.")
+        return verdict.note(case.progress(ORDER))
     # Once the time for reporting has passed, only the best match counts, and only with a limit of its own.
     for rule in _searched(case)[: 1 if limits else None]:
-        is_an_offer = says("offers a remedy", rule.clause) and (not limits or limits_in(rule.clause))
+        is_an_offer = rule.says("offers a remedy") and (not limits or limits_in(rule.clause))
         if is_an_offer and case.is_about(rule) and not _is_a_window(case, rule):
             return _offered(case, rule)
     if (returned := can_return(case)).allowed:
         returned.terms = []  # they are the conditions for a change of mind
         returned.for_customer = [text.replace("good news:", "in any case,") for text in returned.for_customer]
-        return (
-            returned.extend(reported) if limits else returned.note("I found no rule on this kind of problem.")
-        )
+        return returned.extend(reported).note("" if limits else "I found no rule on this kind of problem.")
     verdict = Verdict().extend(reported).extend(covered if covered.answer else Verdict())
     if is_apart:
         first, *rest = returned.for_staff
@@ -62,10 +59,10 @@ def on_a_fault(case: Case, asks_warranty: bool, is_apart: bool) -> Verdict:
 
 def _untimed_remedies(case: Case) -> list[Rule]:
     """Clauses that offer a remedy and set no window. Those that name a fault come first."""
-    priced = {rule.clause for rule in case.of("return", "fee", "payout") if not says("fault", rule.clause)}
+    priced = {rule.clause for rule in case.of("return", "fee", "payout") if not rule.says("fault")}
     found = (r for r in clauses_on("remedy", case.library) if r.clause not in priced)
     fitting = (rule for rule in found if _fits_the_problem(case, rule) and not _is_a_window(case, rule))
-    return sorted(fitting, key=lambda rule: not says("fault", rule.clause))
+    return sorted(fitting, key=lambda rule: not rule.says("fault"))
 
 
 def _searched(case: Case) -> list[Rule]:
@@ -93,11 +90,8 @@ def _offered(case: Case, remedy: Rule) -> Verdict:
 def _fits_the_problem(case: Case, rule: Rule) -> bool:
     """A clause under "Broken glass" is not for a dead motor, nor is one on faults for a wrong item."""
     heading = "".join(rule.headings[-1:])
-    nouns = {
-        word
-        for word in key_words(heading)
-        if says("fault", heading) and not says("general word for trouble", word)
-    }
+    named = key_words(heading) if says("fault", heading) else ()
+    nouns = {word for word in named if not says("general word for trouble", word)}
     known = case.matcher.message_words.union(*(words(item.name) for item in case.items))
     is_its_kind = "fault" in case.concerns or bool(says("of wrong goods", heading, rule.clause))
     return is_its_kind and nouns <= known and case.is_about(rule)
@@ -116,14 +110,11 @@ def _reported_in_time(case: Case, limits: list[Rule]) -> Verdict:
     verdict = Verdict("Yes", terms=[rule], allowed=case.items)
     if ends.is_open:
         is_its_own = rule.scopes == (FAULTY,) or case.matcher.names(rule, case.items[0]) == Fit.YES
-        verdict.add(
-            f"a problem with {what} can be reported until {ends.last_day}. {facts}", rule, customer=in_time
-        )
+        told = f"a problem with {what} can be reported until {ends.last_day}. {facts}"
+        verdict.add(told, rule, customer=in_time)
         return verdict if is_its_own and len(limits) == 1 else verdict.hedge()
     if says("arrived today", case.said) and says("on arrival", case.said):
-        told = (
-            f"going by the message, {what} has only just arrived, so it is reported within the {rule.length}."
-        )
-        return verdict.add(told, rule, customer=in_time)
+        told = f"going by the message, {what} has only just arrived, so it is reported within the"
+        return verdict.add(f"{told} {rule.length}.", rule, customer=in_time)
     told = f"a problem must be reported within {rule.span}, and the data does not show when {what} arrived."
     return verdict.leave_open().note(f"{told} {facts}", rule)

@@ -67,9 +67,8 @@ def next_step(case: Case, verdicts: dict[str, Verdict]) -> str:
             return "As it has already left us, I'm afraid that I can't change the address from here."
         return "I will see whether the address can still be changed, and confirm as soon as I know."
     if concern == "late parcel":
-        return _ON_A_LATE_PARCEL.get(
-            order.stage, "I will look into where it has got to, and come back to you."
-        )
+        in_transit = "I will look into where it has got to, and come back to you."
+        return _ON_A_LATE_PARCEL.get(order.stage, in_transit)
     if any(each.allowed and each.answer != "It depends" for each in verdicts.values()):
         if "can_cancel" in verdicts and says("asks to cancel", case.said):
             action = "cancel it" if verdicts["can_cancel"].answer == "Yes" else "see to it"
@@ -78,7 +77,6 @@ def next_step(case: Case, verdicts: dict[str, Verdict]) -> str:
         return f"If you would like to go ahead, just reply and I will {then}."
     if concern == "cancelling" and order.stage == "unshipped" and "No" not in answers:
         return "I will see whether we can stop it before it leaves, and confirm as soon as I know."
-    is_open = any(
-        v.answer in ("", "It depends") and "?" not in spaced(*v.for_customer) for v in verdicts.values()
-    )
-    return "I will check what we can do, and come back to you as soon as I can." * is_open
+    undecided = (verdict for verdict in verdicts.values() if verdict.answer in ("", "It depends"))
+    is_ours_to_check = any("?" not in spaced(*verdict.for_customer) for verdict in undecided)
+    return "I will check what we can do, and come back to you as soon as I can." * is_ours_to_check

@@ -1,5 +1,7 @@
 """What would be refunded on an order, after fees."""
 
+from dataclasses import replace
+
 from tools.formats import listed, spaced
 from tools.rules.cancelling import can_cancel
 from tools.rules.case import MOST_TERMS, Case, Verdict
@@ -7,7 +9,6 @@ from tools.rules.fit import Fit
 from tools.rules.quantities import money_in, percent_in
 from tools.rules.rule import Rule, Topic
 from tools.rules.verdicts import can_return
-from tools.rules.wording import says
 
 _REFUSALS = {"No": "No refund is due", "Probably not": "Probably no refund is due"}
 
@@ -15,17 +16,15 @@ _REFUSALS = {"No": "No refund is due", "Probably not": "Probably no refund is du
 def refund_due(case: Case) -> Verdict:
     order = case.order
     if settled := case.settled():
-        is_repaid = order.total("refund") or "refunded" in order.statuses.values()
-        settled.answer = "Nothing more is due" if is_repaid else ""
-        gap = (
-            "no refund is recorded for it." if "refund" in order.roles else "the data does not show refunds."
-        )
-        return settled if is_repaid else settled.note(gap)
+        if order.total("refund") or "refunded" in order.statuses.values():
+            return replace(settled, answer="Nothing more is due")
+        if "refund" in order.roles:
+            return replace(settled, answer="").note("no refund is recorded for it.")
+        return replace(settled, answer="").note("the data does not show refunds.")
     topic: Topic = "cancel" if order.stage == "unshipped" else "return"
     verdict = can_cancel(case) if topic == "cancel" else can_return(case)
     if not verdict.allowed:
-        verdict.answer = _REFUSALS.get(verdict.answer, verdict.answer)
-        return verdict
+        return replace(verdict, answer=_REFUSALS.get(verdict.answer, verdict.answer))
     values = [item.value for item in verdict.allowed]
     if len(values) == len(case.all_items):
         values = [order.paid if topic == "cancel" else order.goods]
@@ -52,7 +51,7 @@ def _refund(case: Case, topic: Topic, allowed: Verdict, value: float) -> Verdict
     if unread := [rule for rule in others if money_in(rule.clause) or percent_in(rule.clause)]:
         possible.note("the policy names another amount, quoted below, which may also come off.")
         possible.terms += unread[:MOST_TERMS]
-    waivers = (rule for rule in case.rules if fees and rule.topic == topic and says("a waiver", rule.clause))
+    waivers = (rule for rule in case.rules if fees and rule.topic == topic and rule.says("a waiver"))
     for rule in [rule for rule in waivers if case.matcher.names(rule, items[0]) == Fit.YES][:1]:
         possible.note("a clause quoted below may waive the fee.", rule)
         unread.append(rule)
@@ -62,10 +61,8 @@ def _refund(case: Case, topic: Topic, allowed: Verdict, value: float) -> Verdict
         less[f"the {money(repaid)} already refunded"] = repaid
     occasion = "if it is cancelled" if topic == "cancel" else "for a change of mind" if fees else ""
     amount = spaced(money(max(value - sum(less.values()), 0)), occasion)
-    if less:
-        amount += (
-            f": {money(value)} for the {'order' if topic == 'cancel' else 'goods'}, less {listed([*less])}"
-        )
+    whole = f"{money(value)} for the {'order' if topic == 'cancel' else 'goods'}"
+    amount += f": {whole}, less {listed(list(less))}" if less else ""
     is_vague = unread or any(case.scope(rule) == "some orders" for rule in possible.rules)
     verb = "is" if allowed.answer in ("Yes", "Only in part") and not is_vague else "would be"
     subject, rules = f"the refund on {case.name(items)}", (rule for _, rule in fees.values())

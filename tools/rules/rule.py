@@ -7,6 +7,7 @@ from hashlib import sha256
 from typing import Literal
 
 from tools.formats import MONTH_NAMES, listed
+from tools.rules.wording import pattern
 
 Topic = Literal["return", "warranty", "cancel"]
 Kind = Literal[
@@ -85,6 +86,9 @@ class Rule:
         if self.length:
             return f"{self.length}{f' from {STARTS[self.start]}' if self.start else ''}"
         return f"until {_yearly(self.until)}" if self.until else ""
+
+    def says(self, wording: str) -> bool:
+        return bool(pattern(wording).search(self.clause))
 
     @property
     def has_limit(self) -> bool:

@@ -15,7 +15,6 @@ from tools.rules.quantities import LENGTH
 from tools.rules.rule import FAULTY, Rule, Topic
 from tools.rules.scopes import is_on_its_state
 from tools.rules.windows import EVENTS, LONGEST_TRANSIT, Ruling, deadline, ruling
-from tools.rules.wording import says
 
 _DONE = {"delivery": "delivered", "shipping": "shipped", "order": "placed"}
 _WORDING = {  # open until, open with no limit, closed on, excluded
@@ -96,11 +95,7 @@ def _terms(case: Case, topic: Topic, verdict: Verdict) -> list[Rule]:
     if not verdict.allowed:
         return case.of(topic, "late")[:1]
     beside = (r for r in case.of(topic, "unread") if r.source == verdict.rules[0].source)
-    conditions = (
-        r
-        for r in beside
-        if says("state of the goods", r.clause) and not says("on payment or gifts", r.clause)
-    )
+    conditions = (r for r in beside if r.says("state of the goods") and not r.says("on payment or gifts"))
     terms, fees = case.of(topic, "term"), filter(case.is_sure, case.of(topic, "fee"))
     found = [*terms[:1], *fees, *terms[1:], *conditions]
     return [rule for rule in found if case.is_about(rule) and rule not in verdict.terms]
@@ -118,9 +113,8 @@ def _ruled(case: Case, topic: Topic, found: Ruling, items: list[Item]) -> Verdic
     elif rule.kind == "exclusion":
         never = _WORDING[topic][3].format(what)
         why = f", since the policy excludes {case.scope(rule)}." if rule.scopes else ", under the policy."
-        verdict = Verdict("No").add(
-            never + why, rule, customer=SORRY + never + why.replace(" the ", " our ", 1)
-        )
+        letter = SORRY + never + why.replace(" the ", " our ", 1)
+        verdict = Verdict("No").add(never + why, rule, customer=letter)
     else:
         is_dated = deadline(rule, case.order).is_open is not None
         verdict = _in_window(case, found, rule, items) if is_dated else _undated(case, rule, what)
@@ -162,7 +156,7 @@ def _in_window(case: Case, found: Ruling, rule: Rule, items: list[Item]) -> Verd
         span = f" ({rule.span})" if rule.length else ""
         return Verdict("No").add(f"{told}: {reason}.", rule, customer=f"{SORRY}{told}{span}.")
     verdict = Verdict("Yes", allowed=items).add(f"{told}: {reason}.", rule, customer=f"{told}.")
-    if rule.part or not found.is_sure or says("state of the goods", rule.clause):
+    if rule.part or not found.is_sure or rule.says("state of the goods"):
         verdict.terms.append(rule)
     if rule.part and not case.matcher.is_said(rule.part):
         verdict.hedge().note(f"this covers {rule.part} only.")
@@ -213,7 +207,7 @@ def _reason(case: Case, rule: Rule) -> str:
 
 def _is_plain(rule: Rule) -> bool:
     """Whether the clause states this window word for word, and states no other."""
-    is_stated = f" {rule.length} " in rule.clause and rule.start and says(rule.start, rule.clause)
+    is_stated = f" {rule.length} " in rule.clause and rule.start and rule.says(rule.start)
     return bool(is_stated) and len(LENGTH.findall(rule.clause)) == 1 and not rule.corrected
 
 
