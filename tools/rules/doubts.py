@@ -67,7 +67,8 @@ def _bears_on(case: Case, rule: Rule, item: Item, applied: Rule | None, is_open:
         is_harmless = _is_on_condition(text) or says("on payment or gifts", text) or is_for_staff
         refuses = rule.topic != "warranty" and says("refusal", pattern("opening if").sub("", text))
         may_limit = (refuses or named == Fit.YES) and not is_harmless
-        return bool(limits or says("often excluded goods", text) or says("a proviso", text) or may_limit)
+        is_proviso = applied and applied.clause == rule.clause and says("a proviso", text)
+        return bool(limits or says("often excluded goods", text) or is_proviso or may_limit)
     if applied and applied.kind == "exclusion":
         return bool((named == Fit.YES and not says("refusal", text)) or (limits and not applied.scopes))
     start = _last_event(case) + timedelta(0 if case.order.day("delivered_date") else LONG_TRANSIT)
