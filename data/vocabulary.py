@@ -49,7 +49,12 @@ CATEGORY = Vocabulary(
 NAME = Vocabulary("name title surname firstname lastname nom nombre", "이름 성명 명 名称 姓名 名")
 PROSE = Vocabulary("description note comment review text body message feedback remark", "리뷰 내용 후기 설명")
 CARRIER = Vocabulary("@carrier")
-STAFF = Vocabulary("@staff seller manager")
+STAFF = Vocabulary(
+    "@staff salespeople seller manager server waiter barista stylist associate operator packer"
+)
+_DONE_BY = Vocabulary(
+    "sold served packed picked taken rung handled processed created entered prepared closed"
+)
 PERSON = Vocabulary(
     "@customer user member employee staff contact recipient reviewer person people billing shipping ship "
     "bill kunde kunden",
@@ -89,6 +94,18 @@ def names_a_measure(name: str) -> bool:
 def id_stem(name: str) -> tuple[str, ...]:
     """What an id identifies: `CustomerID` and `customer_no` give ("customer",), and a bare `id` gives ()."""
     return tuple(word for word in words(name) if word not in _ID)
+
+
+def names_staff(name: str) -> bool:
+    """Whether a column says which of the shop's people did something: Cashier, Sales Rep ID, Packed By."""
+    *_, before, last = "", "", *(word for word in id_stem(name) if word != "name")
+    if (before, last) in (("team", "member"), ("staff", "member"), ("sale", "person"), ("assigned", "to")):
+        return True
+    return (
+        before in _DONE_BY
+        if last == "by"
+        else last in STAFF and before not in ("user", "best", "of", "shipping")
+    )
 
 
 def is_personal(table: str, name: str) -> bool:

@@ -112,7 +112,7 @@ class PlanMaker:
         meanings = meanings_in(self.crew.notes.texts())
         for request in parsed:
             said = note if note and request.verb == "remember" else self.question
-            request = expanded(request.but(said=said), meanings)
+            request = expanded(request.but(said=said, knows_shop=True), meanings)
             try:
                 if refers_back(request) and not requests and not task.needs:
                     request = with_subjects(request, latest_subjects(self.turns))

@@ -335,12 +335,57 @@ def test_that_after_a_count_is_what_was_counted(garden):
     assert "Ann Lee" in listed and "Bo Kim" not in listed
 
 
-def test_a_unit_cost_in_the_message_does_not_stand_in_for_units(folder, home):
+@pytest.mark.parametrize(
+    ("steps", "said", "knows_shop", "total"),
+    [
+        ("show units", "units sold, to value them at unit cost", False, 7),
+        ("show units", "best seller and its unit cost", False, 7),
+        ("show sales", "what we took, and the sales tax", False, 72),
+        ("show units", "units, beside the units damaged", False, 7),
+        ("show units", "how many units damaged", False, 5),
+        ("show units", "how many units damaged", True, 7),
+    ],
+)
+def test_a_column_replaces_a_measure_only_where_the_reader_took_it_for_one(
+    folder, home, steps, said, knows_shop, total
+):
     folder.write("products.csv", "sku,name,unit_cost\nA1,Mug,4.50\nB2,Jug,9.00\n")
-    folder.write("orders.csv", "order_id,date,sku,qty,price\n1,2026-05-01,A1,3,12\n2,2026-05-02,B2,4,9\n")
-    [request] = parse("show units")
-    query = link(request.but(said="units sold, to value them at unit cost"), Shop(folder.path, home))
-    assert folder.rows(sql_of(query)) == [[7]]
+    rows = "1,2026-05-01,A1,3,12,3.60,2\n2,2026-05-02,B2,4,9,3.60,3\n3,2026-05-02,B2,0,9,0,0\n"
+    folder.write("orders.csv", "order_id,date,sku,qty,price,sales_tax,units_damaged\n" + rows)
+    request = parse(steps)[0].but(said=said, knows_shop=knows_shop)
+    assert folder.rows(sql_of(link(request, Shop(folder.path, home)))) == [[total]]
+
+
+def till(folder, heading, first, second):
+    rows = f"1,2026-05-01,Ann Lee,Mug,1,10,{first}\n2,2026-05-02,Bo Kim,Jug,1,30,{second}\n"
+    folder.write("orders.csv", f"order_id,date,customer,product,quantity,price,{heading}\n{rows}")
+    return lambda steps: folder.run("ask", f"/{steps}", "--json").json
+
+
+@pytest.mark.parametrize("heading", ["Cashier", "Served By", "team_member", "SalesRepName"])
+def test_staff_are_found_in_a_column(folder, heading):
+    ask = till(folder, heading, "Cy", "Di")
+    assert ask("show sales by staff top 1")["evidence"][0]["rows"] == [["Di", 30]]
+    assert ask('show sales where staff = "Ann Lee"')["status"] == "declined"
+
+
+def test_staff_are_named_from_their_own_table(folder):
+    folder.write("employees.csv", "employee_id,first_name,last_name\n7,Ann,Roe\n8,Di,Fox\n")
+    ask = till(folder, "employee_id", 7, 8)
+    assert ask("show sales by staff top 1")["evidence"][0]["rows"] == [["Di Fox", 30]]
+    assert "for Di Fox" in ask("show sales by staff top 1 ; show units where that")["answer"]
+    assert "for Ann Roe" in ask('show sales where staff = "ann"')["answer"]
+
+
+@pytest.mark.parametrize("heading", ["User Agent", "Referred By", "Staff Note"])
+def test_a_shop_with_no_staff_says_so(folder, heading):
+    answer = till(folder, heading, "Cy", "Di")("show sales by staff top 1")
+    assert answer["status"] == "declined" and "member of staff" in answer["answer"]
+
+
+def test_a_value_in_place_of_a_group_picks_rows(folder):
+    answer = till(folder, "channel", "phone", "web")('show sales by "phone"')
+    assert answer["evidence"][0]["rows"] == [[10]]
 
 
 @pytest.mark.parametrize("bought", ['"Blue Mug"', 'product contains "mug"', '"Blue Mug" or "Red Cup"'])

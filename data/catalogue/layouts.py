@@ -130,6 +130,11 @@ def _proposed(name: str, subject: str) -> list[tuple[str, str, float]]:
     ] or matching(_TAX_BASIS.sub("total", text) if text.startswith(("product", "line")) else "")
 
 
+def slots_named(name: str) -> set[str]:
+    """What a column may hold, going by its name alone."""
+    return {slot for _, slot, _ in _proposed(name, "")}
+
+
 def _subject(table: Table) -> str:
     """The shop's own word for its products, such as "cake" in cake_name beside cake_category."""
     header = [words(column.name) for column in table.columns]

@@ -2,10 +2,11 @@
 
 import re
 
+from data.names import TRADE, with_terms
 from workers.link.lexicon import Lexicon
 from workers.link.rereading import GOODS, about, role_named
 from workers.link.timing import against_its_namesake
-from workers.link.words import MEASURE_WORDS, stems
+from workers.link.words import stems
 from workers.requests.names import MONTHS
 from workers.requests.request import Filter, Request, Term
 
@@ -30,7 +31,7 @@ def _with_charges(request: Request, lexicon: Lexicon) -> Request:
     """ "Sales after fees" and "sales with VAT" each need two figures."""
     if request.verb != "show" or len(request.terms) > 1 or request.rank:
         return request
-    name, called = request.terms[0].name, MEASURE_WORDS
+    name, called = request.terms[0].name, {key: with_terms(text) for key, text in TRADE["measures"].items()}
     said = re.sub(r"(?i)sales(?= tax)|amount", "", request.said)
     others = _CHARGES if name in _TAKINGS else ("sales",) if name in _CHARGES[:2] else ()
     unused = (other for other in others if other not in str(request))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 
 from rapidfuzz import process
@@ -15,7 +15,7 @@ from data.vocabulary import STAFF
 from tools.formats import MONTH_NAMES
 from workers.link.lexicon import Lexicon
 from workers.link.options import in_own_column, option_named
-from workers.link.words import FIELD_WORDS, SYNONYMS, name_stems, other_forms, stems
+from workers.link.words import KINDS, SYNONYMS, name_stems, other_forms, stems
 from workers.requests import names
 from workers.requests.request import Request, written
 
@@ -23,6 +23,7 @@ MANY_VALUES = 300  # among more, almost any word is some row's name
 SHORT_MESSAGE = 12  # words; a longer one has room for an aside
 _NUMBER = re.compile(r"(?i)(?<![\w.:/-])(\d[\d,]*(?:\.\d+)?)( ?(?:k|m|grand|thousand|million))?(?![\w:/])")
 _CODE = re.compile(r"\S+@\S+\.\w+|#\d+|\b(?=[\w-]*\d{3})[A-Za-z][\w-]{5,}")
+_WORD = re.compile("[A-Za-z]{4,}")
 _TIMES = {"k": 1e3, "grand": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6}
 _IMPLIED = {0, 1, 2, 3, 6, 7, 12, 14, 17, 18}  # none, twice, a fortnight, half a year, the evening
 _NAMING = ("product", "category", "vendor", "customer", "country", "region", "city")
@@ -36,11 +37,10 @@ class Coverage:
 
 
 @cache
-def _learnt() -> tuple[frozenset[str], frozenset[str]]:
+def _learnt() -> tuple[set[str], set[str]]:
     """The stems that the reader's examples nearly always leave unquoted, and all that they ever do."""
     text = files(__package__).joinpath("plain_words.txt").read_text(encoding="utf-8")
-    kinds = frozenset(stems(" ".join(word for words in FIELD_WORDS.values() for word in words)))
-    return kinds.union(text.partition("\n\n")[0].split()), kinds.union(text.split())
+    return KINDS.union(text.partition("\n\n")[0].split()), KINDS.union(text.split())
 
 
 def is_plain(words: str) -> bool:
@@ -49,7 +49,7 @@ def is_plain(words: str) -> bool:
 
 
 def coverage_of(message: str, requests: Sequence[Request], sql: str, lexicon: Lexicon) -> Coverage:
-    """`sql` is what the requests were linked to."""
+    """What the requests leave out of the message. `sql` is what they were linked to."""
     text, rest = written(requests), message
     sql = re.sub(r" IN \('.*?'\)", "", sql.partition("\n")[2] or sql)  # a word of one among many may pick it
     for words in sorted(re.findall(r'"([^"]+)"', text), key=len, reverse=True):
@@ -63,9 +63,8 @@ def coverage_of(message: str, requests: Sequence[Request], sql: str, lexicon: Le
     telling = [words for column, words in values if "status" not in name_stems(column.name)]
     strange = _strange(rest, f"{text} {sql}", lexicon) if len(message.split()) <= SHORT_MESSAGE else []
     explained = _learnt()[1] | set(name_stems(f"{text} {sql}"))
-    columns = [
-        w for w in re.findall(r"[A-Za-z]{4,}", rest) if stems(w)[0] in lexicon.figure_words - explained
-    ]
+    figures = lexicon.figure_words - explained
+    columns = [word for word in _WORD.findall(rest) if stems(word)[0] in figures]
     options = _options(rest, lexicon) if re.search(r'where.*"', text) else []
     telling += [word for word in options if stems(word) not in map(stems, telling)]
     left_out = dict.fromkeys([*telling, *columns, *_CODE.findall(rest), *numbers, *_months(rest, text)])
@@ -114,14 +113,9 @@ def _values(rest: str, steps: str, lexicon: Lexicon) -> Iterator[tuple[Column, s
 
 def _strange(rest: str, steps: str, lexicon: Lexicon) -> list[str]:
     known = _learnt()[1] | set(name_stems(steps)) | lexicon.name_words | set(SYNONYMS)
-    words = [
-        word for word in re.findall(r"[A-Za-z]{4,}", rest.replace("'", "")) if stems(word)[0] not in known
-    ]
-    is_typo = {
-        w: len(w) > 4 and process.extractOne(stems(w)[0], known, scorer=OSA.distance, score_cutoff=1)
-        for w in words
-    }
-    return [word for word in words if not is_typo[word]]
+    words = [word for word in _WORD.findall(rest.replace("'", "")) if stems(word)[0] not in known]
+    nearest = partial(process.extractOne, choices=known, scorer=OSA.distance, score_cutoff=1)
+    return [word for word in words if len(word) <= 4 or not nearest(stems(word)[0])]  # a typo is not strange
 
 
 def made_up(message: str, previous: str, requests: Sequence[Request]) -> bool:

@@ -7,6 +7,8 @@ from pydantic import BaseModel
 from data.errors import ShopError
 from workers.requests.request import Request, rewritten
 
+UNKNOWN_THAT = "I can't tell what “that” means here. Name it, and ask again."
+
 
 class Unlinked(ShopError):
     """The shop lacks something that the request needs. The message names it, for the user."""
@@ -17,7 +19,7 @@ class Unlinked(ShopError):
 
 
 class Ambiguous(Unlinked):
-    """A part of the request ties in several ways. Each choice is a label, and what replaces that part."""
+    """A part of the request links in several ways. Each choice is a label, and what replaces that part."""
 
     def __init__(self, question: str, part: BaseModel, choices: Sequence[tuple[str, BaseModel]]) -> None:
         super().__init__(f"{question} {'; or '.join(label for label, _ in choices)}?")

@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import date
 from functools import cached_property, lru_cache
-from itertools import islice, product
+from itertools import chain, islice, product
+from typing import NamedTuple
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -16,12 +17,13 @@ from data.errors import ShopError
 from data.names import TRADE, literal, quote, singular, with_terms
 from data.schema import Column, Table
 from data.shop import Shop
+from tools.analysis.builder import Test, select
 from tools.analysis.period import Period
 from tools.analysis.query import Query, reference
 from tools.sql.run import run_query
 from workers.link.errors import Unlinked
 from workers.link.words import (
-    FIELD_WORDS,
+    BUILT_IN,
     OPTIONAL,
     SYNONYMS,
     Stems,
@@ -30,6 +32,7 @@ from workers.link.words import (
     name_stems,
     other_forms,
     other_names,
+    spoken,
     stems,
     synonyms,
 )
@@ -38,19 +41,27 @@ from workers.requests.names import FIELDS
 MOST_VALUES = 30_000  # of a column, commonest first; a rarer one is found only when it is typed whole
 MOST_FORMS = 50  # of some words, tried in turn
 MOST_WORDS = 40  # in a value
-SYNONYM, TYPO = 0.15, 0.1  # what each costs a name's match, out of 1
-LEFT_OUT, OPTIONAL_LEFT_OUT, OPTIONAL_ADDED = 0.3, 0.05, 0.1
+GOOD_FIT, WEAK_FIT = 0.8, 0.35  # of words to a name, where 1 is the very name
+SYNONYM, TYPO, LEFT_OUT, OPTIONAL_LEFT_OUT, OPTIONAL_ADDED = (
+    0.15,
+    0.1,
+    0.3,
+    0.05,
+    0.1,
+)  # what each costs a fit
 IN_A_LONG_NAME = 0.36  # the least that words fit a name that holds them all
+NUMBERS, DATES = ("integer", "number"), ("date", "timestamp")
+GOODS, PLACES = ("product", "variant", "sku", "category", "vendor"), ("country", "region", "city")
 _OF_ANY_TABLE = stems("record table data member")
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(NamedTuple):
     """Values of one column that some words name, wholly or in part."""
 
     column: Column
     values: tuple[str, ...]
     whole: bool
+    role: str  # the column's, in the catalogue
 
 
 class Lexicon:
@@ -61,55 +72,54 @@ class Lexicon:
         self.tables = list(self.schema.own_tables.values())
         self.linked: dict[object, Query | Unlinked] = {}  # the latest requests, and what each was linked to
         self._spans: dict[Column, Period | None] = {}
+        # A column with two roles, such as a customer's name that is also the key, goes by the built-in one.
+        roles = sorted(self.roles.items(), key=lambda pair: pair[0] not in FIELDS)
+        self._role_names = {(column.table, column.name): role for role, column in reversed(roles)}
+
+    def has(self, measure: str) -> bool:
+        return measure in self.measures and self.measures[measure].available
+
+    def columns_for(self, *roles: str) -> list[Column]:
+        return [self.roles[role] for role in roles if role in self.roles]
+
+    def first_role(self, *roles: str) -> Column | None:
+        return next(iter(self.columns_for(*roles)), None)
 
     def role_of(self, column: Column) -> str:
         return self._role_names.get((column.table, column.name), "")
 
-    @cached_property
-    def _role_names(self) -> dict[tuple[str, str], str]:
-        """A column with two roles, such as a customer's name that is also the key, goes by the plainer."""
-        roles = sorted(self.roles.items(), key=lambda pair: pair[0] in FIELDS, reverse=True)
-        return {(column.table, column.name): role for role, column in reversed(roles)}
-
     def exactly(self, words: str) -> Column | None:
         """The column that `table.column` names, as the options of a question back do."""
-        for name, table in self.schema.tables.items():
-            if words.startswith(f"{name}."):
-                return next(
-                    (c for c in (*table.columns, *table.derived) if c.name == words[len(name) + 1 :]), None
-                )
-        return None
+        columns = (c for table in self.schema.tables.values() for c in (*table.columns, *table.derived))
+        return next((c for c in columns if words == f"{c.table}.{c.name}"), None) if "." in words else None
 
-    def columns_named(self, words: str) -> Iterator[tuple[float, Column]]:
-        """Each column that the words could name, and how well: 1 is its very name."""
-        said = name_stems(words)
-        for table in self.tables:
-            for column in table.columns:
-                title, role = name_stems(table.title), self.role_of(column)
-                fit = max(_fit(said, name_stems(name), title) for name in (column.name, *column.synonyms))
-                if fit := max(fit, _fit(said, name_stems(role), ()) - SYNONYM if role else 0):
-                    yield fit, column
+    def columns_named(self, words: str, kinds: Collection[str] = ()) -> list[tuple[float, Column]]:
+        """Each column that the words could name, with its fit."""
+        said, found = name_stems(words), []
+        for column in (c for c in self.schema.columns if not kinds or c.kind in kinds):
+            title, role = name_stems(self.schema.tables[column.table].title), self.role_of(column)
+            fit = max(_fit(said, name_stems(name), title) for name in (column.name, *column.synonyms))
+            if fit := max(fit, _fit(said, name_stems(role), ()) - SYNONYM if role else 0):
+                found.append((fit, column))
+        return found
 
     def table_named(self, words: str) -> tuple[float, Table | None]:
         """Every word must be of the table's name: "product type" is not the products."""
         fits = []
         for table in self.tables:
-            title = _title(table)
+            title = name_stems(title_of(table))
             said = tuple(word for word in name_stems(words) if word in title or word not in _OF_ANY_TABLE)
-            is_spelled = "".join(said) == "".join(title)
-            if is_spelled or (
-                said and all(synonyms(w) & set(title) or any(_is_near(w, t) for t in title) for w in said)
-            ):
+            are_known = all(any(t in synonyms(word) or _is_near(word, t) for t in title) for word in said)
+            if "".join(said) == "".join(title) or (said and are_known):
                 is_its_noun = said[-1:] == title[-1:]  # "transactions", of the financial transactions
                 fits.append((max(_fit(said, title, ()), 0.85 * is_its_noun), table.rows, table.name))
         fit, _, name = max(fits, default=(0.0, 0, ""))
         return fit, self.schema.tables[name] if fit else None
 
     def measure_named(self, words: str) -> str:
-        said = name_stems(words)
         for name, measure in self.measures.items():
             others = [*TRADE["measure_names"].get(name, ()), *with_terms(f"@{singular(name)}")]
-            if said in map(name_stems, (name, measure.label, *measure.synonyms, *others)):
+            if name_stems(words) in map(name_stems, (name, measure.label, *measure.synonyms, *others)):
                 return name
         return ""
 
@@ -117,28 +127,29 @@ class Lexicon:
         """The best kind of match that any column has: whole, then by place name, in part, and mistyped."""
         said = stems(words)
         found = self._holding(said)
-        whole = [match for match in found if match.whole] or self._places(words) or self._whole(words)
+        whole = [match for match in found if match.whole] or self._places(words) or self._unindexed(words)
+        found = whole + [match for match in found if not match.whole]
         return (
-            whole + [m for m in found if not m.whole]
-            or self._in_another_form(said)
-            or self._holding(self._mended(said))
-            or self._inside(words)
+            found or self._in_another_form(said) or self._holding(self._mended(said)) or self._inside(words)
         )
 
+    def is_value(self, words: str) -> bool:
+        return any(match.whole for match in self.matches(words))
+
+    def _matches(self, found: Iterable[tuple[Column, Iterable[str]]], whole: bool = True) -> list[Match]:
+        matches = (Match(column, tuple(values), whole, self.role_of(column)) for column, values in found)
+        return [match for match in matches if match.values]
+
     def _in_another_form(self, said: Stems) -> list[Match]:
-        """ "blk beanie". A letter says little, unless two more words stand with it."""
-        forms = [
-            [word, *(form for form in other_forms(word) if len(form) > 1 or len(said) > 2)] for word in said
-        ]
+        """Tries other forms of sizes and colours: "blk beanie". A lone letter needs two words beside it."""
+        forms = [[word, *(f for f in other_forms(word) if len(f) > 1 or len(said) > 2)] for word in said]
         others = islice(product(*forms), 1, MOST_FORMS)
         return next(filter(None, (self._holding(stems(" ".join(words))) for words in others)), [])
 
     def own_amount(self, words: str) -> Column | None:
         """A column of figures by this very name, which is behind no measure."""
         named = (column for fit, column in self.columns_named(words) if fit == 1)
-        return next(
-            (column for column in named if column.role == "measure" and not self.role_of(column)), None
-        )
+        return next((c for c in named if c.role == "measure" and not self.role_of(c)), None)
 
     def kind_of_stock(self, words: str) -> list[Column]:
         """The columns that add up to "inbound" or "FBA" stock: those that can be sold, if any can."""
@@ -174,31 +185,26 @@ class Lexicon:
 
     @cached_property
     def figure_words(self) -> frozenset[str]:
-        """Those of the columns that hold figures."""
-        return frozenset(
-            word for c in self.schema.columns if c.role == "measure" for word in name_stems(c.name)
-        )
+        """The stems in the names of the columns that hold figures."""
+        return frozenset(w for c in self.schema.columns if c.role == "measure" for w in name_stems(c.name))
 
-    def stored_as(self, column: Column, words: str) -> tuple[str, ...]:
+    def stored_as(self, column: Column, words: str) -> Match | None:
         """The column's values that are these words but for case, leading zeros or a "#"."""
         text = f"CAST({reference(column)} AS VARCHAR)"
         same = f"ltrim(lower({text}), '#0') = {literal(words.lower().lstrip('#0'))}"
-        return tuple(
-            str(row[0]) for row in self.rows(f"SELECT DISTINCT {text} FROM shop WHERE {same} LIMIT 5")
-        )
+        values = tuple(value for (value,) in self.rows(f"DISTINCT {text}", same, limit=5))
+        return Match(column, values, True, self.role_of(column)) if values else None
 
-    def rows(self, sql: str) -> list[list]:
-        try:
-            return run_query(self.shop, sql).rows
-        except ShopError:  # a column that cannot be used holds nothing to find
-            return []
+    def rows(self, items: str, *tests: Test, order: str = "", limit: int | None = 1) -> list[list]:
+        """A look at the data. A column that cannot be used holds nothing to find."""
+        with suppress(ShopError):
+            return run_query(self.shop, select(items, *tests, order=order, limit=limit)).rows
+        return []
 
     def span(self, column: Column | None) -> Period | None:
         """From a date column's first day to its last."""
         if column and column not in self._spans:
-            [ends] = self.rows(f"SELECT min({reference(column)}), max({reference(column)}) FROM shop") or [
-                [None]
-            ]
+            [ends] = self.rows(f"min({reference(column)}), max({reference(column)})", limit=None) or [[None]]
             self._spans[column] = ends[0] and Period(*(date.fromisoformat(end[:10]) for end in ends))
         return self._spans[column] if column else None
 
@@ -221,13 +227,10 @@ class Lexicon:
         return entries, by_word
 
     def _is_indexed(self, column: Column) -> bool:
-        """Ids and contact details are many, and are typed whole."""
-        if self.role_of(column) in ("product", "variant", "customer", "city", "discount_code"):
-            return True
-        is_few = column.distinct <= 300
-        return (
-            column.role in ("label", "category") or is_few or (column.role == "other" and not column.personal)
-        )
+        """Ids and contact details are left out, as they are many and are typed whole."""
+        is_a_name = self.role_of(column) in ("product", "variant", "customer", "city", "discount_code")
+        is_open = column.role in ("label", "category") or (column.role == "other" and not column.personal)
+        return is_a_name or is_open or column.distinct <= 300
 
     def _holding(self, said: Stems) -> list[Match]:
         entries, by_word = self._index
@@ -236,64 +239,61 @@ class Lexicon:
         for number in sorted(set.intersection(*numbers)) if numbers else ():
             column, value, parts = entries[number]
             found[column, set(parts) == set(said)].append(value)
-        return [Match(column, tuple(values), whole) for (column, whole), values in found.items()]
+        return [Match(c, tuple(values), whole, self.role_of(c)) for (c, whole), values in found.items()]
 
     def _mended(self, said: Stems) -> Stems:
-        """Typos, words that were split or run together, and a last word cut short: "Mill St"."""
+        """Mends typos, words that were split or run together, and a last word cut short: "Mill St"."""
         known = self._index[1]
         if "".join(said) in known:
             return ("".join(said),)
         mended: list[str] = []
         for word in said:
-            near = (
-                []
-                if word in known
-                else process.extract(word, known.keys(), scorer=OSA.distance, score_cutoff=2)
-            )
-            halves = [(word[:n], word[n:]) for n in range(1, len(word) - 2) if word not in known]
-            mended += next(
-                (parts for parts in halves if all(part in known for part in parts) and self._holding(parts)),
-                [next((choice for choice, _, _ in near if is_typo(word, choice)), word)],
-            )
+            if word in known:
+                mended.append(word)
+                continue
+            halves = ((word[:n], word[n:]) for n in range(1, len(word) - 2))
+            near = process.extract(word, known.keys(), scorer=OSA.distance, score_cutoff=2)
+            typo = next((other for other, _, _ in near if is_typo(word, other)), word)
+            mended += next((parts for parts in halves if self._holding(parts)), [typo])
         *first, last = mended or [""]
         longer = (word for word in known if first and last not in known and word.startswith(last))
         return next((whole for word in longer if self._holding(whole := (*first, word))), tuple(mended))
 
     def _places(self, words: str) -> list[Match]:
-        found = []
-        for kind in TRADE["places"]:
-            names = {fold(name) for name in other_names(kind, words.replace(".", ""))}
-            called = set(stems(" ".join(FIELD_WORDS[kind])))
-            for column in self._searched if names else ():
-                if self.role_of(column) == kind or called & set(name_stems(column.name)):
-                    values = tuple(v for v in self.shop.values(column, MOST_VALUES) if fold(v) in names)
-                    found += [Match(column, values, True)] if values else []
-        return found
+        """Finds a country or a region that the shop's files call by another of its names."""
+        return self._matches(
+            (column, (value for value in self.shop.values(column, MOST_VALUES) if fold(value) in names))
+            for kind in PLACES
+            if (names := set(map(fold, other_names(kind, words.replace(".", "")))))
+            for column in self._searched
+            if self.role_of(column) == kind or set(BUILT_IN[kind]) & set(name_stems(column.name))
+        )
 
-    def _whole(self, words: str) -> list[Match]:
+    def _unindexed(self, words: str) -> list[Match]:
+        """Finds an id or an email by reading each file's column itself, with no joins to work out."""
         if words.replace(" ", "").isalpha():
             return []
-        unlisted = (c for c in self._searched if not self._is_indexed(c) or c.distinct > MOST_VALUES)
-        return [Match(c, values, True) for c in unlisted if not c.sql and (values := self._equal(c, words))]
-
-    def _equal(self, column: Column, words: str) -> tuple[str, ...]:
-        name = quote(column.name)
+        columns = (c for c in self._searched if not self._is_indexed(c) or c.distinct > MOST_VALUES)
+        sql = "SELECT DISTINCT {0} FROM {1} WHERE lower({0}) = ? LIMIT 5"
         with self.shop.cursor() as cursor:
-            sql = f"SELECT DISTINCT {name} FROM {quote(column.table)} WHERE lower({name}) = ? LIMIT 5"
-            return tuple(value for (value,) in cursor.execute(sql, [words.lower()]).fetchall())
+            queries = ((c, sql.format(quote(c.name), quote(c.table))) for c in columns if not c.sql)
+            return self._matches(
+                (c, chain(*cursor.execute(q, [words.lower()]).fetchall())) for c, q in queries
+            )
 
     def _inside(self, words: str) -> list[Match]:
-        """At the end of a word in a product's name, as in "Smartwatch", or inside text with no spaces."""
+        """Finds the end of a word in a product's name, as in "Smartwatch", or part of text with no spaces."""
         column, part = self.roles.get("product"), "".join(stems(words))
         if not column or len(part) < (4 if part.isascii() else 2):
             return []
         ending = (lambda w: w.endswith(part)) if part.isascii() else (lambda w: part in w)
-        values = tuple(v for v in self.shop.values(column, MOST_VALUES) if any(map(ending, stems(v))))
-        return [Match(column, values, False)] if values else []
+        values = (value for value in self.shop.values(column, MOST_VALUES) if any(map(ending, stems(value))))
+        return self._matches([(column, values)], whole=False)
 
 
-def _title(table: Table) -> Stems:
-    return tuple(word for word in name_stems(table.title) if not word.isdigit() and word != "export")
+def title_of(table: Table) -> str:
+    """A table's title as it would be said, without the numbers and the "export" of its file's name."""
+    return " ".join(word for word in spoken(table.title).split() if not word.isdigit() and word != "export")
 
 
 def _is_near(word: str, other: str) -> bool:

@@ -1,7 +1,6 @@
 """Sizes, colours and other options, which exports keep inside a variant's name or beside a heading."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from data.names import literal, stem
@@ -23,7 +22,11 @@ def option_named(words: str, matches: Sequence[Match], lexicon: Lexicon) -> tupl
     if not (found := {variant: part for variant, _, part in _options(lexicon) if fold(part) in forms}):
         return None
     name = next(iter(found.values()))
-    return f"in {'size ' * bool(sizes)}{name}", name, Match(lexicon.roles["variant"], tuple(found), True)
+    return (
+        f"in {'size ' * bool(sizes)}{name}",
+        name,
+        Match(lexicon.roles["variant"], tuple(found), True, "variant"),
+    )
 
 
 def in_own_column(words: str, lexicon: Lexicon) -> list[Match]:
@@ -46,10 +49,10 @@ def option_field(words: str, lexicon: Lexicon) -> Field | None:
         return _extracted("by.variant", pattern, label, lexicon.roles["variant"].table)
     for column in (c for c in lexicon.schema.columns if c.kind == "text" and c.role in ("category", "label")):
         values = lexicon.shop.values(column, 200)
-        headings = (heading for value in values for heading in re.findall(r"(\w+):", value))
-        if heading := next(
-            (each for each in headings if stem(each.lower()) in kinds), ""
-        ):  # Size:M,Color:Red
+        headings = (
+            heading for value in values for heading in re.findall(r"(\w+):", value)
+        )  # Size:M,Color:Red
+        if heading := next((each for each in headings if stem(each.lower()) in kinds), ""):
             return _extracted(reference(column), f"{heading}: ?([^,]+)", label, column.table)
         is_of_goods = not re.search(r"(?i)risk|priority", column.name)
         if is_of_goods and sum(len(value) > 2 and fold(value) in usual for value in values) > 1:
@@ -70,13 +73,13 @@ def _options(lexicon: Lexicon) -> Iterator[tuple[str, tuple[str, int], str]]:
             yield variant, (product, place), part
 
 
-def _under_heading(kinds: set[str], lexicon: Lexicon) -> list[str]:
+def _under_heading(kinds: set[str], lexicon: Lexicon) -> Iterator[str]:
     """The values beside an "Option1 Name" that is one of these stems."""
-    found: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for table in lexicon.tables:
         for heading, value in zip(table.columns, table.columns[1:], strict=False):
             if _HEADING.fullmatch(heading.name):
-                pairs = f"SELECT DISTINCT {reference(heading)}, {reference(value)} FROM shop"
-                for name, values in lexicon.rows(pairs):
-                    found[name_stems(str(name))[-1:]] += fold(str(values)).split(", ")
-    return [value for kind in kinds for value in found[kind,]]
+                for name, values in lexicon.rows(
+                    f"DISTINCT {reference(heading)}, {reference(value)}", limit=None
+                ):
+                    if kinds.intersection(name_stems(str(name))[-1:]):
+                        yield from fold(str(values)).split(", ")

@@ -6,6 +6,7 @@ from collections import Counter
 from data.names import TRADE, literal
 from data.schema import Column
 from data.shop import Shop
+from tools.analysis.builder import select
 from tools.analysis.query import reference
 from tools.formats import listed
 from tools.orders.answers import CARD, WHOLE, aspect_for
@@ -18,7 +19,8 @@ from tools.sql.run import run_query
 from workers.link.errors import Unlinked
 from workers.link.lexicon import lexicon_of
 from workers.link.link import link
-from workers.link.words import MEASURE_WORDS, OPTIONAL, SYNONYMS, holds, name_stems, stems, synonyms
+from workers.link.words import BUILT_IN, OPTIONAL, SYNONYMS, holds, name_stems, stems, synonyms
+from workers.requests.names import MEASURES
 from workers.requests.request import Request
 
 LEAST_FIT, LEAST_TABLE_FIT, PER_JOIN, PER_WORD_SAID = 0.6, 0.8, 0.03, 0.05
@@ -38,10 +40,10 @@ def order_at_end(request: Request, shop: Shop) -> tuple[str, str]:
     query, layout = link(request, shop), layout_of(shop)
     roles, end = shop.schema.catalogue.roles, "DESC" if request.kind == "latest" else "ASC"
     placed, order = roles.get("order_date"), reference(layout.head.id)
-    selected, ranking = (f"{order}, {reference(placed)}", f"2 {end} NULLS LAST, ") if placed else (order, "")
-    source = f"FROM shop WHERE {query.where} AND {order} IS NOT NULL"
+    items, ranking = (f"{order}, {reference(placed)}", f"2 {end} NULLS LAST, ") if placed else (order, "")
+    tests = query.where, f"{order} IS NOT NULL"
     found = run_query(
-        shop, f"SELECT DISTINCT {selected} {source} ORDER BY {ranking}1 {end} LIMIT {MOST_LISTED}"
+        shop, select(f"DISTINCT {items}", *tests, order=f"{ranking}1 {end}", limit=MOST_LISTED)
     ).rows
     if not found:
         raise Unlinked(missing_order(shop.schema, query.scope))
@@ -55,7 +57,7 @@ def order_at_end(request: Request, shop: Shop) -> tuple[str, str]:
 
 
 def aspects_of(request: Request | None, said: str, shop: Shop) -> list[str]:
-    """As the orders tool names them. Words that link to nothing stay in quotes."""
+    """What to tell of an order, as the orders tool names it. Words that link to nothing stay in quotes."""
     roles = shop.schema.catalogue.roles
     if request is None:  # the card leaves out contact details and clauses, unless the task names them
         named = _named_in(said, shop, loosely=True)
@@ -85,11 +87,11 @@ def _is_still_here(request: Request, shop: Shop) -> bool:
     if len(ids) != 1 or "return" in stems(request.said):
         return False
     order = f"CAST(by.order AS VARCHAR) = {literal(ids[0])}"
-    return bool(lexicon_of(shop).rows(f"SELECT 1 FROM shop WHERE {order} AND by.is_unfulfilled LIMIT 1"))
+    return bool(lexicon_of(shop).rows("1", order, "by.is_unfulfilled"))
 
 
 def _offered(said: str, shop: Shop) -> list[str]:
-    """ "Was it standard or express?" asks for the column that has both."""
+    """The column that has each value on offer in a question such as "was it standard or express?"."""
     lexicon, layout = lexicon_of(shop), layout_of(shop)
     named = Counter(column for column, _ in lexicon.values_in(stems(said)) if column.role == "category")
     own = [c for c, count in named.items() if count > 1 and not c.derived and layout.distance(c) is not None]
@@ -118,7 +120,7 @@ def _named_in(said: str, shop: Shop, loosely: bool = False) -> dict[Column, str]
 
 
 def _linked(words: str, said: str, shop: Shop) -> str:
-    """A table, one of the order's own columns, a role, or a column of what the order points at."""
+    """The aspect that quoted words name: a table, a role, or a column that the order reaches."""
     lexicon, layout, heard = lexicon_of(shop), layout_of(shop), set(stems(said))
     roles = lexicon.roles
 
@@ -131,7 +133,9 @@ def _linked(words: str, said: str, shop: Shop) -> str:
         m for m in lexicon.columns_named(words) if m[0] >= LEAST_FIT and layout.distance(m[1]) is not None
     ]
     fit, column = max(matches, key=score) if matches else (0.0, None)
-    called = [name for name, others in MEASURE_WORDS.items() if words.lower() in others]
+    called = [
+        name for name, others in BUILT_IN.items() if name in MEASURES and "".join(stems(words)) in others
+    ]
     called += [role for role in roles if name_stems(role) == stems(words)]
     measure = lexicon.measure_named(words) or next(iter(called), "")
     role = _OF_MEASURE.get(measure, measure)

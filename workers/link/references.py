@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from tools.evidence import Subject
-from workers.link.errors import Unlinked
-from workers.link.terms import OF_PRODUCTS
+from workers.link.errors import UNKNOWN_THAT, Unlinked
+from workers.link.figures import OF_PRODUCTS
 from workers.link.words import stems
 from workers.requests.request import Filter, Request, Term, parts_of, rewritten
 
@@ -40,23 +40,14 @@ def with_subjects(request: Request, subjects: Sequence[Subject]) -> Request:
             return request.but(kind="", number=0, terms=ids)
         if not subjects:
             raise Unlinked("Which order do you mean? Give its number, or the customer's name.")
-        request = request.but(
-            kind="latest", where=(Filter(op="that", number=str(request.number or "")),), number=0
-        )
+        that = Filter(op="that", number=str(request.number or ""))
+        request = request.but(kind="latest", where=(that,), number=0)
     for part in parts_of(request):
         if isinstance(part, Filter) and part.op == "that":
             chosen = _chosen(_kind_meant(request, subjects), int(part.number or 0))
             tests = tuple(map(_test, chosen))
-            request = rewritten(
-                request, part, tests[0] if len(tests) == 1 else Filter(op="or", filters=tests)
-            )
-            if (
-                len(tests) > 1
-                and request.verb == "show"
-                and not request.by
-                and tests[0].term
-                and chosen[0].field == "product"
-            ):
+            request = rewritten(request, part, Filter(op="or", filters=tests) if tests[1:] else tests[0])
+            if tests[1:] and request.verb == "show" and not request.by and chosen[0].field == "product":
                 request = request.but(by=(tests[0].term,))
     return request
 
@@ -64,7 +55,7 @@ def with_subjects(request: Request, subjects: Sequence[Subject]) -> Request:
 def _kind_meant(request: Request, subjects: Sequence[Subject]) -> list[Subject]:
     """An order names a customer and products too. What is asked tells which of them is meant."""
     if not subjects:
-        raise Unlinked("I can't tell what “that” means here. Name it, and ask again.")
+        raise Unlinked(UNKNOWN_THAT)
     asked = {part.name for term in request.terms for part in parts_of(term) if isinstance(part, Term)}
     said = set(stems(request.said))
     wishes = [kind for kind, words in _POINTERS.items() if words & said and kind not in asked]

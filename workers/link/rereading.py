@@ -5,12 +5,11 @@ from collections.abc import Iterator
 
 from data.names import TRADE
 from workers.link.errors import Ambiguous
-from workers.link.lexicon import Lexicon
+from workers.link.lexicon import GOODS, Lexicon
 from workers.link.words import holds, stems
 from workers.requests.names import HOLIDAYS
 from workers.requests.request import Filter, Request, Term, parts_of, rewritten
 
-GOODS = ("product", "variant", "sku", "category", "vendor")
 _PEOPLE = ("customer", "customer_key", "customer_id", "email")
 
 

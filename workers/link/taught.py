@@ -50,7 +50,7 @@ def _as_figure(request: Request, term: Term, meaning: Request) -> Request:
 
 
 def _as_kind(request: Request, term: Term, meaning: Request) -> Request:
-    """A whale is a customer: the word may stand for the things, or for the test that picks them."""
+    """A taught word for a kind of thing, such as "whale", stands for the things or for the test of them."""
     first = meaning.terms[0]
     kind = meaning.by[0] if meaning.by else first.of[0] if first.of else first
     tests = meaning.where + meaning.having

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import cache, lru_cache
 
 from rapidfuzz.distance import OSA
@@ -12,12 +13,9 @@ from data.vocabulary import TERM_OF
 SHORTEST_TYPO = 5
 Stems = tuple[str, ...]
 
-FIELD_WORDS = {name: with_terms(text) for name, text in TRADE["fields"].items()}
-MEASURE_WORDS = {name: with_terms(text) for name, text in TRADE["measures"].items()}
-
 
 def fold(text: str) -> str:
-    """Lower case, without accents."""
+    """The text in lower case, without accents."""
     if text.isascii():
         return text.lower()
     bare = "".join(c for c in unicodedata.normalize("NFD", text) if not unicodedata.combining(c))
@@ -55,26 +53,24 @@ def holds(whole: Stems, part: Stems) -> bool:
     return bool(part) and f" {' '.join(part)} " in f" {' '.join(whole)} "
 
 
-_OPTIONAL = TRADE["optional"].split()
-OPTIONAL = set(stems(" ".join(f"{word} {TRADE['abbreviations'].get(word, '')}" for word in _OPTIONAL)))
-FIELD_STEMS = {name: set(stems(" ".join(words))) for name, words in FIELD_WORDS.items()}
-MEASURE_STEMS = {name: set(stems(" ".join(words))) for name, words in MEASURE_WORDS.items()}
-_SPELLINGS = {t: {t, *(w for w in TERM_OF if TERM_OF[w] == t)} for t in set(TERM_OF.values())}
+def _stems_of(words: Iterable[str]) -> Stems:
+    return stems(" ".join(words))
 
 
-def _synonyms() -> dict[str, set[str]]:
-    related = (
-        [word for listed in group.split() for word in (_SPELLINGS[listed[1:]] if "@" in listed else [listed])]
-        for group in TRADE["related"].split(",")
-    )
-    found: dict[str, set[str]] = {}
-    for group in (stems(" ".join(words)) for words in (*_SPELLINGS.values(), *related)):
-        for word in group:
-            found.setdefault(word, set()).update(group)
-    return found
+def _spellings(word: str) -> list[str]:
+    """A word of a list. For "@date", that is the term with all its other names and abbreviations."""
+    return [*with_terms(word), *TRADE["abbreviations"].get(word[1:], "").split()] if "@" in word else [word]
 
 
-SYNONYMS = _synonyms()
+OPTIONAL = set(_stems_of(f"{w} {TRADE['abbreviations'].get(w, '')}" for w in TRADE["optional"].split()))
+# What a column for each built-in field or measure may be called.
+BUILT_IN = {name: _stems_of(with_terms(text)) for name, text in (TRADE["fields"] | TRADE["measures"]).items()}
+KINDS = {word for name in TRADE["fields"] for word in BUILT_IN[name]}
+SYNONYMS: dict[str, set[str]] = {}
+for _listed in (*(f"@{term}" for term in set(TERM_OF.values())), *TRADE["related"].split(",")):
+    _group = _stems_of(spelling for word in _listed.split() for spelling in _spellings(word))
+    for _word in _group:
+        SYNONYMS.setdefault(_word, set()).update(_group)
 
 
 def synonyms(word: str) -> set[str]:

@@ -15,7 +15,7 @@ MEASURES = _words(
 TIME_FIELDS = _words("date hour day weekday week month quarter year")
 FIELDS = TIME_FIELDS + _words(
     """product variant sku category vendor customer email order status country region city payment_method
-    shipping_method discount_code channel return_reason review cohort"""
+    shipping_method discount_code channel return_reason review cohort staff"""
 )
 AGGREGATES = _words("sum avg min max median count")
 STATES = _words("cancelled unfulfilled refunded returned discounted new repeat lapsed weekend")

@@ -73,6 +73,7 @@ class Request(BaseModel, frozen=True):
     format: str = ""
     step: "Request | None" = None  # what is defined, watched or added
     said: str = ""  # the message that it was read from, whose other words may settle a link
+    knows_shop: bool = False  # a model that saw the shop's columns wrote it
 
     def __str__(self) -> str:
         query = _spaced(
