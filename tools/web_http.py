@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from data.errors import ShopError
+from models.addresses import tls_context
 
 if TYPE_CHECKING:
     import httpx2
@@ -53,7 +54,7 @@ async def _attempt(
         request.headers.setdefault(name, value)
     try:
         # The caller sets one deadline for the whole search. A redirect would carry the key elsewhere.
-        async with httpx2.AsyncClient(timeout=None, follow_redirects=False) as client:
+        async with httpx2.AsyncClient(timeout=None, follow_redirects=False, verify=tls_context()) as client:
             reply = await client.send(request, stream=True)
             if not reply.is_success:
                 raise _refusal(service, reply, refusals)
