@@ -90,7 +90,7 @@ class Columns:
         scored.sort(key=lambda pair: -pair[0])
         tied = self.distinct([column for score, column in scored if score > scored[0][0] - TIE])
         if len(tied) > 1:
-            choices = [(self.full_label(c), Term(words=f"{c.table}.{c.name}")) for c in tied[:3]]
+            choices = [(self.full_label(c), term_for(c)) for c in tied[:3]]
             raise Ambiguous(f"Which {term.words or spoken(term.name)} do you mean?", term, choices)
         return tied[0] if tied else None
 
@@ -190,9 +190,8 @@ class Columns:
         name = COUNTS.get(term.name, term.name)
         if name == "order" and (other := self.other_ledger()):
             return other
-        if name in (*KEYS, "order", "review") and (
-            key := self.lexicon.first_role(*KEYS.get(name, ())) or self.role(name)
-        ):
+        key = self.lexicon.first_role(*KEYS.get(name, ())) or self.role(name)
+        if key and name in (*KEYS, "order", "review"):
             return self.schema.tables[key.table]
         fits = map(self.lexicon.table_named, BUILT_IN.get(name, ()) if name in FIELDS else ())
         fit, table = max(fits, key=lambda pair: pair[0], default=(0, None))
@@ -206,9 +205,7 @@ class Columns:
             titles = ((name_stems(other.title), other) for other in self.lexicon.tables)
             longer = (t for title, t in titles if holds(title, name_stems(words)) and holds(self.said, title))
             table = max(longer, key=lambda each: len(each.title), default=table)
-        rivals = [
-            fit for fit, c in self.lexicon.columns_named(words) if c.role != "id" and c.table != table.name
-        ]
+        rivals = (f for f, c in self.lexicon.columns_named(words) if c.role != "id" and c.table != table.name)
         return table if fit >= max([0.6, *rivals]) - (0.1 if fit >= GOOD_FIT else 0) else None
 
     def other_ledger(self) -> Table | None:
@@ -232,13 +229,10 @@ class Columns:
         said = set(self.said).difference(*(words for words in self.quoted if len(words) > 1))
         heard = {other for word in said for other in synonyms(word)}
         heard -= synonyms("order") - said  # an order's date is not its invoice's
-        fits = {}
-        for column in (c for c in self.schema.columns if c.kind in DATES and not c.sql):
-            if (
-                telling := set(name_stems(column.name)) - OPTIONAL - {"order", "latest"}
-            ) and telling <= heard:
-                fits[column] = len(telling) + self.nearness(column)
-        return max(fits, key=fits.__getitem__, default=None)
+        dates = (column for column in self.schema.columns if column.kind in DATES and not column.sql)
+        telling = {c: set(name_stems(c.name)) - OPTIONAL - {"order", "latest"} for c in dates}
+        named = (column for column, words in telling.items() if words and words <= heard)
+        return max(named, key=lambda column: len(telling[column]) + self.nearness(column), default=None)
 
     def label(self, column: Column) -> str:
         table = self.schema.tables[column.table]
@@ -249,6 +243,11 @@ class Columns:
     def full_label(self, column: Column) -> str:
         title = title_of(self.schema.tables[column.table])
         return f"{self.label(column)} in {title}" if title and self.lexicon.tables[1:] else self.label(column)
+
+
+def term_for(column: Column) -> Term:
+    """A term that names just this column."""
+    return Term(words=f"{column.table}.{column.name}")
 
 
 def _may_hold(column: Column, field: str) -> bool:

@@ -31,10 +31,8 @@ def opposite(test: Condition) -> Condition:
 
 
 def either(tests: Sequence[Condition]) -> Condition:
-    names, lead = (
-        listed([test.name or test.label for test in tests], "or"),
-        tests[0].label.removesuffix(tests[0].name),
-    )
+    names = listed([test.name or test.label for test in tests], "or")
+    lead = tests[0].label.removesuffix(tests[0].name)
     are_alike = all(test.label == lead + test.name for test in tests)
     return Condition(
         " OR ".join(f"({test})" for test in tests),

@@ -30,11 +30,8 @@ def about_debts(request: Request, lexicon: Lexicon) -> Request:
     kinds = {*tests.values(), *(debt_in(term.words) for term in terms)} - {""}
     if not kinds or request.verb not in ("show", "list") or any(_is_the_shops(t, lexicon) for t in terms):
         return request
-    if (
-        {"outstand", "order"} <= set(stems(request.said))
-        and any(tests.values())
-        and "unfulfilled" in lexicon.roles
-    ):
+    says_orders = {"outstand", "order"} <= set(stems(request.said))
+    if says_orders and any(tests.values()) and "unfulfilled" in lexicon.roles:
         waiting = Filter(op="state", term=Term(name="unfulfilled"))  # an order is outstanding until sent
         return request.but(where=tuple(waiting if tests[test] else test for test in request.where))
     owed = Term(words=AMOUNTS[min(kinds)])
@@ -99,13 +96,10 @@ def _unpaid(lexicon: Lexicon) -> tuple[Column, str, str]:
         return balance, f"{reference(balance)} > 0", "balances above zero"
     sold, statuses = " AND by.counts" * ("counts" in lexicon.roles), _statuses(lexicon)
     for column in statuses:
-        is_of_payment = _values(lexicon, column, "paid")  # elsewhere, "pending" is about the parcel
-        if values := _values(
-            lexicon, column, "overdue", "waiting", "held", *["pending"] * bool(is_of_payment)
-        ):
-            basis = f"orders marked {listed(values, 'or')}" + ", each in full" * (
-                "part" in str(values).lower()
-            )
+        pending = ["pending"] if _values(lexicon, column, "paid") else []  # elsewhere, it is about the parcel
+        if values := _values(lexicon, column, "overdue", "waiting", "held", *pending):
+            in_full = ", each in full" * any("part" in value.lower() for value in values)
+            basis = f"orders marked {listed(values, 'or')}{in_full}"
             return column, one_of(reference(column), values) + sold, basis
     if status := next((c for c in statuses if _values(lexicon, c, "paid")), None):
         return status, f"{reference(status)} IS NULL{sold}", ""

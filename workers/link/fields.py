@@ -45,9 +45,8 @@ class Fields(Columns):
             return replace(self.record_field(home), label="name")
         if table := self.table(term):
             return self.record_field(table)
-        if column := self.find_column(
-            term, least=0.9 if name == "customer" and name in self.roles else WEAK_FIT
-        ):
+        least = 0.9 if name == "customer" and name in self.roles else WEAK_FIT  # "buyers" is no Buyer Note
+        if column := self.find_column(term, least=least):
             asks_for_code = synonyms("id") & set(name_stems(term.words)) or "." in term.words
             return self.column_field(column) if asks_for_code else self._named_field(column)
         if option := option_field(term.words, self.lexicon):
@@ -100,11 +99,9 @@ class Fields(Columns):
     def _time_field(self, name: str) -> Field:
         if name == "cohort":
             return Field("by.cohort", "first order month", name, grain="month")
-        date, own = (
-            self.date_column,
-            self.find_column(Term(words="time" if name == "hour" else name), least=0.9),
-        )
+        date = self.date_column
         if not date or (name == "hour" and date.kind == "date"):  # a column of its own may give it
+            own = self.find_column(Term(words="time" if name == "hour" else name), least=0.9)
             if not own or own.kind in DATES:
                 raise Unlinked("The shop's data has dates, but no times of day." if date else NO_DATES)
             if name == "hour" and own.kind == "text":

@@ -152,9 +152,8 @@ class Figures(Fields):
         word = _LABELS[name]
         if column.kind in DATES:
             word, unit = {"min": "earliest", "max": "latest"}.get(name, word), "date"
-        return Figure(
-            (f"{name}({sql})",), f"{word} {label.removeprefix(f'{word} ')}", unit, table=column.table
-        )
+        label = f"{word} {label.removeprefix(f'{word} ')}"
+        return Figure((f"{name}({sql})",), label, unit, table=column.table)
 
     def count(self, term: Term, tables: Collection[str] = ()) -> Figure:
         if term.name == "rows":
@@ -178,13 +177,8 @@ class Figures(Fields):
         return _count(f"DISTINCT {counted.identity}", f"different {plural(counted.label)}", counted.table)
 
     def _count_table(self, table: Table) -> Figure:
-        if (
-            self.schema.orders
-            and self.schema.orders.table == table.name
-            and (orders := self._measure("orders"))
-        ):
-            return orders
-        return _count(f"{quote(table.name)}.*", plural(noun_of(table)), table.name)
+        orders = self.schema.orders and self.schema.orders.table == table.name and self._measure("orders")
+        return orders or _count(f"{quote(table.name)}.*", plural(noun_of(table)), table.name)
 
     def _finest(self, read: Collection[str]) -> Table:
         """The table whose rows a bare count is of: one that the message names, or the finest that is read."""

@@ -66,9 +66,7 @@ class Linker(Values):
                 return self._value_or_mention(test, term)
             case "is" | "missing":
                 field = self.field(term)
-                empty = _field_test(
-                    field, f"{field.sql} IS NULL", f"with no {field.label}", f"no {field.label}"
-                )
+                empty = _field_test(field, f"{field.sql} IS NULL", f"no {field.label}")
                 return empty if test.op == "missing" else opposite(empty)
             case "during":
                 return self._dated(term, test.period)
@@ -105,9 +103,8 @@ class Linker(Values):
     def _dated(self, term: Term, text: str) -> Condition:
         period = self.calendar.period(text)
         if term.name == "cohort":
-            label = (
-                "from customers " * (not self.is_about("customer")) + f"whose first order was {period.phrase}"
-            )
+            lead = "" if self.is_about("customer") else "from customers "
+            label = f"{lead}whose first order was {period.phrase}"
             return replace(self.date_test(period.sql("by.cohort"), label, period.name), is_dated=True)
         if term.name in TIME_FIELDS:
             return self.date_test(period.sql(self.date_sql), period.phrase, period.name)
@@ -132,9 +129,8 @@ class Linker(Values):
         lead = f"{'whose' if self.subject and not self.subject.grain else 'where the'} {field.label} {verb}"
         if field.name in ("product", "variant", "category", "vendor", "customer"):
             lead = f"for {plural(field.label)} " * (field != self.subject) + f"whose name {verb}"
-        return _field_test(
-            field, sql, f"{'that mention' if field.name == 'review' else lead} “{words}”", words
-        )
+        label = f"{'that mention' if field.name == 'review' else lead} “{words}”"
+        return _field_test(field, sql, words, label)
 
     def _compared(self, test: Filter, term: Term) -> Condition:
         value = test.value or Term()
@@ -161,14 +157,12 @@ class Linker(Values):
         else:
             other, said = (second := self.field(value)).sql, second.label
         name = f"{field.label} {_OF_AMOUNTS[test.op]} {said}"
-        return replace(_field_test(field, f"{sql} {test.op} {other}", f"with {name}", name), shown=(field,))
+        return replace(_field_test(field, f"{sql} {test.op} {other}", name), shown=(field,))
 
     def _compared_field(self, test: Filter, term: Term) -> Field:
-        may_be_a_date = not test.number or (len(test.number) == 4 and term.words)
+        kinds = (*NUMBERS, *DATES) if not test.number or (len(test.number) == 4 and term.words) else NUMBERS
         is_ordered = term.name in MEASURES or (term.words and test.op != "=")
-        column = (
-            self.find_column(term, (*NUMBERS, *DATES) if may_be_a_date else NUMBERS) if is_ordered else None
-        )
+        column = self.find_column(term, kinds) if is_ordered else None
         return self.column_field(column) if column else self.field(term)
 
     def _calendar_part(self, test: Filter, term: Term, words: str) -> Condition:
@@ -211,11 +205,8 @@ class Linker(Values):
             each = select({"subject": subject.identity, "total": total.sql()}, self.period)
             other, said = f"({select('avg(total)', 'subject IS NOT NULL', source=each)})", "the average"
         sql, label = f"{total.sql()} {test.op} {other}", f"with {total.label} {_OF_AMOUNTS[test.op]} {said}"
-        if (
-            test.number == "0"
-            and test.op in ("=", "<=")
-            and (total.counts or total.measure in ("stock", "sales"))
-        ):
+        is_zero = test.number == "0" and test.op in ("=", "<=")
+        if is_zero and (total.counts or total.measure in ("stock", "sales")):
             return Condition(sql, f"with no {total.label}")
         if total.counts and test.number:
             is_any = (test.op, test.number) in ((">", "0"), (">=", "1"))
@@ -243,9 +234,7 @@ class Linker(Values):
 
     def _related(self, test: Filter) -> Condition:
         """Things that have, or lack, some rows: customers who bought a tent, products with no review."""
-        subject = (
-            self.subject if self.subject and not test.term else self.field(test.term or Term(name="order"))
-        )
+        subject = self.field(test.term) if test.term else self.subject or self.field(Term(name="order"))
         inner = replace(self, subject=subject, period="")
         period = self.calendar.period(test.period) if test.period else None
         rows, totals, kinds = [], [], []
@@ -256,11 +245,7 @@ class Linker(Values):
                 kinds.append(named)
             else:
                 rows.append(inner.condition(part))
-        if (
-            not (kinds or totals)
-            and inner.is_about("customer", "product")
-            and self._means_sales(rows, bool(period))
-        ):
+        if not (kinds or totals) and inner._means_sales(rows, is_dated=bool(period)):
             kinds.append(self.figure(Term(name="orders")))
         kind = kinds[0] if kinds else None
         if kind and kind.measure == "orders" and not (period or rows or totals) and "order" in self.roles:
@@ -296,8 +281,9 @@ class Linker(Values):
         roles = {self.lexicon.role_of(column) for column in columns}
         names = [*roles, *(column.name for column in columns), *(s for row in rows for s in row.states)]
         is_of_goods = roles & set(GOODS) and self.lexicon.has("orders")
-        return bool(is_dated or is_of_goods) and not re.search("(?i)status|cancel", " ".join(names))
+        is_of_status = re.search("(?i)status|cancel", " ".join(names))
+        return self.is_about("customer", "product") and bool(is_dated or is_of_goods) and not is_of_status
 
 
-def _field_test(field: Field, sql: str, label: str, name: str) -> Condition:
-    return Condition(sql, label, name, columns=(field.column,) if field.column else ())
+def _field_test(field: Field, sql: str, name: str, label: str = "") -> Condition:
+    return Condition(sql, label or f"with {name}", name, columns=(field.column,) if field.column else ())

@@ -28,6 +28,7 @@ from workers.link.words import (
     SYNONYMS,
     Stems,
     fold,
+    holds,
     is_typo,
     name_stems,
     other_forms,
@@ -42,13 +43,8 @@ MOST_VALUES = 30_000  # of a column, commonest first; a rarer one is found only 
 MOST_FORMS = 50  # of some words, tried in turn
 MOST_WORDS = 40  # in a value
 GOOD_FIT, WEAK_FIT = 0.8, 0.35  # of words to a name, where 1 is the very name
-SYNONYM, TYPO, LEFT_OUT, OPTIONAL_LEFT_OUT, OPTIONAL_ADDED = (
-    0.15,
-    0.1,
-    0.3,
-    0.05,
-    0.1,
-)  # what each costs a fit
+SYNONYM, TYPO = 0.15, 0.1  # what each costs a fit
+LEFT_OUT, OPTIONAL_LEFT_OUT, OPTIONAL_ADDED = 0.3, 0.05, 0.1
 IN_A_LONG_NAME = 0.36  # the least that words fit a name that holds them all
 NUMBERS, DATES = ("integer", "number"), ("date", "timestamp")
 GOODS, PLACES = ("product", "variant", "sku", "category", "vendor"), ("country", "region", "city")
@@ -128,10 +124,8 @@ class Lexicon:
         said = stems(words)
         found = self._holding(said)
         whole = [match for match in found if match.whole] or self._places(words) or self._unindexed(words)
-        found = whole + [match for match in found if not match.whole]
-        return (
-            found or self._in_another_form(said) or self._holding(self._mended(said)) or self._inside(words)
-        )
+        found = whole + [match for match in found if not match.whole] or self._in_another_form(said)
+        return found or self._holding(self._mended(said)) or self._inside(words)
 
     def is_value(self, words: str) -> bool:
         return any(match.whole for match in self.matches(words))
@@ -166,10 +160,10 @@ class Lexicon:
 
     def values_in(self, said: Stems) -> Iterator[tuple[Column, str]]:
         """The names and categories that stand whole among these words."""
-        text, (entries, by_word) = f" {' '.join(said)} ", self._index
+        entries, by_word = self._index
         for number in {number for word in said for number in by_word.get(word, ())}:
             column, value, parts = entries[number]
-            if column.role in ("label", "category") and f" {' '.join(parts)} " in text:
+            if column.role in ("label", "category") and holds(said, parts):
                 yield column, value
 
     def named_with(self, word: str) -> Column | None:
@@ -275,11 +269,10 @@ class Lexicon:
             return []
         columns = (c for c in self._searched if not self._is_indexed(c) or c.distinct > MOST_VALUES)
         sql = "SELECT DISTINCT {0} FROM {1} WHERE lower({0}) = ? LIMIT 5"
+        queries = {c: sql.format(quote(c.name), quote(c.table)) for c in columns if not c.sql}
         with self.shop.cursor() as cursor:
-            queries = ((c, sql.format(quote(c.name), quote(c.table))) for c in columns if not c.sql)
-            return self._matches(
-                (c, chain(*cursor.execute(q, [words.lower()]).fetchall())) for c, q in queries
-            )
+            rows = {c: cursor.execute(query, [words.lower()]).fetchall() for c, query in queries.items()}
+        return self._matches((column, chain(*found)) for column, found in rows.items())
 
     def _inside(self, words: str) -> list[Match]:
         """Finds the end of a word in a product's name, as in "Smartwatch", or part of text with no spaces."""

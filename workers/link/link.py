@@ -22,6 +22,7 @@ from workers.requests.request import Filter, Request, Term, parts_of, rewritten
 
 QUERIES = ("show", "list", "share")
 REMEMBERED = 200  # requests, since a turn needs each one several times: to weigh, to title and to run it
+_WAYS = ("channel", "payment_method", "shipping_method")
 _THE_SHOP_ITSELF = re.compile(  # "us", where it is not the country
     r"\b(about|of|with|at|likes?|loves?|hates?|rates?|(buys?|bought|ordered) from) us\b"
     r"(?! (customer|buyer|order|sale|review|ship|deliver))"
@@ -89,23 +90,18 @@ def _simplified(request: Request) -> Request:
     counted = f"{first.of[0].name}s" if first.name == "count" else first.name
     for test in where:  # `orders where cancelled` is the measure `cancelled_orders`
         if test.op == "state" and (name := f"{test}_{counted.removesuffix('s')}s") in MEASURES:
-            return request.but(
-                terms=(Term(name=name),), where=tuple(f for f in where if f != test), having=having
-            )
+            request, where = request.but(terms=(Term(name=name),)), tuple(f for f in where if f != test)
+            break
     return request.but(where=where, having=having)
 
 
 def _with_values_as_filters(request: Request, linker: Linker) -> Request:
-    """In "orders by phone", a word that is a value and names no field picks rows rather than groups them."""
+    """In "orders by phone", a way to order, pay or ship that names no column picks rows, not groups."""
     for term in (term for term in request.by if term.words and not request.rank):
-        try:
-            linker.field(term)
-        except Unlinked as error:
-            if error.words and any(
-                m.whole and m.column.role == "category" for m in linker.lexicon.matches(term.words)
-            ):
-                by = tuple(other for other in request.by if other != term)
-                request = request.but(by=by, where=(*request.where, Filter(op="is", term=term)))
+        is_a_way = any(match.whole and match.role in _WAYS for match in linker.lexicon.matches(term.words))
+        if is_a_way and not (linker.lexicon.columns_named(term.words) or linker.table(term)):
+            by = tuple(other for other in request.by if other != term)
+            request = request.but(by=by, where=(*request.where, Filter(op="is", term=term)))
     return request
 
 

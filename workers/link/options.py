@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from data.names import literal, stem
 from tools.analysis.query import Field, reference
@@ -22,11 +23,8 @@ def option_named(words: str, matches: Sequence[Match], lexicon: Lexicon) -> tupl
     if not (found := {variant: part for variant, _, part in _options(lexicon) if fold(part) in forms}):
         return None
     name = next(iter(found.values()))
-    return (
-        f"in {'size ' * bool(sizes)}{name}",
-        name,
-        Match(lexicon.roles["variant"], tuple(found), True, "variant"),
-    )
+    variants = Match(lexicon.roles["variant"], tuple(found), True, "variant")
+    return f"in {'size ' * bool(sizes)}{name}", name, variants
 
 
 def in_own_column(words: str, lexicon: Lexicon) -> list[Match]:
@@ -49,9 +47,7 @@ def option_field(words: str, lexicon: Lexicon) -> Field | None:
         return _extracted("by.variant", pattern, label, lexicon.roles["variant"].table)
     for column in (c for c in lexicon.schema.columns if c.kind == "text" and c.role in ("category", "label")):
         values = lexicon.shop.values(column, 200)
-        headings = (
-            heading for value in values for heading in re.findall(r"(\w+):", value)
-        )  # Size:M,Color:Red
+        headings = re.findall(r"(\w+):", " ".join(values))  # Size:M,Color:Red
         if heading := next((each for each in headings if stem(each.lower()) in kinds), ""):
             return _extracted(reference(column), f"{heading}: ?([^,]+)", label, column.table)
         is_of_goods = not re.search(r"(?i)risk|priority", column.name)
@@ -75,11 +71,8 @@ def _options(lexicon: Lexicon) -> Iterator[tuple[str, tuple[str, int], str]]:
 
 def _under_heading(kinds: set[str], lexicon: Lexicon) -> Iterator[str]:
     """The values beside an "Option1 Name" that is one of these stems."""
-    for table in lexicon.tables:
-        for heading, value in zip(table.columns, table.columns[1:], strict=False):
-            if _HEADING.fullmatch(heading.name):
-                for name, values in lexicon.rows(
-                    f"DISTINCT {reference(heading)}, {reference(value)}", limit=None
-                ):
-                    if kinds.intersection(name_stems(str(name))[-1:]):
-                        yield from fold(str(values)).split(", ")
+    for heading, value in pairwise(lexicon.schema.columns):
+        if _HEADING.fullmatch(heading.name):
+            for name, text in lexicon.rows(f"DISTINCT {reference(heading)}, {reference(value)}", limit=None):
+                if kinds.intersection(name_stems(str(name))[-1:]):
+                    yield from fold(str(text)).split(", ")

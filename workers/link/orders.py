@@ -67,13 +67,10 @@ def aspects_of(request: Request | None, said: str, shop: Shop) -> list[str]:
     for term in request.aspects:
         # "When was it due" and "what was the freight" may be read as the plain date and total.
         named = _named_in(said, shop) if term.name in _SETTLED_BY_WORDS else {}
-        others = [
-            named[c]
-            for c in named
-            if c.role == _SETTLED_BY_WORDS[term.name] and c not in plain and c.table == own
-        ]
+        others = [c for c in named if c.role == _SETTLED_BY_WORDS[term.name] and c.table == own]
+        aspects += [named[column] for column in others if column not in plain][:1]
         name = "can_cancel" if term.name == "can_return" and _is_still_here(request, shop) else term.name
-        aspects += [*others[:1], name or _linked(term.words, said, shop)]
+        aspects.append(name or _linked(term.words, said, shop))
     if {"can_return", "warranty"} & {*aspects} and re.search(
         r"(?is)^(?=.*\breturn).*(?:warrant|guarantee)", said
     ):
@@ -95,9 +92,7 @@ def _offered(said: str, shop: Shop) -> list[str]:
     lexicon, layout = lexicon_of(shop), layout_of(shop)
     named = Counter(column for column, _ in lexicon.values_in(stems(said)) if column.role == "category")
     own = [c for c, count in named.items() if count > 1 and not c.derived and layout.distance(c) is not None]
-    return [
-        aspect_for(column) for column in own[:1] if lexicon.role_of(column) != "status" and " or " in said
-    ]
+    return [aspect_for(c) for c in own[:1] if lexicon.role_of(c) != "status" and " or " in said]
 
 
 def _named_in(said: str, shop: Shop, loosely: bool = False) -> dict[Column, str]:
@@ -129,13 +124,9 @@ def _linked(words: str, said: str, shop: Shop) -> str:
         echoed = len(heard.intersection(name_stems(column.name))) + bool(column.distinct) / 5
         return fit - PER_JOIN * (layout.distance(column) or 0) + PER_WORD_SAID * echoed
 
-    matches = [
-        m for m in lexicon.columns_named(words) if m[0] >= LEAST_FIT and layout.distance(m[1]) is not None
-    ]
-    fit, column = max(matches, key=score) if matches else (0.0, None)
-    called = [
-        name for name, others in BUILT_IN.items() if name in MEASURES and "".join(stems(words)) in others
-    ]
+    near = [(fit, c) for fit, c in lexicon.columns_named(words) if layout.distance(c) is not None]
+    fit, column = max((pair for pair in near if pair[0] >= LEAST_FIT), key=score, default=(0.0, None))
+    called = [name for name in MEASURES if "".join(stems(words)) in BUILT_IN.get(name, ())]
     called += [role for role in roles if name_stems(role) == stems(words)]
     measure = lexicon.measure_named(words) or next(iter(called), "")
     role = _OF_MEASURE.get(measure, measure)
@@ -148,11 +139,8 @@ def _linked(words: str, said: str, shop: Shop) -> str:
         return _OF_ROLE.get(lexicon.role_of(column)) or _named_in(words, shop).get(column, aspect_for(column))
     # "Delivery note" is not the delivery charge: the last word says what kind of thing is meant.
     last = "".join(stems(words)[-1:])
-    kinds = synonyms(last)
-    is_vague = last in OPTIONAL or last not in SYNONYMS
-    named = (
-        aspect for c, aspect in _named_in(words, shop).items() if is_vague or kinds & set(name_stems(c.name))
-    )
+    kinds, is_vague = synonyms(last), last in OPTIONAL or last not in SYNONYMS
+    named = (name for c, name in _named_in(words, shop).items() if is_vague or kinds & {*name_stems(c.name)})
     return _OF_ROLE.get(role, role) or next(named, "") or _holder(words, shop) or f'"{words}"'
 
 

@@ -83,10 +83,8 @@ def _with_names(query: Query, linker: Linker) -> Query:
     """Adds the name to a list of a code that was itself given, which asks what the code stands for."""
     if not query.subject or len(query.fields) != 1 or query.figures:
         return query
-    kinds = (
-        s.field for test in query.conditions for s in test.subjects if test.column == query.fields[0].column
-    )
-    name = next(kinds, "").replace("sku", "product")
+    tests = (test for test in query.conditions if test.subjects and test.column == query.fields[0].column)
+    name = next((test.subjects[0].field for test in tests), "").replace("sku", "product")
     return showing(query, [linker.field(Term(name=name))]) if name in KEYS and name in linker.roles else query
 
 
@@ -172,9 +170,8 @@ def _by_variant(query: Query, having: Sequence[Filter], linker: Linker) -> Query
     stock, variant = (linker.roles.get(role) for role in ("stock", "variant"))
     is_kept = stock and variant and variant.table in linker.reached_from(stock.table)
     is_short = any(test.term == Term(name="stock") and test.op in ("<", "<=", "=") for test in having)
-    if is_kept and is_short and [field.name for field in query.fields] == ["product"]:
-        return replace(query, fields=(*query.fields, linker.field(Term(name="variant"))))
-    return query
+    is_short &= [field.name for field in query.fields] == ["product"]
+    return showing(query, [linker.field(Term(name="variant"))]) if is_kept and is_short else query
 
 
 def _with_cancelled_settled(query: Query, linker: Linker) -> Query:
@@ -182,14 +179,11 @@ def _with_cancelled_settled(query: Query, linker: Linker) -> Query:
     if any(map(_picks_cancelled, (*query.conditions, *query.sides, *(query.share or ())))):
         return replace(query, figures=tuple(map(_of_any_order, query.figures)))
     cancelled = linker.roles.get("cancelled")
-    if not (cancelled and query.figures) or query.reads_status:
+    are_sums = query.figures and all(figure.aggregates[0].startswith("sum(") for figure in query.figures)
+    if not (cancelled and are_sums) or query.reads_status:  # a measure leaves them out already
         return query
-    for figure in query.figures:  # a measure leaves them out already
-        if not figure.aggregates[0].startswith("sum(") or cancelled.table not in linker.reached_from(
-            figure.table
-        ):
-            return query
-    has_any = linker.lexicon.rows("1", "by.is_cancelled")
+    are_of_orders = all(cancelled.table in linker.reached_from(figure.table) for figure in query.figures)
+    has_any = are_of_orders and linker.lexicon.rows("1", "by.is_cancelled")
     return replace(query, conditions=(*query.conditions, NOT_CANCELLED)) if has_any else query
 
 

@@ -100,12 +100,8 @@ def _shown(query: Query, request: Request, linker: Linker) -> Query:
             linker.subject = linker.field(counted)
     elif fields and fields[-1].name in ("product", "customer", "variant", "sku") and not linker.by_rows:
         linker.subject = fields[-1]
-    if (
-        str(first) == "count(customer)"
-        and query.period
-        and not request.having
-        and linker.lexicon.has("customers")
-    ):
+    are_buyers = str(first) == "count(customer)" and query.period and not request.having
+    if are_buyers and linker.lexicon.has("customers"):
         figures[0] = measure_figure(linker.schema, "customers")
     return replace(query, fields=tuple(fields), figures=tuple(figures))
 
@@ -125,7 +121,7 @@ def ranked(query: Query, request: Request, linker: Linker) -> Query:
     by: Field | Figure
     if not rank.by:
         by = _natural_order(query, linker, rank.limit == "all")
-    elif query.subject and (column := _date_of_event(rank.by, linker)):
+    elif query.subject and rank.by.words and (column := _date_of_event(rank.by, linker)):
         by = linker.column_field(column)
     elif _ranks_by_total(rank.by, query.subject, linker):
         by = linker.figure(rank.by, [field.table for field in query.fields if field.table])
@@ -139,12 +135,8 @@ def ranked(query: Query, request: Request, linker: Linker) -> Query:
 
 def _date_of_event(term: Term, linker: Linker) -> Column | None:
     """Things that are ranked by an event, such as "shipped" or "shipment", go by its date."""
-    if not term.words:
-        return None
-    is_an_event = (
-        term.words.endswith("ed") or linker.table(term) or not linker.find_column(term, NUMBERS, GOOD_FIT)
-    )
-    return linker.find_column(term, DATES, GOOD_FIT) if is_an_event else None
+    is_an_amount = linker.find_column(term, NUMBERS, GOOD_FIT) and not linker.table(term)
+    return None if is_an_amount and term.words[-2:] != "ed" else linker.find_column(term, DATES, GOOD_FIT)
 
 
 def _natural_order(query: Query, linker: Linker, only_sorts: bool) -> Field | Figure:

@@ -6,30 +6,30 @@ from contextlib import suppress
 from dataclasses import replace
 
 from data.catalogue.layouts import names as export_names
-from data.names import TRADE, literal
+from data.names import TRADE, literal, stem
 from data.schema import Column
 from tools.analysis.labels import filter_label, spelled_out
 from tools.analysis.query import Condition, Field, reference
 from tools.evidence import MAX_SUBJECTS, Subject
 from tools.formats import listed, plural, show
-from workers.link.columns import TIE
+from workers.link.columns import TIE, term_for
 from workers.link.conditions import column_test, one_of
 from workers.link.debts import AMOUNTS, owing
 from workers.link.errors import Ambiguous, Unlinked
 from workers.link.fields import noun_of
 from workers.link.figures import Figures
-from workers.link.lexicon import GOOD_FIT, MOST_VALUES, PLACES, Match
+from workers.link.lexicon import GOOD_FIT, GOODS, MOST_VALUES, PLACES, Match
 from workers.link.options import in_own_column, option_named
 from workers.link.words import (
     BUILT_IN,
     KINDS,
     OPTIONAL,
-    SYNONYMS,
     holds,
     is_typo,
     name_stems,
     other_names,
     stems,
+    synonyms,
 )
 from workers.requests.names import WEEKDAYS
 from workers.requests.request import Filter, Term
@@ -71,9 +71,8 @@ class Values(Figures):
     def _no_such_value(self, words: str, within: Field | None) -> str:
         status, patterns = self.roles.get("status"), export_names()["statuses"].values()
         if status and any(re.search(pattern, words.lower()) for pattern in patterns):
-            return (
-                f"No order is marked “{words}”. Each is {listed(self.lexicon.shop.values(status, 8), 'or')}."
-            )
+            usual = listed(self.lexicon.shop.values(status, 8), "or")
+            return f"No order is marked “{words}”. Each is {usual}."
         for kind in PLACES:
             if kind in self.roles and (names := other_names(kind, words)):
                 return f"The shop's data has no orders from {names[0]}."
@@ -102,7 +101,9 @@ class Values(Figures):
             return self._in_field(test, alias, self.column_field(named)) if named else None
         if alias:
             return self._anywhere(test, alias)
-        matches = (match for other in sorted(SYNONYMS.get(said, ())) for match in self.lexicon.matches(other))
+        matches = (
+            match for other in sorted(synonyms(said) - {said}) for match in self.lexicon.matches(other)
+        )
         return self._chosen(test, words, [m for m in matches if m.whole and m.column.role == "category"])
 
     def _anywhere(self, test: Filter, words: str) -> Condition | None:
@@ -224,7 +225,7 @@ class Values(Figures):
     def _names_a_kind(self, words: str) -> bool:
         lexicon = self.lexicon
         return not lexicon.is_value(words) and (
-            set(stems(words)) <= {*KINDS, *OPTIONAL, *stems("range")}
+            set(stems(words)) <= KINDS | OPTIONAL | {stem("range")}
             or lexicon.table_named(words)[0] >= GOOD_FIT
             or any(fit >= 0.6 and column.role == "category" for fit, column in lexicon.columns_named(words))
         )
@@ -237,13 +238,8 @@ class Values(Figures):
         scores = {m: self._score(m, words) for m in matches if m.role or m.values not in known}
         best, *others = sorted(scores, key=lambda match: -scores[match])
         if rivals := [m for m in others if scores[m] > scores[best] - TIE and self._differs(best, m)]:
-            choices = [
-                (
-                    f"{self.full_label(column)} {values[0]}",
-                    _equal(Term(words=f"{column.table}.{column.name}"), words),
-                )
-                for column, values, *_ in (best, *rivals)
-            ]
+            labels = {m.column: f"{self.full_label(m.column)} {m.values[0]}" for m in (best, *rivals)}
+            choices = [(label, _equal(term_for(column), words)) for column, label in labels.items()]
             raise Ambiguous(f"Which “{words}” do you mean?", test, choices[:3])
         return self._keeping(test, words, best)
 
@@ -265,10 +261,8 @@ class Values(Figures):
 
     @property
     def _is_about_sales(self) -> bool:
-        return self.by_measure or self.home in (
-            "",
-            *(c.table for c in self.lexicon.columns_for("order", "sales")),
-        )
+        tables = [column.table for column in self.lexicon.columns_for("order", "sales")]
+        return self.by_measure or self.home in ("", *tables)
 
     def _differs(self, best: Match, other: Match) -> bool:
         """Whether choosing one column over the other could change the answer unseen."""
@@ -281,8 +275,7 @@ class Values(Figures):
     def _keeping(self, test: Filter, words: str, match: Match) -> Condition:
         """The condition that keeps a match's values, with its wording."""
         column, values, _, role = match
-        kind = {"customer_key": "customer", "customer_id": "customer", "email": "customer"}.get(role, role)
-        kind = "product" if role == "product_key" else kind
+        kind = next((k for k, roles in _ALSO_NAMED_BY.items() if role in roles and role not in GOODS), role)
         spelled = spelled_out(self.lexicon.shop, column, values)
         names = self._names(test, words, match, kind) or [show(spelled.get(v, v)) for v in values]
         noun = kind if kind in _ALSO_NAMED_BY else self.label(column)
@@ -293,10 +286,8 @@ class Values(Figures):
         is_a_place = kind in PLACES or any(stems(noun)[-1] in BUILT_IN[place] for place in PLACES)
         if is_short and is_a_place and noun != "region":
             owner = plural(noun_of(self.schema.tables[column.table]))
-            is_anothers = (
-                self._is_about_sales and not role and column.table != self.home and owner != "orders"
-            )
-            label = f"for {owner} in {name}" if is_anothers else f"in {name}"
+            is_anothers = self._is_about_sales and not role and column.table != self.home
+            label = f"for {owner} in {name}" if is_anothers and owner != "orders" else f"in {name}"
         else:
             is_named = kind in (*_NAMES, "variant") or not is_short
             label = f"for {name}" if is_named else filter_label(role, noun, name)
