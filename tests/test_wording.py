@@ -52,6 +52,12 @@ def test_codes_are_spelled_out_and_missing_days_are_told(files, ask, steps, word
     assert words in ask(steps)
 
 
+def test_only_a_first_and_a_last_name_are_run_together(files, ask):
+    people = "1,Ann,Lee,Bo Kim\n2,Cy,Roe,Di Fox\n"
+    files("staff.csv", f"staff_id,First Name,Last Name,Manager Name\n{people}")
+    assert "Ann Lee, Bo Kim" in ask('list "first name", "last name", "manager name"')
+
+
 def test_reviews_that_say_the_same_are_each_counted(files, ask):
     files("reviews.csv", "Product,Rating,Review Text\n" + "Mug,1,It broke in the first week.\n" * 3)
     assert ask("list review where rating <= 2").startswith("There are 3 reviews")

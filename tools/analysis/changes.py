@@ -215,7 +215,7 @@ def _lull(pair: Comparison) -> Iterator[Evidence]:
     orders, is_in_data = sum(daily(lull)), inquiry.span and lull.within(inquiry.span) == lull
     if not (LULL_DAYS <= lull.days <= weak.days - 3 and is_in_data):
         return
-    # It must be quiet beside the rest of its own period too, or a slow season would pass for one.
+    # A lull must be quiet beside the rest of its own period too, or a slow season would pass for one.
     expected = min(usual, (sum(counts) - orders) / (weak.days - lull.days)) * lull.days
     if not expected or orders > LULL_PACE * expected:
         return

@@ -30,6 +30,7 @@ MAX_LINES = 31
 MOST_ROWS = MAX_LINES * 4
 MOST_TIED = 8
 NOT_GIVEN = "(not given)"
+_FULL_NAME = re.compile(r"(?i).*(first|given|fore).?name\|.*(last|family|sur).?name")  # two columns
 _PLACES = ("", "second ", "third ", "fourth ", "fifth ")
 # By a measure and the kind of thing that it ranks: what the top one is called, and the bottom one.
 _SUPERLATIVES = {
@@ -301,17 +302,19 @@ def _line(query: Query, row: Row) -> str:
 
 def _names(query: Query, row: Row) -> str:
     """A row's fields, with a label on each number. A variant's name may stand for its product's too."""
-    said, previous = [], None
-    for field, text in zip(query.fields, row.fields, strict=True):
-        column = field.column
-        person = column.table if column and column.personal and column.role == "label" else None
+    said: list[str] = []
+    columns = [field.column.name if field.column else "" for field in query.fields]
+    for at, (field, text) in enumerate(zip(query.fields, row.fields, strict=True)):
         if text == NOT_GIVEN:
             said += [text] * (len(query.fields) == 1 or not query.subject)
-        elif person and person == previous:
-            said[-1] += f" {text}"  # a last name after a first
+        elif (
+            at
+            and row.fields[at - 1] != NOT_GIVEN
+            and _FULL_NAME.fullmatch("|".join(columns[at - 1 : at + 1]))
+        ):
+            said[-1] += f" {text}"
         else:
             said.append(f"{field.label} {text}" if _needs_label(field, query) else text)
-        previous = person if text != NOT_GIVEN else None
     if [field.name for field in query.fields[:2]] == ["product", "variant"] and said[1:]:
         said = said[said[1].startswith(said[0]) :]
     return ", ".join(dict.fromkeys(said)) or NOT_GIVEN

@@ -34,7 +34,7 @@ def steps_from(joins: Sequence[Join], table: str) -> list[Step]:
 
 
 def finest(joins: Sequence[Join], tables: Collection[str]) -> list[str]:
-    """Those of the tables that no other of them points to. Of a circle of tables, the first."""
+    """The tables that none of the others points to. Where tables point in a circle, the first is kept."""
     kept: list[str] = []
     above = {table: reachable(tuple(joins), table) for table in tables}
     for table in above:
