@@ -49,7 +49,7 @@ def among(
     return Condition(
         f"{subject.identity} {'NOT IN' if negated else 'IN'} ({keys})",
         label,
-        columns=tuple(column for test in inner for column in test.tested),
+        columns=(*filter(None, [subject.column]), *(column for test in inner for column in test.tested)),
         states=tuple(state for test in inner for state in test.states),
     )
 

@@ -14,7 +14,7 @@ from data.shop import Shop
 from tools.analysis.builder import columns_of, sql_of
 from tools.analysis.labels import in_askers_words, spelled_out, with_short_names
 from tools.analysis.period import Period
-from tools.analysis.query import Field, Figure, Query, reference
+from tools.analysis.query import Condition, Field, Figure, Query, reference
 from tools.analysis.remarks import remarks
 from tools.analysis.replies import MAX_WORDS, MOST_ROWS, describe, reply
 from tools.evidence import MAX_SUBJECTS, Cell, Evidence, Subject
@@ -45,7 +45,8 @@ def run(shop: Shop, query: Query) -> tuple[Query, Result]:
     schema = shop.schema
     tables = [each.table for each in query.figures if each.unit == "currency" and each.table]
     column = next(filter(None, (mixed_currency(schema, table) for table in tables)), None)
-    if column and column not in [part.column for part in query.parts]:
+    parts: list[Field | Condition] = [*query.fields, *query.conditions]
+    if column and column not in [part.column for part in parts]:
         currency = Field(reference(column), "currency", "currency", column, column.table)
         ranking = query.ranking and replace(query.ranking, each=True)
         query = replace(query, fields=(currency, *query.fields), ranking=ranking)

@@ -50,12 +50,12 @@ class Inquiry:
         return next((c for c in spare if any(name in " ".join(words(c.name)) for name in names)), None)
 
     def is_of_products(self, condition: Condition) -> bool:
-        column = condition.column
-        if column is None:
-            return condition.sql.startswith(tuple(f"by.{name} " for name in PRODUCT_GROUPS))
+        groups = [self.roles.get(role) for role in PRODUCT_GROUPS]
+        if not (column := condition.column):
+            return bool(condition.columns) and condition.columns[0] in groups
         people = [self.roles[role].table for role in ("customer", "customer_id") if role in self.roles]
         is_of_buyers = definitions(self.schema).is_of_orders(column.table) or column.table in people
-        return column in map(self.roles.get, PRODUCT_GROUPS) or not is_of_buyers
+        return column in groups or not is_of_buyers
 
     def sql(self, columns: Mapping[str, str], *tests: Test, order: str = "") -> str:
         """A SELECT over the part of the shop that was asked about."""

@@ -131,10 +131,6 @@ class Query:
     notes: tuple[str, ...] = ()  # how the words were taken, where that is not plain from the labels
 
     @property
-    def parts(self) -> tuple[Field | Condition, ...]:
-        return (*self.fields, *self.conditions)
-
-    @property
     def periods(self) -> list[Period]:
         return [period for period in (self.period, self.period and self.versus) if period]
 
@@ -165,10 +161,19 @@ class Query:
         return named[0].name if is_one and named[0].label.startswith("for ") else ""
 
     @property
+    def tests(self) -> tuple[Condition, ...]:
+        """Every condition on rows: the filters, the sides and the part of a share."""
+        return (*self.conditions, *self.sides, *(self.share or ()))
+
+    @property
     def reads_status(self) -> bool:
-        read = [part.sql for part in self.parts] + [test.sql for test in (*self.sides, *(self.share or ()))]
-        kinds = [subject.field for test in self.conditions for subject in test.subjects]
-        return bool(re.search("(?i)status|cancel", " ".join(read + kinds)))
+        """Whether it groups by, or tests, an order's status or cancellation."""
+        columns = [*(field.column for field in self.fields), *(c for test in self.tests for c in test.tested)]
+        names = [f"{column.table} {column.name}" for column in columns if column]
+        names += [field.name for field in self.fields] + [
+            state for test in self.tests for state in test.states
+        ]
+        return self.is_about("status") or bool(re.search("(?i)status|cancel", " ".join(names)))
 
     @property
     def where(self) -> str:

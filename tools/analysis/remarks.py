@@ -63,7 +63,7 @@ def span_of(shop: Shop, role: str) -> Period | None:
 def _basis(shop: Shop, query: Query) -> Iterator[str]:
     """What the first figure is made of."""
     schema, first = shop.schema, next(iter(query.figures), None)
-    if any("by.is_lapsed" in condition.sql for condition in query.conditions):
+    if any("lapsed" in condition.states for condition in query.conditions):
         yield _MEANINGS["lapsed_customers"]
     if not first or first.measure in schema.measures or first.sql() != f"measure.{first.measure}":
         return
@@ -157,8 +157,8 @@ def _days(shop: Shop, query: Query, result: Result) -> Iterator[str]:
     span, periods = query.span, query.periods
     if not span:
         return
-    tests = " ".join(test.sql for test in (*query.conditions, *query.sides, *(query.share or ())))
-    is_timed = periods or any(field.grain for field in query.fields) or re.search(r"(?i)date|'\d{4}-", tests)
+    tests_a_date = any(c.kind in ("date", "timestamp") for test in query.tests for c in test.tested)
+    is_timed = periods or tests_a_date or any(field.grain for field in query.fields)
     first = query.figures[0] if query.figures and (query.ranking or not query.subject) else None
     is_a_flow = first and first.dated and first.measure not in ("rating", "reviews")
     if is_a_flow and not (is_timed or query.is_about("order")):
