@@ -383,6 +383,11 @@ def test_a_shop_with_no_staff_says_so(folder, heading):
     assert answer["status"] == "declined" and "member of staff" in answer["answer"]
 
 
+def test_a_column_of_years_stands_in_for_a_date(folder):
+    answer = till(folder, "year_joined", 2012, 2019)('show sales where "joined" during before 2015')
+    assert answer["evidence"][0]["rows"] == [[10]]
+
+
 def test_a_value_in_place_of_a_group_picks_rows(folder):
     answer = till(folder, "channel", "phone", "web")('show sales by "phone"')
     assert answer["evidence"][0]["rows"] == [[10]]

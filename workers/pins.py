@@ -56,7 +56,7 @@ class _Stored(BaseModel):
 
 
 def watched(request: Request) -> Request:
-    """What a `watch` step shows: a threshold on a lone total is no filter of its rows."""
+    """The request without its thresholds on a lone total, which would otherwise filter its rows."""
     limits = _limits(request)
     return request.but(
         where=tuple(test for test in request.where if test not in limits),
@@ -102,7 +102,7 @@ def remove_pin(shop: Shop, pin_id: str) -> None:
 
 @one_version()
 def pinned(shop: Shop, embedder: Embedder) -> list[Pinned]:
-    """Those whose threshold is crossed come first."""
+    """Every pin as it stands now, with those whose threshold is crossed first."""
     return sorted((_now(pin, shop, embedder) for pin in _pins(shop)), key=lambda pin: not pin.crossed)
 
 

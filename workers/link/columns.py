@@ -79,6 +79,11 @@ class Columns:
         weight = least < CLOSE + GOOD_FIT  # the rest of the message cannot make up for an exact name
         return self._best(term, [(fit, c) for fit, c in found if fit + weight * self._also_said(c) >= least])
 
+    def year_column(self, term: Term) -> Column | None:
+        """A column of years that stands in for a date, as Year Opened does for "opened"."""
+        column = self.find_column(term, ("integer",))
+        return column if column and "year" in name_stems(column.name) else None
+
     def clear_column(self, term: Term | None) -> Column | None:
         """The column that a term names beyond doubt, if there is one."""
         with suppress(Ambiguous):

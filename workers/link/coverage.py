@@ -19,39 +19,40 @@ from workers.link.words import KINDS, SYNONYMS, name_stems, other_forms, stems
 from workers.requests import names
 from workers.requests.request import Request, written
 
-MANY_VALUES = 300  # among more, almost any word is some row's name
+MANY_VALUES = 300  # in a column with more, almost any word is some row's name
 SHORT_MESSAGE = 12  # words; a longer one has room for an aside
 _NUMBER = re.compile(r"(?i)(?<![\w.:/-])(\d[\d,]*(?:\.\d+)?)( ?(?:k|m|grand|thousand|million))?(?![\w:/])")
 _CODE = re.compile(r"\S+@\S+\.\w+|#\d+|\b(?=[\w-]*\d{3})[A-Za-z][\w-]{5,}")
 _WORD = re.compile("[A-Za-z]{4,}")
 _TIMES = {"k": 1e3, "grand": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6}
-_IMPLIED = {0, 1, 2, 3, 6, 7, 12, 14, 17, 18}  # none, twice, a fortnight, half a year, the evening
+_IMPLIED = {0, 1, 2, 3, 6, 7, 12, 14, 17, 18}  # numbers that words imply: twice, a fortnight, the evening
 _NAMING = ("product", "category", "vendor", "customer", "country", "region", "city")
 
 
 @dataclass(frozen=True)
 class Coverage:
     left_out: Sequence[str] = ()  # ids, numbers, months, values and figures that no request uses
-    names_a_status: bool = False  # and does not use it, as may be right: "not counting failed orders"
-    strange: Sequence[str] = ()  # words that the reader passed over, and has never learnt to
+    names_a_status: bool = False  # an unused status may be harmless: "not counting failed orders"
+    strange: Sequence[str] = ()  # words that the reader skipped, though its examples never skip them
 
 
 @cache
-def _learnt() -> tuple[set[str], set[str]]:
-    """The stems that the reader's examples nearly always leave unquoted, and all that they ever do."""
+def _unquoted_stems() -> tuple[set[str], set[str]]:
+    """The stems that the reader's examples nearly always leave unquoted, and those ever left unquoted."""
     text = files(__package__).joinpath("plain_words.txt").read_text(encoding="utf-8")
     return KINDS.union(text.partition("\n\n")[0].split()), KINDS.union(text.split())
 
 
 def is_plain(words: str) -> bool:
     """Whether this is a word that the reader's examples do not quote, as it names nothing: "used"."""
-    return len(stems(words)) == 1 and stems(words)[0] in _learnt()[0]
+    return len(stems(words)) == 1 and stems(words)[0] in _unquoted_stems()[0]
 
 
 def coverage_of(message: str, requests: Sequence[Request], sql: str, lexicon: Lexicon) -> Coverage:
     """What the requests leave out of the message. `sql` is what they were linked to."""
     text, rest = written(requests), message
-    sql = re.sub(r" IN \('.*?'\)", "", sql.partition("\n")[2] or sql)  # a word of one among many may pick it
+    # A word is not used just because it stands in a list of values: it may pick one of them.
+    sql = re.sub(r" IN \('.*?'\)", "", sql.partition("\n")[2] or sql)
     for words in sorted(re.findall(r'"([^"]+)"', text), key=len, reverse=True):
         rest = re.sub(rf"(?i)(?<!\w){re.escape(words)}(?!\w)", " | ", rest)
     used = _numbers(text)
@@ -59,10 +60,10 @@ def coverage_of(message: str, requests: Sequence[Request], sql: str, lexicon: Le
     used |= {n + step for n in used for step in steps} | {0, 1, 2}
     rest = re.sub(r"(?<![\w-])(\d\d?)-(\d\d?)(?![\w-])", r"\1 to \2", rest)
     numbers = [found[0].strip(", ") for found in _NUMBER.finditer(rest) if _value(found) not in used]
-    values = list(_values(rest, f"{text} {sql}", lexicon))
+    values = list(_unused_values(rest, f"{text} {sql}", lexicon))
     telling = [words for column, words in values if "status" not in name_stems(column.name)]
     strange = _strange(rest, f"{text} {sql}", lexicon) if len(message.split()) <= SHORT_MESSAGE else []
-    explained = _learnt()[1] | set(name_stems(f"{text} {sql}"))
+    explained = _unquoted_stems()[1] | set(name_stems(f"{text} {sql}"))
     figures = lexicon.figure_words - explained
     columns = [word for word in _WORD.findall(rest) if stems(word)[0] in figures]
     options = _options(rest, lexicon) if re.search(r'where.*"', text) else []
@@ -85,9 +86,9 @@ def _months(rest: str, steps: str) -> Iterator[str]:
             yield found[0]
 
 
-def _values(rest: str, steps: str, lexicon: Lexicon) -> Iterator[tuple[Column, str]]:
+def _unused_values(rest: str, steps: str, lexicon: Lexicon) -> Iterator[tuple[Column, str]]:
     """The shop's values among the unused words: a whole one, or a word of a name that means nothing else."""
-    plain, met = _learnt()
+    plain, met = _unquoted_stems()
     explained = plain | set(name_stems(steps)) | lexicon.name_words
     for column, value in lexicon.values_in(stems(rest)):
         parts = stems(value)
@@ -112,7 +113,7 @@ def _values(rest: str, steps: str, lexicon: Lexicon) -> Iterator[tuple[Column, s
 
 
 def _strange(rest: str, steps: str, lexicon: Lexicon) -> list[str]:
-    known = _learnt()[1] | set(name_stems(steps)) | lexicon.name_words | set(SYNONYMS)
+    known = _unquoted_stems()[1] | set(name_stems(steps)) | lexicon.name_words | set(SYNONYMS)
     words = [word for word in _WORD.findall(rest.replace("'", "")) if stems(word)[0] not in known]
     nearest = partial(process.extractOne, choices=known, scorer=OSA.distance, score_cutoff=1)
     return [word for word in words if len(word) <= 4 or not nearest(stems(word)[0])]  # a typo is not strange

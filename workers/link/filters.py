@@ -15,7 +15,7 @@ from workers.link.figures import OF_PRODUCTS
 from workers.link.lexicon import DATES, GOOD_FIT, GOODS, NUMBERS
 from workers.link.periods import Calendar
 from workers.link.values import Values
-from workers.link.words import name_stems, spoken, stems
+from workers.link.words import spoken, stems
 from workers.requests.names import COMPARISONS, MEASURES, MONTHS, TIME_FIELDS
 from workers.requests.request import Filter, Term
 
@@ -108,9 +108,7 @@ class Linker(Values):
             return replace(self.date_test(period.sql("by.cohort"), label, period.name), is_dated=True)
         if term.name in TIME_FIELDS:
             return self.date_test(period.sql(self.date_sql), period.phrase, period.name)
-        column = self.find_column(term, DATES) or self.column(term, ("integer",))
-        if column.kind not in DATES and "year" not in name_stems(column.name):
-            raise self.lacking(term)
+        column = self.find_column(term, DATES) or self.year_column(term) or self.column(term, DATES)
         sql = reference(column) if column.kind in DATES else f"make_date({reference(column)}, 1, 1)"
         label = f"with {self.label(column)} {period.phrase}"
         return Condition(period.sql(sql), label, period.name, columns=(column,))

@@ -108,9 +108,13 @@ def _with_values_as_filters(request: Request, linker: Linker) -> Request:
 def _with_date_chosen(request: Request, linker: Linker) -> tuple[Request, str]:
     """Periods go by a date that is named, by that of the things asked about, or by each measure's own."""
     last = request.where[-1].term if request.where and request.where[-1].op == "is" else None
-    if request.period and last and last.words and (column := linker.find_column(last, DATES, 0.55)):
-        linker.date = column
-        return request.but(where=request.where[:-1]), f"with {linker.label(column)}"
+    if request.period and last and last.words:
+        if column := linker.find_column(last, DATES, 0.55):
+            linker.date = column
+            return request.but(where=request.where[:-1]), f"with {linker.label(column)}"
+        if not request.versus and not linker.lexicon.matches(last.words) and linker.year_column(last):
+            dated = Filter(op="during", term=last, period=request.period)
+            request = request.but(where=(*request.where[:-1], dated), period="")
     first = request.terms[0] if request.terms and request.verb != "order" else Term(name="order")
     listed = {*request.terms, request.rank and request.rank.by} if request.verb == "list" else set()
     if listed & {Term(name="date"), Term(name="day")} and (column := linker.date_named()):

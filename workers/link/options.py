@@ -28,7 +28,7 @@ def option_named(words: str, matches: Sequence[Match], lexicon: Lexicon) -> tupl
 
 
 def in_own_column(words: str, lexicon: Lexicon) -> list[Match]:
-    """A size or a colour in any of its forms, where a column is for those."""
+    """Finds a size or a colour, in any of its forms, in a column that is named for those."""
     found = (match for form in other_forms(words) for match in lexicon.matches(form))
     return [m for m in found if m.whole and re.search(r"(?i)size|colou?r|option|variation", m.column.name)]
 
@@ -47,7 +47,7 @@ def option_field(words: str, lexicon: Lexicon) -> Field | None:
         return _extracted("by.variant", pattern, label, lexicon.roles["variant"].table)
     for column in (c for c in lexicon.schema.columns if c.kind == "text" and c.role in ("category", "label")):
         values = lexicon.shop.values(column, 200)
-        headings = re.findall(r"(\w+):", " ".join(values))  # Size:M,Color:Red
+        headings = re.findall(r"(\w+):", " ".join(values))  # as in "Size:M,Color:Red"
         if heading := next((each for each in headings if stem(each.lower()) in kinds), ""):
             return _extracted(reference(column), f"{heading}: ?([^,]+)", label, column.table)
         is_of_goods = not re.search(r"(?i)risk|priority", column.name)
@@ -61,7 +61,7 @@ def _extracted(sql: str, pattern: str, label: str, table: str) -> Field:
 
 
 def _options(lexicon: Lexicon) -> Iterator[tuple[str, tuple[str, int], str]]:
-    """Each part of each "Jacket - Black / M": the variant, its product and place, and the part."""
+    """For each option in a name such as "Jacket - Black / M": the name, (product, position), the option."""
     column = lexicon.roles.get("variant")
     for variant in lexicon.shop.values(column, MOST_VALUES) if column else ():
         product, _, options = variant.rpartition(" - ")

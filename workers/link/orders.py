@@ -96,10 +96,10 @@ def _offered(said: str, shop: Shop) -> list[str]:
 
 
 def _named_in(said: str, shop: Shop, loosely: bool = False) -> dict[Column, str]:
-    """The order's columns whose telling words were all said. Loosely, a contact detail needs its last."""
+    """The order's columns that the message names. With `loosely`, "phone" names Billing Phone too."""
     layout, heard = layout_of(shop), set(stems(said))
     heard |= set() if loosely else {other for word in heard for other in synonyms(word)}
-    # A home-made sheet drops its vowels: Pd Dt.
+    # A home-made sheet may drop its vowels, as in Pd Dt for the paid date.
     short = {w[0] + re.sub("[aeiou]", "", w[1:]): w for w in (*re.findall("[a-z]{4,}", said.lower()), "date")}
     people = shop.schema.catalogue.roles.get("customer_id")
     tables = {*(part.table.name for part in layout.parts), *([people.table] if people and loosely else [])}
@@ -145,7 +145,7 @@ def _linked(words: str, said: str, shop: Shop) -> str:
 
 
 def _holder(words: str, shop: Shop) -> str:
-    """The column that words are a value of, as "FBA" is. Any kind of note may be in the order's only one."""
+    """The column that holds the words as a value, such as "FBA", or the order's notes for any note."""
     lexicon, layout = lexicon_of(shop), layout_of(shop)
     matches = lexicon.matches(TRADE["aliases"].get(" ".join(stems(words)), words))
     columns = [match.column for match in matches if match.whole and match.column.role == "category"]

@@ -33,7 +33,7 @@ def as_counted(request: Request, before: Sequence[Request]) -> Request:
 
 
 def with_subjects(request: Request, subjects: Sequence[Subject]) -> Request:
-    """Raises Unlinked if nothing that was named fits."""
+    """The request with `that` replaced. Raises Unlinked if the last answer named nothing that fits."""
     if request.kind == "that":
         if orders := [subject for subject in subjects if subject.field == "order"]:
             ids = tuple(Term(words=order.value) for order in _chosen(orders, request.number))
@@ -53,7 +53,7 @@ def with_subjects(request: Request, subjects: Sequence[Subject]) -> Request:
 
 
 def _kind_meant(request: Request, subjects: Sequence[Subject]) -> list[Subject]:
-    """An order names a customer and products too. What is asked tells which of them is meant."""
+    """Picks, by what is asked, among the kinds that an answer named: an order, its customer, its products."""
     if not subjects:
         raise Unlinked(UNKNOWN_THAT)
     asked = {part.name for term in request.terms for part in parts_of(term) if isinstance(part, Term)}

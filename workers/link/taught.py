@@ -23,7 +23,7 @@ def words_of(note: str) -> str:
 def meanings_in(notes: Sequence[str]) -> dict[Stems, list[Request]]:
     meanings = {}
     for found in filter(None, map(_NOTE.fullmatch, notes)):
-        with suppress(RequestSyntaxError):  # a note that only looks like one
+        with suppress(RequestSyntaxError):  # an ordinary note may happen to have this form
             meanings[stems(found[1])] = parse(found[2])
     return meanings
 

@@ -164,8 +164,12 @@ class Values(Figures):
             return flag if words.lower() in _YES else unset
         if own := self._chosen(test, words, [match for match in matches if match.column in columns]):
             return own
-        # The reader may have guessed the column, but a number is nothing without one.
-        return self._anywhere(test, words) if self.lexicon.is_value(words) and not words.isdigit() else None
+        # The reader may have guessed the column. A number is looked for only in one that the message names.
+        if words.isdigit():
+            labels = (column for column in self.schema.columns if column.role == "label")
+            named = (column for column in labels if set(name_stems(column.name)) <= set(self.said))
+            return self._chosen(test, words, [m for c in named if (m := self.lexicon.stored_as(c, words))])
+        return self._anywhere(test, words) if self.lexicon.is_value(words) else None
 
     def _person(self, words: str, staff: Field) -> Condition | None:
         """Finds staff by their whole name, their id or a part of their name, however the name is kept."""
