@@ -13,9 +13,7 @@ _ID = Vocabulary(
     "@id uuid guid sku upc ean gtin isbn asin barcode handle slug", "번호 코드 아이디 编号 号 番号 nummer nr"
 )
 _TALLY = Vocabulary("of total count")
-_POSTAL_OR_PHONE = Vocabulary(
-    "zip zipcode postal postcode plz phone telephone tel fax mobile extension", "전화 연락처 우편 电话"
-)
+_POSTAL_OR_PHONE = Vocabulary("@postcode plz @phone fax mobile extension", "전화 연락처 우편 电话")
 QUANTITY = Vocabulary("@quantity units pieces menge anzahl cantidad quantité", "수량 数量")
 PRICE = Vocabulary("price cost prix precio", "단가 가격 价格 单价 preis")
 REVENUE = Vocabulary("@sale", "매출 销售额 umsatz")
