@@ -35,6 +35,10 @@ EDITS = _words("add remove chart shorten rename scope undo new")
 MONTHS = _words("jan feb mar apr may jun jul aug sep oct nov dec")
 WEEKDAYS = _words("monday tuesday wednesday thursday friday saturday sunday")
 SEASONS = _words("spring summer autumn winter")
-HOLIDAYS = _words("black_friday cyber_monday christmas easter halloween valentines")
+HOLIDAYS = _words(
+    """black_friday cyber_monday christmas_eve christmas_day christmas boxing_day new_years_eve new_year
+    easter halloween valentines thanksgiving"""
+)
+NEAR_DAYS = _words("today yesterday lately now")
 UNITS = _words("day weekend week month quarter year")
 BOUNDS = _words("since after before until")

@@ -17,11 +17,13 @@ _UNIT, _MONTH = "|".join(names.UNITS), "|".join(names.MONTHS)
 _YEAR = r"(?:[12]\d{3}|this year|last year)"
 _IN_A_YEAR = rf"(?:(?:\d\d? )?(?:{_MONTH})|q[1-4]|h[12]|{'|'.join(names.SEASONS + names.HOLIDAYS)})"
 _POINT = (
-    rf'(?:"[^"]+"|{_IN_A_YEAR}(?: {_YEAR})?|\d{{1,4}} (?:{_UNIT})s ago|[12]\d{{3}}|today|yesterday'
-    rf"|last \d{{1,4}} (?:{_UNIT})s|(?:this|last) (?:{_UNIT})|{'|'.join(names.WEEKDAYS)})"
+    rf'(?:(?:(?:weekend|(?:first |last )?week) of )?(?:"[^"]+"|{_IN_A_YEAR}(?: {_YEAR})?|day \d\d?)'
+    rf"|\d{{1,4}} (?:{_UNIT})s ago|[12]\d{{3}}|last \d{{1,4}} (?:{_UNIT}|hour)s|(?:this|last) (?:{_UNIT})"
+    rf"|{'|'.join(names.NEAR_DAYS + names.WEEKDAYS)})"
 )
 _PERIOD = re.compile(
-    rf"(?:(?:{'|'.join(names.BOUNDS)}) {_POINT}|{_POINT}(?: to {_POINT})?)(?: (?:minus|plus) (?:{_UNIT}))*"
+    rf"(?:(?:{'|'.join(names.BOUNDS)}) {_POINT}|{_POINT}(?: to {_POINT})?"
+    rf"|(?:{_MONTH})(?: and (?:{_MONTH})){{1,3}}(?: {_YEAR})?)(?: (?:minus|plus) (?:{_UNIT}))*"
 )
 _TERMS = frozenset((*names.MEASURES, *names.FIELDS, "rows"))
 
@@ -218,4 +220,4 @@ class _Parser:
     def other_period(self) -> str:
         if self.take("year"):
             return f"year {self.need(['before'])}"
-        return self.take("previous") or self.period()
+        return self.take("previous", "earlier") or self.period()
