@@ -63,7 +63,7 @@ class Judge:
         said = [request.but(said=self.message if request.verb in _LINKED else self.typed) for request in read]
         said = [expanded(request, self.meanings) for request in said]
         is_chat = not is_exact and self.previous not in (REPORT, EDIT)
-        for request in completed(said, self.previous, lexicon_of(self.crew.shop)) if is_chat else said:
+        for request in completed(said, lexicon_of(self.crew.shop)) if is_chat else said:
             try:
                 if refers_back(request) and not requests and self.previous not in ("", REPORT, EDIT):
                     request = as_counted(request, self._before())

@@ -15,7 +15,6 @@ from tools.analysis.findings import findings
 from tools.analysis.topics import Text, themes_in
 from tools.sql.run import run_query
 from workers.analyses import analyse
-from workers.link.completion import completed
 from workers.link.coverage import coverage_of
 from workers.link.errors import Ambiguous
 from workers.link.lexicon import lexicon_of
@@ -375,12 +374,15 @@ def test_restock_covers_a_month_and_mentions_what_is_nearly_gone(flooded):
     assert "Also nearly gone, but selling slowly: Tiara (4 left)." in text
 
 
-@pytest.mark.parametrize(
-    ("said", "days"), [("how are we doing on last year", 30), ("this month vs last year", 2)]
-)
-def test_an_open_comparison_waits_for_more_than_a_few_days(flooded, said, days):
-    request = parse("show sales during this month vs year before")[0].but(said=said)
-    assert link(request, flooded).period.days == days
+@pytest.mark.parametrize(("period", "length"), [("now", 31), ("this year", 2)])
+def test_an_open_comparison_waits_for_more_than_a_few_days(tmp_path, period, length):
+    lines = [
+        [f"A{day}", day, "Ann", "France", "sent", "Mug", 1, 9] for day in days("2024-12-01", "2026-01-02")
+    ]
+    shop = shop_of(tmp_path, orders=(LINE, lines))
+    (shop.folder / "shop.toml").write_text("today = 2026-01-02\n")
+    shop = Shop(shop.folder, tmp_path / "cache")
+    assert link(parse(f"show sales during {period} vs year before")[0], shop).period.days == length
 
 
 @pytest.mark.parametrize(("part", "found"), [("ring", "Ring"), ("ngle", "Bangle")])
@@ -478,8 +480,8 @@ def test_a_ranking_says_what_has_no_category(tmp_path, storedesk):
     assert "That leaves out sales of $90.00 with no category." in told["answer"]
 
 
-def in_words(shop, steps, message):
-    [request] = completed([parse(steps)[0].but(said=message)], "", lexicon_of(shop))
+def in_words(shop, steps, message=""):
+    request = parse(steps)[0].but(said=message)
     if request.verb == "why":
         return "\n".join(part.text for part in analyse(shop, EMBEDDER, request))
     return "\n".join(part.text for part in answer_query(shop, link(request, shop)))
@@ -497,23 +499,18 @@ def seasonal(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("message", "month", "year"),
-    [
-        ("june against the one before", True, True),
-        ("june vs previous", True, True),
-        ("june vs the month before", True, False),
-        ("this june compared to the previous june", False, True),
-    ],
+    ("versus", "month", "year"),
+    [("earlier", True, True), ("previous", True, False), ("year before", False, True), ("may", True, False)],
 )
-def test_the_one_before_is_both_unless_the_message_settles_it(seasonal, message, month, year):
-    text = in_words(seasonal, "show sales during jun vs previous", message)
+def test_the_one_before_is_both_unless_the_message_settles_it(seasonal, versus, month, year):
+    text = in_words(seasonal, f"show sales during jun vs {versus}")
     assert ("$310.00 in May 2026" in text, "$1,500.00 in June 2025" in text) == (month, year)
 
 
 @pytest.mark.parametrize(
     ("steps", "message", "opening", "cause"),
     [
-        ("jun vs previous", "why was june weaker than the last one", "The fall is against a year", "fewer"),
+        ("jun vs earlier", "why was june weaker than the last one", "The fall is against a year", "fewer"),
         ("jun", "why was june so slow", "The fall is against a year", "fewer"),
         ("jun vs previous", "why was june worse than the month before", "There was no fall", "more"),
         ("jun", "why was june better", "Sales in June 2026", "more"),

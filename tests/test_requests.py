@@ -154,6 +154,17 @@ def test_an_unclear_amount_is_asked_about_once(garden):
         ('"2025-Q2"', "Q2 2025"),
         ('"25/12/2025"', "25 December 2025"),
         ("black_friday", "28 November 2025"),
+        ("weekend of black_friday", "28 November to 1 December 2025"),
+        ("weekend of cyber_monday 2024", "29 November to 2 December 2024"),
+        ("christmas", "22 to 28 December 2025"),
+        ("christmas to new_year", "25 December 2025 to 1 January 2026"),
+        ("week of 2 feb", "2 to 8 February 2026"),
+        ("last week of feb", "22 to 28 February 2026"),
+        ("day 14", "14 February 2026"),
+        ("day 31", "31 January 2026"),
+        ("last 48 hours", "8 to 10 March 2026"),
+        ("lately", "9 February to 10 March 2026"),
+        ("dec and jan", "December 2025 to January 2026"),
         ("this month minus month", "February 2026"),
         ("before 2 weeks ago", "before 24 February 2026"),
         ("since 5 jan", "since 5 January 2026"),
@@ -161,6 +172,21 @@ def test_an_unclear_amount_is_asked_about_once(garden):
 )
 def test_a_period_counts_from_the_shops_today(text, name):
     assert Calendar(date(2026, 3, 10), date(2026, 3, 10)).period(text).name == name
+
+
+@pytest.mark.parametrize(
+    ("text", "versus", "name"),
+    [
+        ("weekend of black_friday", "year before", "29 November to 2 December 2024"),
+        ("weekend of black_friday", "previous", "21 to 24 November 2025"),
+        ("easter 2025", "year before", "31 March 2024"),
+        ("christmas", "year before", "23 to 29 December 2024"),
+        ("last weekend", "previous", "28 February to 1 March 2026"),
+        ("last 3 days", "previous", "5 to 7 March 2026"),
+    ],
+)
+def test_a_holiday_or_a_weekend_is_compared_with_its_like(text, versus, name):
+    assert Calendar(date(2026, 3, 10), date(2026, 3, 10)).pair(text, versus)[1].name == name
 
 
 def test_a_period_and_the_one_before_it_meet_with_no_gap():
@@ -226,20 +252,20 @@ def read_as(garden, message, steps):
     [
         (
             "sales jan and feb",
-            "show sales during jan to feb",
+            "show sales during jan and feb",
             "$60.00 in January, $200.00 in February and $260.00 in all",
         ),
-        ("sales week of 3 feb", "show sales during 3 feb", "2 to 8 February 2026"),
-        ("valentines wknd", "show orders during valentines", "14 to 15 February 2026"),
+        ("sales week of 3 feb", "show sales during week of 3 feb", "3 to 9 February 2026"),
+        ("valentines wknd", "show orders during weekend of valentines", "14 to 15 February 2026"),
         ("feb on last year", "show sales during feb vs last year", "February 2025"),
-        ("sales on the 21st", "show sales during 21 aug", "21 February 2026"),
+        ("sales on the 21st", "show sales during day 21", "21 February 2026"),
         ("Q3. sales so far", "show sales", "$270.00"),
         ("P3", 'order "P3"', "stock is 3"),
         ("bo kim", 'list customer where "bo kim"', "5002"),
         ("trowels in feb", 'show "trowels" during feb', "2 units"),
         ("sales for the trowel", "show sales", "$90.00"),
         ("email for Bo Kim", "write", "bo@example.com"),
-        ("tools sales %", 'show sales where "tools"', "70.37%"),
+        ("jan and march sales", "show sales during jan and mar", "January 2026"),
         ("can he back out of 5007", 'order "5007" ask can_return', "cancel"),
     ],
 )

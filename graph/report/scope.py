@@ -12,7 +12,7 @@ from tools.analysis.remarks import left_out
 from tools.formats import day
 from workers.link.errors import Unlinked
 from workers.link.link import link
-from workers.link.periods import Calendar
+from workers.link.periods import RELATIVE, Calendar
 from workers.link.references import refers_back
 from workers.requests.names import MONTHS
 from workers.requests.request import Filter, Request, Term, parts_of
@@ -73,7 +73,7 @@ def fixed(scope: Request, shop: Shop) -> Request:
     ):  # the export ends before that period does
         after = span.end if scope.period[5:6].isdigit() else span.end + ONE_DAY
         period = Calendar(after, span.end).period(scope.period)
-    named = query.versus if scope.versus not in ("previous", "year before") else None
+    named = query.versus if scope.versus not in RELATIVE else None
     return scope.but(period=spelled(period), versus=spelled(named) if named else scope.versus)
 
 

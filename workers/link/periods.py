@@ -1,5 +1,6 @@
 """From the language's periods to days."""
 
+import math
 import re
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -11,10 +12,17 @@ from dateutil.relativedelta import TH, relativedelta
 from tools.analysis.period import ONE_DAY, Period, step
 from tools.formats import day
 from workers.link.errors import Unlinked
-from workers.requests.names import BOUNDS, MONTHS, SEASONS, WEEKDAYS
+from workers.requests.names import BOUNDS, HOLIDAYS, MONTHS, SEASONS, WEEKDAYS
 
 _YEAR = re.compile(r"(?:^| )(\d{4}|this year|last year)$")
-_FIXED_DAYS = {"christmas": (12, 25), "halloween": (10, 31), "valentines": (2, 14)}
+_FIXED_DAYS = {
+    **{"christmas_eve": (12, 24), "christmas": (12, 25), "christmas_day": (12, 25), "boxing_day": (12, 26)},
+    **{"new_years_eve": (12, 31), "new_year": (1, 1), "halloween": (10, 31), "valentines": (2, 14)},
+}
+_DAYS_AFTER_THANKSGIVING = {"thanksgiving": 0, "black_friday": 1, "cyber_monday": 4}
+_LONG_WEEKENDS = ("black_friday", "cyber_monday", "thanksgiving", "easter")  # from Friday to Monday
+RELATIVE = ("previous", "year before", "earlier")  # what a period can be compared with, unnamed
+RECENT_DAYS = 30
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,7 @@ class Calendar:
 
     def pair(self, text: str, versus: str) -> tuple[Period, Period]:
         """A period and the one that it is compared with. One that is under way meets as many days."""
-        if versus not in ("previous", "year before"):
+        if versus not in RELATIVE:
             first, second = self.period(text), self.period(versus)
             if _lacks_year(versus) and not _lacks_year(text):  # "dec 2025 vs nov"
                 second = Calendar(self.today, max(first.end, date(first.start.year, 12, 31))).period(versus)
@@ -38,16 +46,27 @@ class Calendar:
                 first = Calendar(self.today, date(second.start.year, 12, 31)).period(text)
                 first = self.period(text) if first == second else first
             return (first, second) if first.start >= second.start else (second, first)
-        whole = self.period(text or ("last month" if versus == "previous" else "this year"))
+        whole = self.period(text or ("last month" if versus != "year before" else "this year"))
         whole = Period(whole.start, self.today) if whole.end == date.max else whole
         if whole.is_open:
             raise Unlinked("I can't tell which two periods to compare. Name both.")
-        before = whole.previous() if versus == "previous" else whole.shifted("year", -1)
+        before = self._before(text, whole, versus)
         if not whole.start <= self.today < whole.end:
             return whole, before
         is_stale = whole.start <= self.latest < self.today - ONE_DAY  # days with no export are not zeros
         so_far = Period(whole.start, self.latest if is_stale else self.today)
         return so_far, Period(before.start, min(before.start + timedelta(so_far.days - 1), before.end))
+
+    def _before(self, text: str, period: Period, versus: str) -> Period:
+        is_one_point = not re.search(r" (to|and|minus|plus) |^(since|after) ", text)
+        is_short = is_one_point and 1 < period.days <= 7
+        if versus != "year before":
+            is_weekly = is_short and ("week" in text or "christmas" in text)
+            return period.shifted("week", -1) if is_weekly else period.previous()
+        if is_one_point and any(name in text for name in HOLIDAYS):  # Black Friday and Easter move
+            day_named = self._point(text.rpartition(" of ")[2], exact=True).start
+            return self.period(f"{_YEAR.sub('', text)} {day_named.year - 1}")
+        return period.shifted("year", -1)
 
     def _shifted(self, text: str) -> Period:
         if shift := re.fullmatch(r"(.+) (minus|plus) (\w+)", text):
@@ -61,24 +80,41 @@ class Calendar:
                 "before": Period(end=point.start - ONE_DAY),
                 "until": Period(end=point.end),
             }[bound]
-        ends = re.fullmatch(r'("[^"]+"|[^"]+) to (.+)', text)
+        ends = re.fullmatch(r'("[^"]+"|[^"]+) to (.+)', text) or re.fullmatch(r"(\w+).* and (.+)", text)
         return self._range(ends[1], ends[2]) if ends else self._point(text)
 
     def _range(self, first: str, last: str) -> Period:
-        end = self._point(last)
+        end = self._point(last, exact=last.startswith("christmas"))
         start = Calendar(self.today, end.end)._point(first, exact=True)
         if _lacks_year(last) and not _lacks_year(first):
             end = Calendar(self.today, start.start + relativedelta(years=1, days=-1))._point(last)
         return Period(min(start.start, end.start), max(start.end, end.end))
 
     def _point(self, text: str, exact: bool = False) -> Period:
-        """With `exact`, "2 weeks ago" is a day, and not that calendar week."""
+        """With `exact`, "2 weeks ago" is a day, and not that calendar week. So is Christmas."""
         today = self.today
         match text.split():
             case _ if text.startswith('"'):
                 return self._typed(text.strip('"'))
             case ["today" | "yesterday" as name]:
                 return Period.around(today - ONE_DAY * (name == "yesterday"), "day")
+            case ["now"]:
+                return self._point("this year")
+            case ["lately"]:
+                return Period(self.latest - timedelta(RECENT_DAYS - 1), self.latest)
+            case ["day", number]:
+                days = [today - timedelta(back) for back in range(62)]
+                return Period.around(days[[each.day for each in days].index(int(number))], "day")
+            case ["first" | "last" as end, "week", "of", *rest]:
+                whole, days_more = self._point(" ".join(rest)), timedelta(6)
+                first = whole.start if end == "first" else whole.end - days_more
+                return Period(first, first + days_more)
+            case ["week" | "weekend" as unit, "of", name, *rest]:
+                return _around(self._point(" ".join((name, *rest)), exact=True).start, unit, name)
+            case ["christmas", *_] if not exact:
+                return self._point(f"week of {text}")
+            case ["last", number, "hours"]:  # the whole days that they can touch
+                return Period(today - timedelta(math.ceil(int(number) / 24)), today)
             case ["this" | "last" as which, unit]:
                 this = Period.around(today, unit)
                 return this if which == "this" and this.start <= today else this.shifted(unit, -1)
@@ -110,8 +146,18 @@ class Calendar:
         return found if has_year or found.start <= self.latest else found.shifted("year", -1)
 
 
+def _around(when: date, unit: str, name: str) -> Period:
+    """The week or the weekend of a holiday or a date. A date's week starts on it."""
+    if unit == "week":
+        return Period.around(when, unit) if name in HOLIDAYS else Period(when, when + timedelta(6))
+    weekend = Period.around(when - ONE_DAY * (when.weekday() == 0), unit)
+    if name in _LONG_WEEKENDS:
+        return Period(min(when, weekend.start - ONE_DAY), weekend.end + ONE_DAY)
+    return Period(min(when, weekend.start), max(when, weekend.end))
+
+
 def _lacks_year(text: str) -> bool:
-    return not re.search(r'\d{4}|"|this|last|ago|day$', text) or text.endswith(("_friday", "_monday"))
+    return not re.search(r'\d{4}|"|this|last(?! week of)|ago|lately|now|\b[a-z]*day\b', text)
 
 
 def _in_year(name: str, year: int) -> Period:
@@ -130,6 +176,6 @@ def _in_year(name: str, year: int) -> Period:
             date(year, MONTHS.index(month) + 1, int(number or 1)), "day" if number else "month"
         )
     thanksgiving = date(year, 11, 1) + relativedelta(weekday=TH(4))
-    moving = {"black_friday": thanksgiving + ONE_DAY, "cyber_monday": thanksgiving + 4 * ONE_DAY}
+    moving = {holiday: thanksgiving + timedelta(days) for holiday, days in _DAYS_AFTER_THANKSGIVING.items()}
     when = date(year, *_FIXED_DAYS[name]) if name in _FIXED_DAYS else moving.get(name) or easter(year)
     return Period(when, when)

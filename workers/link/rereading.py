@@ -7,7 +7,6 @@ from data.names import TRADE
 from workers.link.errors import Ambiguous
 from workers.link.lexicon import GOODS, Lexicon
 from workers.link.words import holds, stems
-from workers.requests.names import HOLIDAYS
 from workers.requests.request import Filter, Request, Term, parts_of, rewritten
 
 _PEOPLE = ("customer", "customer_key", "customer_id", "email")
@@ -18,18 +17,12 @@ def rereadings(request: Request, lexicon: Lexicon) -> Iterator[Request]:
     if request.verb == "order" and len(request.terms) == 1:
         yield from about(request, request.terms[0], lexicon)
     if request.verb in ("show", "list"):
-        for reread in (_as_stock, _as_holiday, _as_two_terms, _as_tally, _as_products):
+        for reread in (_as_stock, _as_two_terms, _as_tally, _as_products):
             yield from reread(request, lexicon)
 
 
 def _only(request: Request, words: str) -> Request:
     return request.but(where=(*request.where, Filter(op="is", term=Term(words=words))))
-
-
-def _as_holiday(request: Request, lexicon: Lexicon) -> Iterator[Request]:
-    for test in request.where if not request.period else ():
-        if test.op == "is" and test.term and (name := test.term.words.lower().replace(" ", "_")) in HOLIDAYS:
-            yield request.but(period=name, where=tuple(other for other in request.where if other != test))
 
 
 def _as_two_terms(request: Request, lexicon: Lexicon) -> Iterator[Request]:

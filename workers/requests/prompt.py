@@ -19,8 +19,8 @@ TESTS, joined by and: "value" (code finds its column); FIELD = "value"; FIELD co
 FIELD missing; not TEST; TEST or TEST; TEST vs TEST; {" ".join(names.STATES)}; with(TESTS [during ..]); \
 without(..); that (what the step or answer before named)
 PERIOD: today, yesterday, this week, last month, last 30 days, 2 months ago, 2026, nov, nov 2026, \
-5 nov 2026, q3 2026, black_friday 2026, nov to dec 2026, since mar, before 2025; after vs also: previous, \
-year before
+5 nov 2026, q3 2026, black_friday 2026, weekend of easter, week of 7 dec, nov to dec 2026, since mar, \
+before 2025; after vs also: previous, year before
 RANK: top|bottom|ends N|few|all [by X] [skip N] [each]
 ASPECT: {" ".join(names.ASPECTS)}, or "words\""""
 
