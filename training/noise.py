@@ -17,6 +17,10 @@ _SHORT_FORMS = {
     **{"please": "pls", "you": "u", "average": "avg", "customers": "custs", "customer": "cust"},
     **{"quantity": "qty", "percentage": "%", "percent": "pct", "versus": "vs", "and": "&", "with": "w/"},
     **{"without": "w/o", "number of": "no. of", "revenue": "rev", "products": "prods", "about": "abt"},
+    **{"anyone": "any1", "someone": "some1", "people": "ppl", "back": "bk", "before": "b4", "to": "2"},
+    **{"for": "4", "are": "r", "what": "wot", "how many": "hw many", "how much": "hw much", "vs": "v"},
+    **{"between": "btwn", "discount": "disc", "orders": "ords", "delivery": "deliv", "second": "2nd"},
+    **{"first": "1st", "yesterday": "yest", "amount": "amt", "number": "num", "why": "y"},
 }
 
 
@@ -29,7 +33,8 @@ def varied(rng: Random, example: Example, others: Sequence[Example]) -> Example:
         example = followed_up(rng, example)
     elif roll < 0.29:
         example = _joined(rng, example, rng.choice(others).filled(rng))
-    changes = [(0.10, _mistyped), (0.12, _shortened), (0.3, _repunctuated), (0.10, _padded), (0.3, _recased)]
+    changes = [(0.10, _mistyped), (0.04, _without_vowels), (0.05, _without_small_words), (0.16, _shortened)]
+    changes += [(0.3, _repunctuated), (0.10, _padded), (0.3, _recased)]
     for chance, change in changes:
         if rng.random() < chance and not (changed := change(rng, example)).stray_words():
             example = changed
@@ -64,6 +69,20 @@ def _mistyped(rng: Random, example: Example) -> Example:
         [word[at + 1], word[at + 1] + word[at], word[at] + word[at : at + 2], beside + word[at + 1]]
     )
     return _rewritten(example, lambda text: re.sub(rf"\b{word}\b", word[:at] + pair + word[at + 2 :], text))
+
+
+def _without_vowels(rng: Random, example: Example) -> Example:
+    """One word as it is typed on a phone: "stck" for "stock"."""
+    if not (long_words := re.findall(r"\b[a-z]{5,}\b", example.message)):
+        return example
+    word = rng.choice(long_words)
+    short = word[0] + re.sub("[aeiou]", "", word[1:])
+    return _rewritten(example, lambda text: re.sub(rf"\b{word}\b", short, text)) if short[3:] else example
+
+
+def _without_small_words(rng: Random, example: Example) -> Example:
+    message = re.sub(r"\b(the|our|is|are|was|were) (?=\w)", "", example.message)
+    return replace(example, message=message) if "draft" not in example.steps else example
 
 
 def _shortened(rng: Random, example: Example) -> Example:

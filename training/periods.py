@@ -19,9 +19,15 @@ UNITS = {
     "year": ["year"] * 5 + ["yr"],
 }
 HOLIDAYS = {
-    "black_friday": ["Black Friday", "black friday", "BF"],
+    "black_friday": ["Black Friday", "black friday", "BF", "blk fri", "black fri"],
     "cyber_monday": ["Cyber Monday", "cyber monday"],
     "christmas": ["Christmas", "christmas", "xmas"],
+    "christmas_day": ["Christmas Day", "xmas day", "christmas day"],
+    "christmas_eve": ["Christmas Eve", "xmas eve"],
+    "boxing_day": ["Boxing Day", "boxing day"],
+    "new_years_eve": ["New Year's Eve", "new years eve", "NYE"],
+    "new_year": ["New Year's Day", "new years day", "new year"],
+    "thanksgiving": ["Thanksgiving", "thanksgiving"],
     "easter": ["Easter", "easter"],
     "halloween": ["Halloween", "halloween"],
     "valentines": ["Valentine's Day", "valentines", "Valentine's"],
@@ -121,7 +127,11 @@ def rolling(rng: Random) -> Worded:
     if roll < 0.2:
         unit = rng.choice(["week", "month", "year"])
         return f"the past {unit}", f"last 1 {unit}s"
-    if roll < 0.27:
+    if roll < 0.25:
+        hours = rng.choice([12, 24, 24, 36, 48, 48, 72])
+        lead, unit = rng.choice(["the last", "last", "the past"]), rng.choice([" hours", " hrs", "h", "hrs"])
+        return f"{lead} {hours}{unit}", f"last {hours} hours"
+    if roll < 0.32:
         odd = [
             ("the last fortnight", "2 weeks"),
             ("the last couple of weeks", "2 weeks"),
@@ -142,6 +152,30 @@ def ago(rng: Random) -> Worded:
     return f"{number(rng, n)} {unit}s {rng.choice(['ago', 'ago', 'ago', 'back'])}", f"{n} {unit}s ago"
 
 
+def around_a_day(rng: Random) -> Worded:
+    """A week or a weekend that is named by a holiday, a date or a month."""
+    roll = rng.random()
+    if roll < 0.25:
+        which, (words, form) = rng.choice(["first", "last"]), in_year(rng, month(rng), 0.2)
+        typed = rng.choice([which, which, "1st" if which == "first" else "final"])
+        way = rng.choice(["the {} week of {}", "{} week of {}", "{} wk of {}", "the {} week in {}"])
+        return way.format(typed, words), f"{which} week of {form}"
+    unit = rng.choice(["week", "weekend"])
+    typed = rng.choice([unit, unit, "wk" if unit == "week" else rng.choice(["wknd", "wkend", "w/end"])])
+    if roll < 0.65:
+        name = rng.choice(["black_friday", "black_friday", "christmas", "easter", "halloween", "valentines"])
+        way = rng.choice(["{0} {1}", "{0} {1}", "the {0} {1}", "the {1} of {0}"])
+        return in_year(rng, (way.format(rng.choice(HOLIDAYS[name]), typed), f"{unit} of {name}"), 0.2)
+    words, form = day_of_month(rng)
+    starts = ["w/c", "week commencing", "the week starting", "week beginning"] * (unit == "week")
+    return f"{rng.choice([*starts, *[f'the {typed} of', f'{typed} of'] * 3])} {words}", f"{unit} of {form}"
+
+
+def day_alone(rng: Random) -> Worded:
+    day = rng.randint(1, 31)
+    return f"the {ordinal(day)}", f"day {day}"
+
+
 def bounded(rng: Random) -> tuple[list[str], Worded]:
     """A period with two ends, and the prepositions that can stand before it."""
     within = ["in"] * 6 + ["for", "for", "during", ""]
@@ -159,8 +193,10 @@ def bounded(rng: Random) -> tuple[list[str], Worded]:
             "season",
             "weekday",
             "ago",
+            "around",
+            "day alone",
         ],
-        [26, 24, 11, 9, 10, 5, 4, 2, 3, 2, 2, 2],
+        [26, 24, 11, 9, 10, 5, 4, 2, 4, 2, 2, 2, 5, 1.5],
     )[0]
     match kind:
         case "near":
@@ -194,6 +230,10 @@ def bounded(rng: Random) -> tuple[list[str], Worded]:
         case "holiday":
             form = rng.choice(list(HOLIDAYS))
             return ["on", "over", "for", "during"], in_year(rng, (rng.choice(HOLIDAYS[form]), form), 0.35)
+        case "around":
+            return ["", "in", "over", "for", "during"], around_a_day(rng)
+        case "day alone":
+            return ["on"], day_alone(rng)
         case "season":
             name = rng.choice(["spring", "summer", "summer", "autumn", "winter"])
             words = "fall" if name == "autumn" and rng.random() < 0.4 else name
@@ -221,11 +261,19 @@ def between(rng: Random) -> Worded:
         "{} - {}",
         "from {} until {}",
     ]
+    if roll < 0.15:
+        first = rng.randint(1, 12)
+        months = [month(rng, (first + n) % 12 + 1) for n in range(rng.choice([2, 2, 2, 3]))]
+        *early, final = (words for words, _ in months)
+        typed = (
+            f"{rng.choice(['in', 'for'])} {', '.join(early)} {rng.choice(['and', 'and', '&', '+'])} {final}"
+        )
+        return in_year(rng, (typed, " and ".join(form for _, form in months)), 0.25)
     if roll < 0.55:
         first = rng.randint(1, 11)
         last = rng.randint(first + 1, 12)
         start, end = month(rng, first), in_year(rng, month(rng, last))
-        ways += ["{}-{}", "{} thru {}"] + ["in {} and {}"] * 3 * (last == first + 1)
+        ways += ["{}-{}", "{} thru {}"]
     elif roll < 0.65:
         first = rng.randint(2012, 2027)
         (a, x), (b, y) = month(rng), month(rng)
@@ -254,7 +302,7 @@ def open_ended(rng: Random) -> Worded:
     word = rng.choices(list(ways), [8, 1, 3, 3, 1, 1, 1])[0]
     ends = [in_year(rng, month(rng)), in_year(rng, month(rng)), year(rng)]
     if "start" not in word:
-        ends += [in_year(rng, day_of_month(rng)), rng.choice([in_digits, near, part_of_year])(rng)]
+        ends += [in_year(rng, day_of_month(rng)), rng.choice([in_digits, near, part_of_year, day_alone])(rng)]
     words, form = rng.choice(ends)
     if word == "since" and rng.random() < 0.3:
         onward = rng.choice(["from {} onwards", "from {} on", "from {} to now", "starting {}", "{} onward"])
@@ -275,5 +323,7 @@ def when(rng: Random) -> Worded:
     if roll < 0.22:
         unit = rng.choice(["week", "month", "quarter"])
         return rng.choice([f"this {unit} last year", f"the same {unit} last year"]), f"this {unit} minus year"
+    if roll < 0.24:
+        return rng.choice(["lately", "lately", "recently", "these days", "of late"]), "lately"
     prepositions, (words, form) = bounded(rng)
     return f"{rng.choice(prepositions)} {words}".strip(), form
