@@ -20,23 +20,24 @@ from workers.link.link import QUERIES, link
 from workers.link.rereading import name_and_column
 from workers.link.taught import meanings_in
 from workers.link.words import OPTIONAL, stems
-from workers.reader import AS_WRITTEN, candidates, for_the_reader, in_parts
-from workers.requests.grammar import EDIT, REPORT
+from workers.reader import AS_WRITTEN, candidates, in_parts, without_numbering
+from workers.requests.grammar import REPORT
 from workers.requests.names import ANALYSES, EDITS, MEASURES
 from workers.requests.request import Filter, Request, Term
 from workers.requests.syntax import RequestSyntaxError
 from workers.titles import title_of
 
-SURE_OF_STRANGE_WORDS = 0.9  # what it takes to pass over a word that the reader never met, and not say so
+SURE_OF_STRANGE_WORDS = 0.9  # below this weight, the answer names unknown words that were passed over
 ENOUGH = 0.6  # of the weight of all readings; with less, the user is asked
 WEAK = 0.3  # with no reading above this, a message of several sentences is read one at a time
 HOPELESS = 0.005  # readings this unlikely are nonsense, and are not offered
 FAINT = 0.08  # a reading under this is only ever offered
 MOST_CANDIDATES, MOST_OPTIONS = 5, 3
-UNSEEN = 0.1  # what is left of the probability of the readings that were never looked at
-IN_THE_DOCUMENTS = 0.8  # the search's claim at which documents answer what the tables cannot
-MAYBE_IN_THE_DOCUMENTS = 0.3  # enough where the tables do not know the words at all
-NEAR_THE_DOCUMENTS = 0.1  # and the least at which they are worth a look
+UNSEEN = 0.1  # readings that were never generated count for this much of their probability
+# How sure the document search must be, from 0 to 1:
+IN_THE_DOCUMENTS = 0.8  # to answer what the tables cannot
+MAYBE_IN_THE_DOCUMENTS = 0.3  # to answer where the tables do not know the words at all
+NEAR_THE_DOCUMENTS = 0.1  # to be offered as an option
 
 UNREAD = "I can't tell what you are asking. Try other words, or ask “what data do you have?”"
 _SET_BY_POLICY = ("shipping", "days_to_deliver")  # the shop states these, as well as recording them
@@ -55,11 +56,9 @@ class Reading:
 async def read(message: str, previous: str, crew: Crew, subjects: Sequence[Subject] = ()) -> Reading:
     """`previous` is the last turn's steps, and `subjects` are the things that its answer named."""
     meanings = meanings_in(await asyncio.to_thread(crew.notes.texts))
-    typed = message
-    if previous != EDIT:  # a change to a report may quote a title
-        message = await asyncio.to_thread(lambda: for_the_reader(typed, lexicon_of(crew.shop)))
-    judge = Judge(typed, message, previous, crew, subjects, meanings)
-    if confirmed := meanings.get(stems(typed)):
+    message = without_numbering(message)
+    judge = Judge(message, previous, crew, subjects, meanings)
+    if confirmed := meanings.get(stems(message)):
         return _decided([await asyncio.to_thread(judge.weigh, confirmed, 1.0, True)], 0, crew, False)
     found: list[Candidate] = []
     unseen, is_exact = 1.0, message.startswith(AS_WRITTEN)
@@ -124,7 +123,7 @@ def _ranked(found: list[Candidate], unseen: float, crew: Crew) -> tuple[Candidat
 
 
 def _misread_cell(best: Candidate, crew: Crew) -> Request | None:
-    """ "Email for Ann Lee" looks like an errand, and "Acme credit limit" like a matter of policy."""
+    """A lookup such as "Acme credit limit", which the reader took for an errand or a policy question."""
     first, *more = best.requests
     if more or first.verb not in ("write", "other", "docs") or first.said.startswith(AS_WRITTEN):
         return None
@@ -133,12 +132,13 @@ def _misread_cell(best: Candidate, crew: Crew) -> Request | None:
 
 
 def _is_for_the_documents(best: Candidate, others: list[Candidate], is_sure: bool, crew: Crew) -> bool:
-    """A fee or a time limit may stand in a document. A count of orders, or last week's figure, does not."""
+    """Whether to search the documents instead. They may hold a fee or a limit, but never a count."""
     first, *more = best.requests
     asked = {term.name for term in first.terms}
-    is_a_tally = asked & {"count", "orders", "reviews", "customers", "units", "customer", "order"}
+    is_a_tally = asked & {"count", "orders", "reviews", "customers", "units", "customer", "order", "staff"}
+    is_of_a_customer = any(test.term == Term(name="customer") for test in first.where)
     is_exact = first.said.startswith(AS_WRITTEN) or first.verb in ("order", *ANALYSES)
-    if more or is_a_tally or is_exact or first.period:
+    if more or is_a_tally or is_of_a_customer or is_exact or first.period:
         return False
     is_unsure = not is_sure or (best.coverage.strange and best.weight < SURE_OF_STRANGE_WORDS)
     is_lost = best.error or best.coverage.left_out or first.verb == "other"
@@ -153,7 +153,7 @@ def _is_for_the_documents(best: Candidate, others: list[Candidate], is_sure: boo
 
 
 def _about_unused_words(best: Candidate, others: list[Candidate], crew: Crew) -> Reading:
-    """An id has one meaning. So has a name, unless a word before it may be leaving it out."""
+    """Adds a left-out id or name as a filter. Asks back if the word before it could mean "except"."""
     words, first = best.coverage.left_out or best.coverage.strange, best.requests[0]
     completed = _with_the_words(best.requests, words[0], crew)
     before = [w for w in stems(first.said.lower().partition(words[0].lower())[0]) if w not in OPTIONAL]
@@ -165,7 +165,7 @@ def _about_unused_words(best: Candidate, others: list[Candidate], crew: Crew) ->
 
 
 def _rows_of(candidate: Candidate, crew: Crew) -> list[list[Cell]]:
-    """What a lone query gives, unless that is nothing: any two readings may agree on zero."""
+    """The rows of a one-step reading. All zeros count as no rows, since any two readings agree on those."""
     request, *more = candidate.requests
     if not (more or candidate.error) and request.verb in QUERIES:
         with suppress(ShopError):
@@ -186,7 +186,7 @@ def _merged(found: list[Candidate]) -> list[Candidate]:
 
 
 def _for_all_rivals(best: Candidate, others: list[Candidate], crew: Crew) -> list[Request]:
-    """Where readings differ only in what to tell of the same things, telling each is quicker than asking."""
+    """One request that answers every likely reading, if they are about the same things. Otherwise none."""
     first, *rest = best.requests
     orders = [r for r, *_ in (o.requests for o in others) if r.verb == "order" and r.terms == first.terms]
     if first.verb == "order" and first.terms and 2 * len(orders) + 1 >= len(others):
@@ -208,10 +208,8 @@ def _for_all_rivals(best: Candidate, others: list[Candidate], crew: Crew) -> lis
         )
     if not all(_are_alike(first, request, crew) for request in each[1:]):
         return []
-    return [
-        next((request for request in each if request.verb == "list"), first),
-        *rest,
-    ]  # a list has its count
+    # A list also gives its count, so it answers both.
+    return [next((request for request in each if request.verb == "list"), first), *rest]
 
 
 def _are_alike(one: Request, other: Request, crew: Crew) -> bool:

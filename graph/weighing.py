@@ -49,8 +49,7 @@ class Candidate:
 
 @dataclass
 class Judge:
-    typed: str
-    message: str  # as the reader was given it
+    message: str
     previous: str
     crew: Crew
     subjects: Sequence[Subject]
@@ -60,8 +59,7 @@ class Judge:
     def weigh(self, read: list[Request], probability: float, is_exact: bool) -> Candidate:
         requests: list[Request] = []
         meanings, errors = [], []
-        said = [request.but(said=self.message if request.verb in _LINKED else self.typed) for request in read]
-        said = [expanded(request, self.meanings) for request in said]
+        said = [expanded(request.but(said=self.message), self.meanings) for request in read]
         is_chat = not is_exact and self.previous not in (REPORT, EDIT)
         for request in completed(said, lexicon_of(self.crew.shop)) if is_chat else said:
             try:
@@ -125,7 +123,7 @@ class Judge:
 
 
 def against_fuller(found: list[Candidate]) -> list[Candidate]:
-    """A name that one reading ties to the shop is a fault in those that pass over it: "daves sales"."""
+    """Lowers the weight of readings that drop a name which another likely reading found in the shop."""
     least = RIVAL * max(each.probability for each in found)
     requests = [each.requests[0] for each in found if not each.error and each.probability >= least]
     quoted = (test.term.words for r in requests for test in r.where if test.op == "is" and test.term)

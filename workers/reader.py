@@ -5,12 +5,9 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from dataclasses import replace
 
-from data.names import TRADE
 from models.chat import Chat
 from models.prompt import Prompt
-from workers.link.lexicon import Lexicon
 from workers.requests.grammar import grammar, model_input, tidied
-from workers.requests.names import MONTHS
 from workers.requests.prompt import EXAMPLES, LANGUAGE, REPORTS
 from workers.requests.request import Request, Term, written
 from workers.requests.syntax import RequestSyntaxError, parse
@@ -25,19 +22,11 @@ message. Earlier steps may stand before ">>": for a follow-up, give the whole ne
 {REPORTS}"""
 
 
-def for_the_reader(message: str, lexicon: Lexicon) -> str:
-    """As the reader learnt it: no number from a list, a date for Boxing Day, and "vs" for "v"."""
-    if message.startswith(AS_WRITTEN):
+def without_numbering(message: str) -> str:
+    """The numbers of a pasted list of questions would be taken for figures that a reading left out."""
+    if not re.match(rf"\s*{_NUMBERING}\S+ \S", message):
         return message
-    if re.match(rf"\s*{_NUMBERING}\S+ \S", message):
-        message = re.sub(rf"(?:^|(?<=[?.\n]))\s*{_NUMBERING}", " ", message).strip()
-    for name, day in TRADE["days"].items():
-        if (found := re.search(rf"(?i)\b({name})\b", message)) and not lexicon.matches(found[0]):
-            message = message.replace(found[0], day)
-    months = "|".join(MONTHS)  # "dec against last dec"
-    message = re.sub(rf"(?i)(\b({months})\w*\b.{{0,60}})\blast \2\w*", r"\1last year", message)
-    is_a_name = re.search(r"(?i) v ", message) and lexicon.named_with("v")  # a V neck
-    return message if is_a_name else re.sub(r"(?<=\w) v\.? (?=\w)", " vs ", message)
+    return re.sub(rf"(?:^|(?<=[?.\n]))\s*{_NUMBERING}", " ", message).strip()
 
 
 async def candidates(

@@ -30,10 +30,6 @@ def about_debts(request: Request, lexicon: Lexicon) -> Request:
     kinds = {*tests.values(), *(debt_in(term.words) for term in terms)} - {""}
     if not kinds or request.verb not in ("show", "list") or any(_is_the_shops(t, lexicon) for t in terms):
         return request
-    says_orders = {"outstand", "order"} <= set(stems(request.said))
-    if says_orders and any(tests.values()) and "unfulfilled" in lexicon.roles:
-        waiting = Filter(op="state", term=Term(name="unfulfilled"))  # an order is outstanding until sent
-        return request.but(where=tuple(waiting if tests[test] else test for test in request.where))
     owed = Term(words=AMOUNTS[min(kinds)])
     limits = [t.model_copy(update={"term": owed}) for t in tests if tests[t] and t.number.strip("0")]
     request = request.but(where=tuple(test for test in request.where if not tests[test]))

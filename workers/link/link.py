@@ -3,7 +3,6 @@
 One Linker serves a request. Its layers build on each other: columns, fields, figures, values, filters.
 """
 
-import re
 from dataclasses import replace
 
 from data.shop import Shop
@@ -23,10 +22,6 @@ from workers.requests.request import Filter, Request, Term, parts_of, rewritten
 QUERIES = ("show", "list", "share")
 REMEMBERED = 200  # requests, since a turn needs each one several times: to weigh, to title and to run it
 _WAYS = ("channel", "payment_method", "shipping_method")
-_THE_SHOP_ITSELF = re.compile(  # "us", where it is not the country
-    r"\b(about|of|with|at|likes?|loves?|hates?|rates?|(buys?|bought|ordered) from) us\b"
-    r"(?! (customer|buyer|order|sale|review|ship|deliver))"
-)
 
 
 def link(request: Request, shop: Shop) -> Query:
@@ -81,7 +76,7 @@ def _linked(request: Request, lexicon: Lexicon) -> Query:
 
 def _simplified(request: Request) -> Request:
     """Drops tests that leave nothing out, and picks one form where the language has two."""
-    says_nothing = ["order", "orders", "orders >= 0", *['"us"'] * bool(_THE_SHOP_ITSELF.search(request.said))]
+    says_nothing = ["order", "orders", "orders >= 0"]
     where = tuple(test for test in request.where if str(test) not in says_nothing)
     having = tuple(test for test in request.having if str(test) not in says_nothing)
     if request.verb == "list" and request.terms == (Term(name="review"),):  # each has one rating

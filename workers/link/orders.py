@@ -71,10 +71,6 @@ def aspects_of(request: Request | None, said: str, shop: Shop) -> list[str]:
         aspects += [named[column] for column in others if column not in plain][:1]
         name = "can_cancel" if term.name == "can_return" and _is_still_here(request, shop) else term.name
         aspects.append(name or _linked(term.words, said, shop))
-    if {"can_return", "warranty"} & {*aspects} and re.search(
-        r"(?is)^(?=.*\breturn).*(?:warrant|guarantee)", said
-    ):
-        aspects += ["can_return", "warranty"]  # one of the two may have been read as a search
     return list(dict.fromkeys([*_offered(said, shop), *(aspects or [CARD])]))
 
 

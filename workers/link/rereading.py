@@ -49,7 +49,7 @@ def _as_tally(request: Request, lexicon: Lexicon) -> Iterator[Request]:
 
 
 def _as_products(request: Request, lexicon: Lexicon) -> Iterator[Request]:
-    """ "Which light" ranks products: all that a lighting shop sells, or those with that in their name."""
+    """A group named by a kind of goods ranks products: all of them, or those with that in their name."""
     words = request.by[0].words if len(request.by) == 1 and request.rank else ""
     if words and role_named(words, lexicon) in GOODS and "product" in lexicon.roles:
         every = request.but(by=(Term(name="product"),))
@@ -94,7 +94,7 @@ def role_named(words: str, lexicon: Lexicon, whole: bool = False) -> str:
 
 
 def _as_stock(request: Request, lexicon: Lexicon) -> Iterator[Request]:
-    """ "Inbound" and "FBA" pick no rows: each is a kind of stock, in columns of its own."""
+    """Some words, such as "inbound", filter nothing: they name a kind of stock with its own columns."""
     first = request.terms[0]
     if first.name not in ("", "stock", "units", "product", "sku", "order") or request.period:
         return
