@@ -72,7 +72,7 @@ def amount_owed(words: str, lexicon: Lexicon) -> Figure:
 def owing(words: str, lexicon: Lexicon, notes: list[str]) -> Condition:
     """The test for a kind of debt. Given by its figure's name, it has no label, as that says it all."""
     kind, label, (column, sql, basis) = debt_in(words), "awaiting payment", _unpaid(lexicon)
-    note = f"That counts {basis}."
+    note, due = f"That counts {basis}.", None
     if kind == "overdue":
         marked = ((c, values) for c in _statuses(lexicon) if (values := _values(lexicon, c, "overdue")))
         if due := _column(lexicon, "due_date", DATES):
@@ -83,7 +83,7 @@ def owing(words: str, lexicon: Lexicon, notes: list[str]) -> Condition:
         else:
             kind, note = "unpaid", f"The data has no due dates, so that counts {basis}."
     notes += [note if basis else "No order is marked as unpaid."] if note else []
-    return Condition(sql, label if words in AMOUNTS else "", kind, columns=(column,))
+    return Condition(sql, label if words in AMOUNTS else "", kind, columns=(column, due) if due else (column,))
 
 
 def _unpaid(lexicon: Lexicon) -> tuple[Column, str, str]:
