@@ -149,7 +149,7 @@ class Team:
 
     @cached_property
     def crew(self) -> Crew:
-        """A small model only reads. Even with every figure right, its own wording can be wrong."""
+        """What the graph's nodes need. Only a large model may word answers: a small one can mislead."""
         from graph.state import Budget, Crew
 
         planner, writer = self.chat("planner"), self.chat("synthesis")

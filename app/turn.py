@@ -40,14 +40,14 @@ async def refuse(pause: Pause) -> Decision:
 async def run_turn(
     graphs: Mapping[str, CompiledStateGraph],
     crew: Crew,
-    holding: AbstractAsyncContextManager[OpenThread],
+    opened_thread: AbstractAsyncContextManager[OpenThread],
     asked: Question | None,
     decision: Decision | None = None,
     decide: Decide | None = None,
     take_over: bool = False,
 ) -> AsyncGenerator[Event, None]:
-    """Without `asked`, the unfinished turn goes on. With `take_over`, so does one that a worker began."""
-    async with holding as thread:
+    """Without `asked`, the unfinished turn goes on. `take_over` resumes another process's turn."""
+    async with opened_thread as thread:
         saved = await thread.latest()
         state = cast(State, saved.checkpoint["channel_values"] if saved else {})
         start: Any = None if take_over else await _start(thread, state, asked, decision, crew)
@@ -75,7 +75,7 @@ async def run_turn(
             if not (pause and decide):
                 break
             decision = await decide(pause)
-        answer = _paused(state, pause) if pause else await _filed(thread, state, time() - started)
+        answer = _paused(state, pause) if pause else await _save_answer(thread, state, time() - started)
     yield AnswerText(text=answer.answer)
     yield Finished(answer=answer)  # once the thread is free, so that the next turn can follow at once
 
@@ -85,7 +85,7 @@ async def _start(
 ) -> Json | None:
     """The graph's input: a new turn, or None to go on from the checkpoint."""
     if state.get("answer"):
-        await _filed(thread, state)  # in case its process ended between the last checkpoint and filing
+        await _save_answer(thread, state)  # in case its process ended between the last checkpoint and filing
     is_unfinished = "question" in state and not (state.get("answer") or state.get("error"))
     if is_unfinished and (not asked or await asyncio.to_thread(_repeats, asked, state, crew)):
         return None
@@ -125,11 +125,11 @@ async def _resumption(thread: OpenThread, decision: Decision, crew: Crew) -> tup
     return Command(resume={waiting.interrupt: decision.model_dump() | {RUN: pause.id}}), pause.id
 
 
-async def _filed(thread: OpenThread, state: State, seconds: float = 0) -> Answer:
+async def _save_answer(thread: OpenThread, state: State, seconds: float = 0) -> Answer:
     if error := state.get("error"):
         raise UnusableModelError(error)
     answer = Answer.model_validate(state["answer"])
-    answer.usage.seconds = round(max(answer.usage.seconds, seconds), 3)  # with what no step timed
+    answer.usage.seconds = round(max(answer.usage.seconds, seconds), 3)  # includes the time between steps
     await thread.file(answer)
     return answer
 

@@ -41,7 +41,7 @@ async def run_task(
 ) -> Outcome:
     """Never raises for a worker's fault: that is the outcome.
 
-    `inputs` are the outcomes of the tasks that it needs, `after` is the step that chose it, and `others`
+    `inputs` are the outcomes of the tasks that it needs, `after` is the planner's usage, and `others`
     are the turn's tasks, whose workers have had or will have their try. With None, no other worker is tried.
     """
     waited = combined([after, *(outcome.usage for outcome in inputs)])

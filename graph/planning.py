@@ -36,7 +36,7 @@ async def plan(state: Question, crew: Crew) -> Json:
 
 
 def model_plans(message: str, turns: Sequence[Turn], crew: Crew) -> bool:
-    """Whether a large model writes the plan. Steps, and a choice among options, need no model."""
+    """Whether a large model writes the plan. A "/" message, or a choice among options, needs none."""
     return crew.writes_plans and not (message.startswith(AS_WRITTEN) or _option_named(message, turns))
 
 
@@ -92,7 +92,7 @@ async def _for_reading(
 
 
 def _in_context(request: Request, previous: Sequence[Request]) -> Request:
-    """A short follow-up keeps the earlier words, which may have settled how its groups link."""
+    """A short follow-up keeps the earlier message, whose words may have chosen the column to group by."""
     kept = next((p for p in previous if p.verb == request.verb and p.by and p.by == request.by), None)
     is_edit = kept and len(request.said.split()) <= 5
     return request.but(said=f"{kept.said[:KEPT_CONTEXT]} {request.said}") if kept and is_edit else request

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from data.errors import ShopError
 from graph.plan import Option
 from graph.state import Crew
-from graph.weighing import RIVAL, SURE, Candidate, Judge, against_fuller, in_the_documents
+from graph.weighing import RIVAL, SURE, Candidate, Judge, in_the_documents, with_dropped_names_penalised
 from tools.analysis.builder import sql_of
 from tools.evidence import Cell, Subject
 from tools.formats import listed
@@ -54,23 +54,23 @@ class Reading:
 
 
 async def read(message: str, previous: str, crew: Crew, subjects: Sequence[Subject] = ()) -> Reading:
-    """`previous` is the last turn's steps, and `subjects` are the things that its answer named."""
-    meanings = meanings_in(await asyncio.to_thread(crew.notes.texts))
+    """`previous` is the last turn's requests as text, REPORT or EDIT. `subjects` are what it named."""
+    taught = meanings_in(await asyncio.to_thread(crew.notes.texts))
     message = without_numbering(message)
-    judge = Judge(message, previous, crew, subjects, meanings)
-    if confirmed := meanings.get(stems(message)):
+    judge = Judge(message, previous, crew, subjects, taught)
+    if confirmed := taught.get(stems(message)):
         return _decided([await asyncio.to_thread(judge.weigh, confirmed, 1.0, True)], 0, crew, False)
     found: list[Candidate] = []
-    unseen, is_exact = 1.0, message.startswith(AS_WRITTEN)
+    unseen, is_written = 1.0, message.startswith(AS_WRITTEN)
     try:
         async with aclosing(candidates(message, previous, crew.planner)) as readings:
             async for requests, probability in readings:
-                found.append(await asyncio.to_thread(judge.weigh, requests, probability, is_exact))
+                found.append(await asyncio.to_thread(judge.weigh, requests, probability, is_written))
                 unseen -= probability
                 best = max(candidate.weight for candidate in found)
                 if best >= SURE or best > 2 * unseen or len(found) == MOST_CANDIDATES:
                     break
-        if max((candidate.weight for candidate in found), default=0) < WEAK and not is_exact:
+        if max((candidate.weight for candidate in found), default=0) < WEAK and not is_written:
             requests, probability = await in_parts(message, previous, crew.planner)
             found += [await asyncio.to_thread(judge.weigh, requests, probability, False)] if requests else []
     except RequestSyntaxError as error:
@@ -85,7 +85,7 @@ def _decided(found: list[Candidate], unseen: float, crew: Crew, is_a_report: boo
     if isinstance(best.error, Ambiguous):
         options = [Option(label=label, requests=steps) for label, steps in best.error.readings(best.requests)]
         return Reading(problem=best.error.question, options=options)
-    if cell := _misread_cell(best, crew):
+    if cell := _as_lookup(best, crew):
         return Reading([cell])
     if _is_for_the_documents(best, others, is_sure, crew):
         return Reading([Request(verb="docs", said=best.requests[0].said)])
@@ -106,7 +106,7 @@ def _decided(found: list[Candidate], unseen: float, crew: Crew, is_a_report: boo
 
 def _ranked(found: list[Candidate], unseen: float, crew: Crew) -> tuple[Candidate, list[Candidate], bool]:
     """The best reading, the others, and whether it has enough of the weight."""
-    best, *others = _merged(against_fuller(found))
+    best, *others = _merged(with_dropped_names_penalised(found))
     if best.requests[0].verb in EDITS and best.requests[0].terms:  # naming a section is the safer change
         others = [other for other in others if other.requests != [best.requests[0].but(terms=())]]
     if others and best.weight < ENOUGH and (rows := _rows_of(best, crew)):  # other words for the same answer
@@ -118,11 +118,11 @@ def _ranked(found: list[Candidate], unseen: float, crew: Crew) -> tuple[Candidat
         is_near = in_the_documents(best.requests[0].said, crew) >= NEAR_THE_DOCUMENTS
         others = [other for other in others if is_near or other.meaning != "docs"]
     likeliest = max(found, key=lambda each: each.probability)
-    # No other reading may be good enough to stand in for one that the shop cannot answer.
+    # If the likeliest reading does not link and no other is sure, its error is the answer.
     return likeliest if likeliest.error and not is_sure else best, others, is_sure
 
 
-def _misread_cell(best: Candidate, crew: Crew) -> Request | None:
+def _as_lookup(best: Candidate, crew: Crew) -> Request | None:
     """A lookup such as "Acme credit limit", which the reader took for an errand or a policy question."""
     first, *more = best.requests
     if more or first.verb not in ("write", "other", "docs") or first.said.startswith(AS_WRITTEN):
@@ -137,8 +137,8 @@ def _is_for_the_documents(best: Candidate, others: list[Candidate], is_sure: boo
     asked = {term.name for term in first.terms}
     is_a_tally = asked & {"count", "orders", "reviews", "customers", "units", "customer", "order", "staff"}
     is_of_a_customer = any(test.term == Term(name="customer") for test in first.where)
-    is_exact = first.said.startswith(AS_WRITTEN) or first.verb in ("order", *ANALYSES)
-    if more or is_a_tally or is_of_a_customer or is_exact or first.period:
+    is_settled = first.said.startswith(AS_WRITTEN) or first.verb in ("order", *ANALYSES)
+    if more or is_a_tally or is_of_a_customer or is_settled or first.period:
         return False
     is_unsure = not is_sure or (best.coverage.strange and best.weight < SURE_OF_STRANGE_WORDS)
     is_lost = best.error or best.coverage.left_out or first.verb == "other"

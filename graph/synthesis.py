@@ -53,11 +53,11 @@ async def synthesize(state: State, crew: Crew) -> Json:
             wording = await _wording(state, plan, outcomes, crew, may_ask=False)
         tasks = [_with_final_status(outcome.task, wording) for outcome in outcomes]
         answer = _answer(plan, tasks, wording, state["cut_short"])
-        aside = answer.answer.removeprefix(wording.text).strip()
-        is_by_code = aside != plan.reply.strip() or plan.options or aside == NO_SOURCE
-        if crew.writer and aside and is_by_code:
-            aside = await translated(aside, state["question"], plan.language, crew.writer)
-            answer.answer = f"{wording.text}\n\n{aside}".strip()
+        trailing = answer.answer.removeprefix(wording.text).strip()
+        needs_translation = trailing != plan.reply.strip() or plan.options or trailing == NO_SOURCE
+        if crew.writer and trailing and needs_translation:
+            trailing = await translated(trailing, state["question"], plan.language, crew.writer)
+            answer.answer = f"{wording.text}\n\n{trailing}".strip()
     if plan.draft and (answer.evidence or any(task.status == "empty" for task in tasks)):
         answer.draft = await asyncio.to_thread(draft, state["question"], answer.evidence, crew.shop, tasks)
         answer.answer += f"\n\nA reply that you could send:\n\n{answer.draft}"

@@ -20,7 +20,7 @@ _WORKERS |= {"order": "orders", "docs": "policy", "web": "web"}
 
 
 def tasks_for(requests: Sequence[Request], crew: Crew, earlier: str = "") -> list[Task]:
-    """Blocking. `earlier` is the question that `docs more` follows up. Some steps need no task."""
+    """A task for each request that needs one. `docs more` follows up the `earlier` question. Blocking."""
     tasks: list[Task] = []
     for request in (watched(r.step) if r.verb == "watch" and r.step else r for r in requests):
         name = _WORKERS.get(request.verb, "")

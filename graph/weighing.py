@@ -29,9 +29,13 @@ from workers.requests.request import Request, written
 from workers.requests.syntax import RequestSyntaxError, parse
 
 SURE = 0.7  # a first reading this likely, with no fault, is taken without looking for others
-# What a fault leaves of a reading's probability.
-UNLINKED, PART_LEFT_OUT, STATUS_LEFT_OUT, MADE_UP, NO_PASSAGE = 0.2, 0.1, 0.3, 0.01, 0.25
+# Each fault multiplies a reading's probability by its factor. docs/how-it-works.md describes them.
+STATUS_LEFT_OUT = 0.3
+NO_PASSAGE = 0.25
+UNLINKED = 0.2
+PART_LEFT_OUT = 0.1
 MISQUOTED = 0.1
+MADE_UP = 0.01
 RIVAL = 1 / 3  # of the best reading; a lighter one is not worth a question
 
 _LINKED = (*QUERIES, *ANALYSES)
@@ -53,21 +57,21 @@ class Judge:
     previous: str
     crew: Crew
     subjects: Sequence[Subject]
-    meanings: dict[tuple[str, ...], list[Request]]
+    taught: dict[tuple[str, ...], list[Request]]  # the phrases that the team has defined
 
     @one_version()
-    def weigh(self, read: list[Request], probability: float, is_exact: bool) -> Candidate:
+    def weigh(self, read: list[Request], probability: float, is_written: bool) -> Candidate:
         requests: list[Request] = []
         meanings, errors = [], []
-        said = [expanded(request.but(said=self.message), self.meanings) for request in read]
-        is_chat = not is_exact and self.previous not in (REPORT, EDIT)
-        for request in completed(said, lexicon_of(self.crew.shop)) if is_chat else said:
+        said = [expanded(request.but(said=self.message), self.taught) for request in read]
+        is_a_question = not is_written and self.previous not in (REPORT, EDIT)
+        for request in completed(said, lexicon_of(self.crew.shop)) if is_a_question else said:
             try:
                 if refers_back(request) and not requests and self.previous not in ("", REPORT, EDIT):
                     request = as_counted(request, self._before())
                 if refers_back(request) and not (requests and requests[-1].verb != "docs"):
                     request = with_subjects(request, self.subjects)
-                request, meaning = (request, self._meaning(request)) if is_exact else self._reread(request)
+                request, meaning = (request, self._meaning(request)) if is_written else self._reread(request)
                 meanings.append(meaning)
             except ShopError as error:
                 meanings.append(str(request))
@@ -77,7 +81,7 @@ class Judge:
             probability *= MISQUOTED  # the shop lacks nothing: the reader took a plain word for a name
         weight = probability * UNLINKED ** sum(not isinstance(error, Ambiguous) for error in errors)
         coverage = Coverage()
-        if not is_exact:
+        if not is_written:
             if all(request.verb in _LINKED for request in read):
                 coverage = coverage_of(self.message, read, " ".join(meanings), lexicon_of(self.crew.shop))
             weight *= PART_LEFT_OUT ** len(coverage.left_out) * STATUS_LEFT_OUT**coverage.names_a_status
@@ -104,7 +108,7 @@ class Judge:
             raise
 
     def _meaning(self, request: Request) -> str:
-        """What it asks for, and on a second line any SQL. Raises what linking it would."""
+        """Links and compiles the request. The first line is equal for equal readings; the second is SQL."""
         request, shop = request.step or request, self.crew.shop
         if request.verb == "order" and request.terms:
             own = self.crew.workers.get("orders")
@@ -122,7 +126,7 @@ class Judge:
         return f"{describe(query)}\n{sql}"
 
 
-def against_fuller(found: list[Candidate]) -> list[Candidate]:
+def with_dropped_names_penalised(found: list[Candidate]) -> list[Candidate]:
     """Lowers the weight of readings that drop a name which another likely reading found in the shop."""
     least = RIVAL * max(each.probability for each in found)
     requests = [each.requests[0] for each in found if not each.error and each.probability >= least]

@@ -43,7 +43,7 @@ InWords = Callable[[Shop, Embedder, Worker, Brief], Awaitable[Report]]
 
 
 def analyst_worker(shop: Shop, embedder: Embedder, chat: Chat, in_words: InWords, library: Library) -> Worker:
-    async def work(worker: Worker, brief: Brief) -> Report:
+    async def answer_task(worker: Worker, brief: Brief) -> Report:
         if _IS_A_QUERY.match(brief.task):
             with suppress(ShopError):  # the task only looked like SQL, or needs mending
                 return await _by_sql(shop, worker, brief.task)
@@ -52,7 +52,7 @@ def analyst_worker(shop: Shop, embedder: Embedder, chat: Chat, in_words: InWords
         answer = by_reading if brief.task.startswith(AS_WRITTEN) else in_words
         return await answer(shop, embedder, worker, brief)
 
-    return Worker("analyst", DESCRIPTION, analyst_tool(shop), chat, work)
+    return Worker("analyst", DESCRIPTION, analyst_tool(shop), chat, answer_task)
 
 
 async def by_reading(shop: Shop, embedder: Embedder, worker: Worker, brief: Brief) -> Report:

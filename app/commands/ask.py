@@ -56,7 +56,7 @@ def ask(
         from models.reader import shared_reader
         from workers.requests.grammar import grammar, model_input
 
-        # In a thread, what the reader is shown depends on the last turn.
+        # The reader starts while this process imports. In a thread it only loads, as it needs the last turn.
         shared_reader().start_early(model_input(message) if thread is None else "", grammar(message, ""))
     from app.terminal.display import show_result
     from app.terminal.outputs import Outputs, save_as_asked

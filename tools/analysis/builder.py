@@ -140,13 +140,13 @@ def _worth_listing(query: Query, fields: list[str], figures: list[list[str]], ke
         names = fields if query.subject or (ranking and ranking.each) else fields[:1]
         tests.append(" OR ".join(f"{name} IS NOT NULL" for name in names))
     wants_zeros = query.having or (ranking and ranking.end != "top") or any(f.grain for f in query.fields)
-    if figures and not (wants_zeros or query.subject) and _is_a_flow(query.figures[0]):
+    if figures and not (wants_zeros or query.subject) and _hides_zero_rows(query.figures[0]):
         own = figures[0] if query.share is None else figures[0][:1]
         tests.append(" OR ".join(f"{name} <> 0" for name in own))
     return tests
 
 
-def _is_a_flow(figure: Figure) -> bool:
+def _hides_zero_rows(figure: Figure) -> bool:
     """Zero sales mean that there is nothing to list. Zero stock is news."""
     name = figure.measure
     return bool(name) and figure.unit != "%" and "stock" not in name and not name.startswith("days")

@@ -58,7 +58,7 @@ def answer_query(shop: Shop, query: Query, question: str = "") -> list[Evidence]
     found = _answer(shop, query, question)
     if other := query.a_year_apart(query.period):
         with suppress(NoData):
-            again = _answer(shop, other, question, said=found[0].text)[0]
+            again = _answer(shop, other, question, earlier_answer=found[0].text)[0]
             again.text = f"If you meant a year before: {lowered(again.text)}"
             found.insert(1, again)
     return found
@@ -77,8 +77,8 @@ def _with_orders(shop: Shop, query: Query) -> Query:
     return replace(query, fields=(*query.fields, *fields))
 
 
-def _answer(shop: Shop, query: Query, question: str, said: str = "") -> list[Evidence]:
-    """Notes that were already `said` are left out."""
+def _answer(shop: Shop, query: Query, question: str, earlier_answer: str = "") -> list[Evidence]:
+    """Notes that the earlier answer holds are left out."""
     query, result = run(shop, _comparable(query, shop.schema.today))
     if query.buyer and len(query.fields) == result.total_rows == 1:
         query, result = run(shop, _with_orders(shop, query))
@@ -92,7 +92,7 @@ def _answer(shop: Shop, query: Query, question: str, said: str = "") -> list[Evi
     )
     currency = next((condition.name for condition in kept), shop.schema.currency)
     query = replace(query, figures=tuple(figure.priced_in(currency) for figure in query.figures))
-    notes = [note for note in remarks(shop, query, result) if note not in said]
+    notes = [note for note in remarks(shop, query, result) if note not in earlier_answer]
     room = MAX_WORDS - count_words(*notes)
     text = reply(query, _spelled(shop, query, result), result.total_rows, currency, room)
     text = ("\n" if "\n" in text else " ").join(filter(None, [text, " ".join(notes)]))

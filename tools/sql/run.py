@@ -32,7 +32,8 @@ class Prepared(NamedTuple):
 
     compiled: Compiled
     text: str  # for DuckDB
-    cut: tuple[int, int] | None  # the LIMIT, and the number of sort keys that were added as last items
+    # The LIMIT, and how many sort keys were added as last columns to see a tie past it.
+    cut: tuple[int, int] | None
 
 
 @contextmanager

@@ -83,7 +83,9 @@ def owing(words: str, lexicon: Lexicon, notes: list[str]) -> Condition:
         else:
             kind, note = "unpaid", f"The data has no due dates, so that counts {basis}."
     notes += [note if basis else "No order is marked as unpaid."] if note else []
-    return Condition(sql, label if words in AMOUNTS else "", kind, columns=(column, due) if due else (column,))
+    return Condition(
+        sql, label if words in AMOUNTS else "", kind, columns=(column, due) if due else (column,)
+    )
 
 
 def _unpaid(lexicon: Lexicon) -> tuple[Column, str, str]:

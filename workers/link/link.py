@@ -25,7 +25,7 @@ _WAYS = ("channel", "payment_method", "shipping_method")
 
 
 def link(request: Request, shop: Shop) -> Query:
-    """Raises Unlinked, or Ambiguous. Verbs that show nothing get their conditions and periods alone."""
+    """Cached. Raises Unlinked or Ambiguous. An analysis gets only its conditions, periods and figure."""
     lexicon = lexicon_of(shop)
     key = (request, lexicon.schema.today)
     if (found := lexicon.linked.get(key)) is None:
@@ -65,7 +65,9 @@ def _linked(request: Request, lexicon: Lexicon) -> Query:
     linker.period = query.period.sql(query.date) if query.period and not query.versus else ""
 
     if request.verb in QUERIES:
-        query = ranked(restricted(selected(query, request, linker), request, linker), request, linker)
+        query = selected(query, request, linker)  # figures and groups
+        query = restricted(query, request, linker)  # filters, whose quoted words values.py finds in the shop
+        query = ranked(query, request, linker)
         query = month_by_month(in_whole_periods(query, linker.notes), request)
         _refuse_mixed_comparisons(query)
     else:
