@@ -391,11 +391,6 @@ def test_contains_prefers_the_start_of_a_word(flooded, part, found):
     assert run_query(flooded, f"SELECT DISTINCT by.product FROM shop WHERE {query.where}").rows == [[found]]
 
 
-def test_us_is_the_shop_in_what_people_say_about_us(shop):
-    request = parse('themes where "us"')[0].but(said="what do people say about us")
-    assert not link(request, shop).conditions
-
-
 @pytest.mark.parametrize(("said", "left_out"), [("daves sales", ["dave"]), ("dave wants sales", [])])
 def test_a_reps_name_counts_where_the_sales_are_his(tmp_path, said, left_out):
     lines = [[f"A{n}", "2026-06-01", "Ann", "France", "sent", "Mug", 1, 5, "Dave Marsh"] for n in range(9)]

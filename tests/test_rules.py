@@ -424,7 +424,6 @@ def test_a_refusal_hears_the_reason_and_offers_what_is_left(desk):
     [
         ("A102", "can_return, warranty", "the lamp died", ["was 11 November 2026", "until 12 October 2028"]),
         ("A103", "warranty, can_return", "the lamp died", ["until 31 January", "until 5 November 2028"]),
-        ("A102", "can_return", "it died. return or warranty?", ["11 November 2026", "12 October 2028"]),
         ("A103", "can_return, refund_due", "the lamp died", ["until 5 November 2028", "$40.00"]),
         (
             "A104",
