@@ -59,6 +59,9 @@ def test_the_adapter_is_small_enough_to_ship():
     [
         ("", "how many crème pots did we sell in May?", 'show units where "crème pots" during may'),
         ('show sales where "Peru" during q2', "and by month?", 'show sales by month where "Peru" during q2'),
+        ("", "what are they saying about us", "themes"),
+        ("", "7731 died. return or warranty?", 'order "7731" ask can_return, warranty'),
+        ("", "sales easter wknd", "show sales during weekend of easter"),
         ('show sales where "Peru" during q2', "where is order #88123", 'order "#88123" ask status'),
     ],
 )

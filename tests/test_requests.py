@@ -189,6 +189,12 @@ def test_a_holiday_or_a_weekend_is_compared_with_its_like(text, versus, name):
     assert Calendar(date(2026, 3, 10), date(2026, 3, 10)).pair(text, versus)[1].name == name
 
 
+def test_a_range_of_days_may_end_after_the_data():
+    calendar = Calendar(date(2027, 1, 4), date(2026, 12, 31))
+    assert calendar.period("christmas to new_year").name == "25 December 2026 to 1 January 2027"
+    assert calendar.period("nov to jan").name == "November 2025 to January 2026"
+
+
 def test_a_period_and_the_one_before_it_meet_with_no_gap():
     chance = random.Random(0)
     for _ in range(300):

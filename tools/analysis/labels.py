@@ -41,6 +41,7 @@ def column_label(role: str, spoken: str) -> str:
 def filter_label(role: str, noun: str, name: str) -> str:
     """Words for a filter on a column that is no product, customer or place: "via PayPal", "marked paid"."""
     noun = noun.removesuffix(" name")
+    noun = re.sub(r"\b(country|province) code$", r"\1", noun)
     last = re.split("[ -]", noun)[-1]
     if last in ("state", "province", "county", "country", "city") and role != "status":
         return f"in {name}"

@@ -84,8 +84,12 @@ class Calendar:
         return self._range(ends[1], ends[2]) if ends else self._point(text)
 
     def _range(self, first: str, last: str) -> Period:
-        end = self._point(last, exact=last.startswith("christmas"))
-        start = Calendar(self.today, end.end)._point(first, exact=True)
+        # A range of days that began in the data, and is over by today, may end after the data does.
+        for latest in (self.today, self.latest):
+            end = Calendar(self.today, latest)._point(last, exact=last.startswith("christmas"))
+            start = Calendar(self.today, end.end)._point(first, exact=True)
+            if start.start <= self.latest and end.end < self.today and end.days == 1:
+                break
         if _lacks_year(last) and not _lacks_year(first):
             end = Calendar(self.today, start.start + relativedelta(years=1, days=-1))._point(last)
         return Period(min(start.start, end.start), max(start.end, end.end))

@@ -43,7 +43,8 @@ def _settled(request: Request, calendar: Calendar, span: Period, notes: list[str
     text, other = request.period or "now" * (request.versus == "year before"), request.versus
     if text == "lately":
         grain = next((term.name for term in request.by if term.name in ("week", "month")), "")
-        return f"{RECENT_GROUPS} {grain}s ago to this {grain}" if grain else text, other
+        first = grain and Period.around(calendar.latest, grain).shifted(grain, 1 - RECENT_GROUPS).start
+        return f'since "{first}"' if first else text, other
     if text == "now" and other not in ("year before", "last year"):
         return "lately" if other else "today", other
     if not (found := re.fullmatch(r"now|this (\w+)", text)):
@@ -51,16 +52,17 @@ def _settled(request: Request, calendar: Calendar, span: Period, notes: list[str
     unit = found[1] or "year"
     other = "previous" if found[1] and other == f"last {unit}" else other
     this, before = calendar.period(f"this {unit}"), calendar.period(f"last {unit}")
-    # With no data yet, "this year" on 4 January is about the year that has just ended.
-    if before.start <= span.end < this.start and calendar.today - this.start < JUST_BEGUN:
-        name = f"last {unit}" if unit == "week" else before.name
-        notes.append(f"The data ends on {day(span.end)}, before this {unit} began, so I went by {name}.")
-        return f"last {unit}", other
-    # A few days against the same days of last year are noise.
-    is_early = text == "now" and timedelta(0) <= calendar.latest - this.start < JUST_BEGUN
-    if is_early and calendar.period("last month").shifted("year", -1).is_covered_by(span):
+    has_no_data = before.start <= span.end < this.start and calendar.today - this.start < JUST_BEGUN
+    # A few days against the same days of last year are noise, and a whole year may have nothing before it.
+    is_early = timedelta(0) <= calendar.latest - this.start < JUST_BEGUN
+    is_early = is_early or (has_no_data and not before.shifted(unit, -1).is_covered_by(span))
+    if text == "now" and is_early and calendar.period("last month").shifted("year", -1).is_covered_by(span):
         notes.append("This year has only just begun, so I went by the last whole month.")
         return "last month", "year before"
+    if has_no_data:  # "this year" on 4 January is about the year that has just ended
+        name = f"last {unit}" if unit == "week" else before.name
+        notes.append(f"The data ends on {day(span.end)}, before this {unit} began, so I went by {name}.")
+        return f"last {unit}", "year before" if text == "now" else other
     return text, "year before" if text == "now" else other
 
 
