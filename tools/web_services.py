@@ -57,7 +57,7 @@ def open_service(setting: str | None) -> Service:
                 "Searching with ddgs needs an extra. In Storedesk's folder: pip install '.[ddgs]'"
             )
         case "ddgs":
-            return Service("ddgs", partial(asyncio.to_thread, _ddgs))
+            return Service("ddgs", lambda query: asyncio.to_thread(_ddgs, query))
         case "tavily":
             base = _base_url("TAVILY_BASE_URL", "https://api.tavily.com")
             return Service("Tavily", partial(_tavily, base, _key("TAVILY_API_KEY")))
