@@ -12,7 +12,7 @@ from models.hub import fetch
 from models.reader import ADAPTER
 from models.weights import DEFAULT_MODEL
 from training import lessons
-from training.export import export
+from training.adapter_file import read_adapter, write_adapter
 from training.network import Network
 
 STEPS = 3350
@@ -24,10 +24,12 @@ AVERAGED_STEPS = 80
 
 
 class Run:
-    def __init__(self, checkpoint: Path, steps: int) -> None:
+    def __init__(self, checkpoint: Path, steps: int, start_from: Path | None) -> None:
         torch.manual_seed(0)
         source = partial(fetch, DEFAULT_MODEL)
         self.network, self.packer = Network(source), lessons.Packer(source("tokenizer.json"))
+        if start_from:
+            read_adapter(start_from, self.network.config, into=self.network.state_dict())
         self.optimizer = torch.optim.AdamW(self.network.parameters(), betas=(0.9, 0.99), fused=True)
         self.checkpoint, self.steps, self.step = checkpoint, steps, 0
         self.doubt: dict[str, float] = {}
@@ -85,14 +87,15 @@ def main() -> None:
     )
     parser.add_argument("--checkpoint", type=Path, default=Path("build/reader.pt"))
     parser.add_argument("--adapter", type=Path, default=ADAPTER)
+    parser.add_argument("--start-from", type=Path, help="an adapter to train on from, without a checkpoint")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
-    run, started, rounds = Run(options.checkpoint, options.steps), time.monotonic(), 0
+    run, started, rounds = Run(options.checkpoint, options.steps, options.start_from), time.monotonic(), 0
     while run.step < run.steps:
         progress = run.train_round()
         run.save()
-        export(run.average, run.network.config, options.adapter)
+        write_adapter(run.average, run.network.config, options.adapter)
         print(f"step {run.step}, {time.monotonic() - started:.0f} s: {progress}", flush=True)
         rounds += 1
         if rounds % ROUNDS_PER_SCORE == 0 or run.step == run.steps:
