@@ -1,6 +1,7 @@
 """The base model with a LoRA adapter, written for training on one CPU core.
 
-The frozen weights multiply in int8, twice as fast as bfloat16, and examples are packed without padding.
+Where the CPU is built for it, the frozen weights multiply in int8, twice as fast as bfloat16.
+Examples are packed without padding.
 """
 
 import json
@@ -23,6 +24,10 @@ PROJECTIONS = {
     "gate_up": ("mlp.gate_proj", "mlp.up_proj"),
     "down": ("mlp.down_proj",),
 }
+
+# Without these instructions, bfloat16 is 8 times slower than float32, and int8 25 times.
+LOW_PRECISION = all(torch.cpu.get_capabilities().get(name) for name in ("avx512_vnni", "avx512_bf16"))
+FLOAT = torch.bfloat16 if LOW_PRECISION else torch.float32
 
 _HADAMARD = torch.ones(1, 1)
 for _ in range(6):
@@ -58,19 +63,20 @@ class _Frozen(torch.autograd.Function):
 class Projection(nn.Module):
     def __init__(self, weight: Tensor, adapted: bool) -> None:
         super().__init__()
-        self.frozen = (*_rounded(weight.float()), *_rounded(weight.T.contiguous().float()))
+        weight = weight.float()
+        self.frozen = (*_rounded(weight), *_rounded(weight.T.contiguous())) if LOW_PRECISION else (weight,)
         self.a = (
             nn.Parameter(torch.randn(RANK, weight.shape[1]) / weight.shape[1] ** 0.5) if adapted else None
         )
         self.b = nn.Parameter(torch.zeros(weight.shape[0], RANK)) if adapted else None
 
     def forward(self, rows: Tensor) -> Tensor:
-        result = _Frozen.apply(rows, *self.frozen)
-        return result if self.a is None else result + rows @ self.a.bfloat16().T @ self.b.bfloat16().T
+        result = _Frozen.apply(rows, *self.frozen) if LOW_PRECISION else functional.linear(rows, *self.frozen)
+        return result if self.a is None else result + rows @ self.a.to(FLOAT).T @ self.b.to(FLOAT).T
 
 
 def _normed(rows: Tensor, weight: Tensor) -> Tensor:
-    return functional.rms_norm(rows.float(), weight.shape, weight, 1e-5).bfloat16()
+    return functional.rms_norm(rows.float(), weight.shape, weight, 1e-5).to(FLOAT)
 
 
 class Layer(nn.Module):
@@ -96,7 +102,7 @@ class Layer(nn.Module):
 
         def rotated(part: Tensor) -> Tensor:
             first, second = part.chunk(2, -1)
-            return torch.cat([first * cos - second * sin, second * cos + first * sin], -1).bfloat16()
+            return torch.cat([first * cos - second * sin, second * cos + first * sin], -1).to(FLOAT)
 
         def grouped(part: Tensor) -> Tensor:
             return (
@@ -105,7 +111,7 @@ class Layer(nn.Module):
 
         scores = grouped(rotated(query)) @ grouped(rotated(key)).mT
         scores = scores.view(rows, groups, width, -1, width).float() / size**0.5 + mask[:, None, :, None]
-        mixed = scores.softmax(-1).bfloat16().view(rows * groups, -1, width) @ grouped(value)
+        mixed = scores.softmax(-1).to(FLOAT).view(rows * groups, -1, width) @ grouped(value)
         return mixed.view(rows, groups, width, -1).transpose(1, 2).reshape(normed.shape)
 
 
@@ -124,7 +130,8 @@ class Network(nn.Module):
         super().__init__()
         self.config = config = json.loads(source("config.json").read_bytes())
         weights, count = load_file(source("model.safetensors")), config["num_hidden_layers"]
-        self.embedding, self.norm = weights["model.embed_tokens.weight"], weights["model.norm.weight"].float()
+        self.embedding = weights["model.embed_tokens.weight"].to(FLOAT)
+        self.norm = weights["model.norm.weight"].float()
         self.layers = nn.ModuleList(
             Layer(
                 lambda name, n=n: weights[f"model.layers.{n}.{name}.weight"], config, n >= count * PLAIN_SHARE

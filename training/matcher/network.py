@@ -12,6 +12,7 @@ from models.bert import tensors_of
 from models.encoder import MAX_TOKENS, SAFETENSORS_FILE
 from models.hub import fetch
 from models.matcher import MODEL
+from training.network import FLOAT
 
 RANK = 16
 TEXTS_PER_BATCH = 24
@@ -30,7 +31,7 @@ class Network(nn.Module):
         self.changes = nn.ParameterDict()
         for name, matrix in self.frozen.items():
             if name.startswith("encoder_layer") and name.endswith(MATRICES):
-                self.frozen[name] = matrix.bfloat16()
+                self.frozen[name] = matrix.to(FLOAT)
                 self.changes[f"{name}_down"] = torch.randn(len(matrix), RANK) / (3 * len(matrix)) ** 0.5
                 self.changes[f"{name}_up"] = torch.zeros(RANK, matrix.shape[1])
 
@@ -57,8 +58,8 @@ class Network(nn.Module):
         return (x * real[..., None]).sum(1)
 
     def _linear(self, x: Tensor, name: str) -> Tensor:
-        x, down, up = x.bfloat16(), *(self.changes[f"{name}_weight_{h}"].bfloat16() for h in ("down", "up"))
-        return x @ self.frozen[f"{name}_weight"] + (x @ down @ up + self.frozen[f"{name}_bias"].bfloat16())
+        x, down, up = x.to(FLOAT), *(self.changes[f"{name}_weight_{h}"].to(FLOAT) for h in ("down", "up"))
+        return x @ self.frozen[f"{name}_weight"] + (x @ down @ up + self.frozen[f"{name}_bias"].to(FLOAT))
 
     def _norm(self, x: Tensor, prefix: str) -> Tensor:
         weight, bias = (self.frozen[f"{prefix}LayerNorm_{kind}"] for kind in ("weight", "bias"))
