@@ -63,8 +63,9 @@ class Judge:
     def weigh(self, read: list[Request], probability: float, is_written: bool) -> Candidate:
         requests: list[Request] = []
         meanings, errors = [], []
-        said = [expanded(request.but(said=self.message), self.taught) for request in read]
         is_a_question = not is_written and self.previous not in (REPORT, EDIT)
+        read = list(dict.fromkeys(read)) if is_a_question else read  # the reader may repeat a step
+        said = [expanded(request.but(said=self.message), self.taught) for request in read]
         for request in completed(said, lexicon_of(self.crew.shop)) if is_a_question else said:
             try:
                 if refers_back(request) and not requests and self.previous not in ("", REPORT, EDIT):

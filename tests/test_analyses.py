@@ -432,8 +432,9 @@ def test_what_sold_out_goes_by_its_last_pace_and_the_notes_that_name_it(tmp_path
     assert "another mill" not in told('/advise where "Oak Cheese Board"')
 
 
-def test_a_count_of_lapsed_customers_names_the_biggest(shop, storedesk):
-    text = storedesk("ask", "/show lapsed_customers", "--shop", shop.folder, "--json").json["answer"]
+@pytest.mark.parametrize("steps", ["/show lapsed_customers", "/list customer where lapsed"])
+def test_lapsed_customers_come_with_the_biggest(shop, storedesk, steps):
+    text = storedesk("ask", steps, "--shop", shop.folder, "--json").json["answer"]
     assert "The biggest are:\n- Ines Roca: spent $1,500.00, last ordered on 3 January 2026" in text
 
 

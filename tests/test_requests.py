@@ -50,6 +50,7 @@ ANSWERS = {
     'list customer where with("soil") and without("steel")': "- Bo Kim\n- Cy Roe",
     'list product where "cy@example.com"': "Cy Roe bought Top Soil 5 Litre (order",
     "list customer where without(order)": "Di Fox",
+    'list customer where without("purchases")': "Di Fox",
     "show customers where without(orders > 0 during since mar) during jan": "2026 without orders since",
     "show customers where with(new during jan) during 2026": "in 2026 whose first order was in January 2026",
     "show sales where cohort during jan during 2026": "in 2026 from customers whose first order was in Jan",
@@ -193,6 +194,13 @@ def test_a_range_of_days_may_end_after_the_data():
     calendar = Calendar(date(2027, 1, 4), date(2026, 12, 31))
     assert calendar.period("christmas to new_year").name == "25 December 2026 to 1 January 2027"
     assert calendar.period("nov to jan").name == "November 2025 to January 2026"
+
+
+@pytest.mark.parametrize("versus", ["year before", "dec last year"])
+def test_in_january_this_december_is_the_one_just_gone(versus):
+    january = Calendar(date(2027, 1, 4), date(2027, 1, 3))
+    assert [each.name for each in january.pair("dec this year", versus)] == ["December 2026", "December 2025"]
+    assert Calendar(date(2027, 6, 4), date(2027, 6, 3)).period("dec this year").name == "December 2027"
 
 
 def test_a_period_and_the_one_before_it_meet_with_no_gap():
@@ -413,6 +421,11 @@ def test_staff_are_named_from_their_own_table(folder):
 def test_a_shop_with_no_staff_says_so(folder, heading):
     answer = till(folder, heading, "Cy", "Di")("show sales by staff top 1")
     assert answer["status"] == "declined" and "member of staff" in answer["answer"]
+
+
+def test_ids_are_counted_and_never_added_up(folder):
+    answer = till(folder, "basket_id", 101, 102)('show sum("basket id")')
+    assert answer["evidence"][0]["rows"] == [[2]]
 
 
 def test_a_column_of_years_stands_in_for_a_date(folder):

@@ -92,9 +92,11 @@ def _top_product(inquiry: Inquiry) -> list[Evidence]:
 
 
 def biggest_lapsed(shop: Shop, query: Query) -> list[Evidence]:
-    """The customers who spent most, to follow a plain count of lapsed customers."""
-    is_a_count = [figure.measure for figure in query.figures] == ["lapsed_customers"]
-    if not is_a_count or query.fields or query.period or query.sides:
+    """The customers who spent most, to follow a plain count or list of lapsed customers."""
+    is_a_count = [figure.measure for figure in query.figures] == ["lapsed_customers"] and not query.fields
+    is_of_customers = query.subject and query.subject.name == "customer" and not query.figures
+    is_a_list = is_of_customers and any(tuple(each.states) == ("lapsed",) for each in query.conditions)
+    if not (is_a_count or is_a_list) or query.period or query.sides or query.ranking or query.having:
         return []
     inquiry = Inquiry(shop, query)
     columns = {"Customer": "by.customer", "Sales": "measure.sales", "Last order": order_date("max")}

@@ -123,7 +123,10 @@ class Figures(Fields):
                 return figure
         is_figure = self.is_figure(inner) or (inner.words and not self.find_column(inner, kinds))
         if not is_figure:
-            return self._of_column(name, self.column(inner, kinds))
+            column = self.column(inner, kinds)
+            if name == "sum" and column.role == "id":  # ids are counted, never added up
+                return self.count(inner, tables)
+            return self._of_column(name, column)
         measure = self.figure(inner, tables)
         known = self.lexicon.measures.get(measure.measure)
         is_average = not (known and known.additive) and measure.measure != "order_total"

@@ -15,7 +15,7 @@ from workers.link.figures import OF_PRODUCTS
 from workers.link.lexicon import DATES, GOOD_FIT, GOODS, NUMBERS
 from workers.link.periods import Calendar
 from workers.link.values import Values
-from workers.link.words import spoken, stems
+from workers.link.words import spoken, stems, synonyms
 from workers.requests.names import COMPARISONS, MEASURES, MONTHS, TIME_FIELDS
 from workers.requests.request import Filter, Term
 
@@ -264,7 +264,8 @@ class Linker(Values):
             return self.figure(Term(name=_KINDS_OF_ROW.get(term.name, term.name)))
         if table := self.table(term):
             return Figure((f"count({quote(table.name)}.*)",), spoken(table.title), table=table.name)
-        return None
+        is_an_order = "".join(stems(term.words)) in synonyms("order") and self.lexicon.has("orders")
+        return self.figure(Term(name="orders")) if is_an_order else None
 
     def _date_of(self, kind: Figure | None) -> str:
         if not kind or kind.measure:

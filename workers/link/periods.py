@@ -32,12 +32,14 @@ class Calendar:
 
     def period(self, text: str) -> Period:
         try:
-            return self._shifted(text)
+            return self._as_meant(text)._shifted(text)
         except (ValueError, OverflowError):
             raise Unlinked(f"I can't read “{text.strip(chr(34))}” as a date.") from None
 
     def pair(self, text: str, versus: str) -> tuple[Period, Period]:
         """A period and the one that it is compared with. One that is under way meets as many days."""
+        if (meant := self._as_meant(text)) != self:
+            return meant.pair(text, versus)
         if versus not in RELATIVE:
             first, second = self.period(text), self.period(versus)
             if _lacks_year(versus) and not _lacks_year(text):  # "dec 2025 vs nov"
@@ -56,6 +58,14 @@ class Calendar:
         is_stale = whole.start <= self.latest < self.today - ONE_DAY  # days with no export are not zeros
         so_far = Period(whole.start, self.latest if is_stale else self.today)
         return so_far, Period(before.start, min(before.start + timedelta(so_far.days - 1), before.end))
+
+    def _as_meant(self, text: str) -> "Calendar":
+        """In January, "this December" is the one just gone, and "last December" the one before it."""
+        if self.today.month > 1 or not re.fullmatch(
+            r"(oct|nov|dec|q4|christmas|black_friday) this year", text
+        ):
+            return self
+        return Calendar(date(self.today.year - 1, 12, 31), self.latest)
 
     def _before(self, text: str, period: Period, versus: str) -> Period:
         is_one_point = not re.search(r" (to|and|minus|plus) |^(since|after) ", text)
