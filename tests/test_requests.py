@@ -445,3 +445,14 @@ def test_a_cancelled_order_is_no_purchase_however_its_product_is_named(folder, b
     folder.write("orders.csv", "order_id,customer,product,status,date,quantity,price\n" + lines)
     answer = folder.run("ask", f"/show customers where customer with({bought})", "--json").json
     assert answer["evidence"][0]["rows"] == [[1]]
+
+
+def test_a_count_of_a_yes_or_no_column_is_of_what_it_marks(garden):
+    only(garden, orders="order_id,date,total,is_trade_order\n1,2026-03-01,10,true\n2,2026-03-02,30,false\n")
+    answer = read_as(garden, "how many trade orders", 'show count("trade orders")')
+    assert answer["evidence"][0]["rows"] == [[1]]
+
+
+def test_the_figure_of_a_ranking_is_not_given_twice(garden):
+    steps = "show sales by product top 1 ; show sales where that"
+    assert len(read_as(garden, "best product, and what did it take", steps)["evidence"]) == 1

@@ -2,22 +2,39 @@
 
 import re
 
-from workers.link.lexicon import Lexicon
+from workers.link.lexicon import GOOD_FIT, Lexicon
 from workers.link.rereading import about, role_named
 from workers.link.words import stems
-from workers.requests.request import Request, Term
+from workers.requests.request import Filter, Request, Term
 
 
 def completed(requests: list[Request], lexicon: Lexicon) -> list[Request]:
     """Several figures of the same rows become one step. A lone step is then completed."""
     first, *rest = requests
+    if first.verb == "show" and first.rank:  # a ranking already gives the figure of what it names
+        again = Request(verb="show", terms=first.terms, where=(Filter(op="that"),), said=first.said)
+        requests = [first, *(rest := [request for request in rest if request != again])]
     if first.verb == "show" and not first.rank and all(r.but(terms=first.terms) == first for r in rest):
         first, rest = first.but(terms=tuple(term for request in requests for term in request.terms)), []
     if rest:
         return requests
-    for complete in (_only_a_name, _as_amounts, _as_one_order):
+    for complete in (_only_a_name, _as_marked, _as_amounts, _as_one_order):
         first = complete(first, lexicon)
     return [first]
+
+
+def _as_marked(request: Request, lexicon: Lexicon) -> Request:
+    """To count a yes-or-no column is to count what it marks, and not its two values."""
+    counted = request.terms[0].of[0] if [term.name for term in request.terms] == ["count"] else Term()
+    named = lexicon.columns_named(counted.words) if counted.words and request.verb == "show" else []
+    fit, column = max(named, key=lambda pair: pair[0], default=(0, None))
+    if not column or fit < GOOD_FIT or not (column.kind == "boolean" or column.role == "flag"):
+        return request
+    noun = counted.words.rpartition(" ")[2]
+    if not lexicon.measure_named(noun) and not lexicon.table_named(noun)[1]:
+        return request
+    things = Term(name="count", of=(Term(words=noun),))
+    return request.but(terms=(things,), where=(*request.where, Filter(op="is", term=counted)))
 
 
 def _as_amounts(request: Request, lexicon: Lexicon) -> Request:
