@@ -106,6 +106,11 @@ SYSTEMS = {
     "a discount that only the total shows": system(
         {"unit_price": "each"}, {"shipping": "post", "tax": "tax", "total": "BILL"}
     ),
+    "money off, named in short": system(
+        {"each": "each", "line_off": "off"},
+        {"promo_off": "off", "ship_amt": "post", "charged": "bill"},
+        off="line",
+    ),
     "names that say nothing": system(
         {"sold_for": "each"}, {"knocked_down": "off", "van": "post", "vat": "tax", "total": "BILL"}
     ),

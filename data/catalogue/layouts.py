@@ -202,6 +202,9 @@ def layout_of(table: Table) -> Layout:
             slots.setdefault(f"{slot}_id", []).append(column)
         elif group == "numbers" and column.kind == "text":
             unusable.setdefault(slot, column)
+    for column in set(slots.get("status", ())) & set(slots.get("region", ())):
+        # "Order State" is a place only beside another column that is the status.
+        slots["status" if slots["status"][1:] else "region"].remove(column)
     for slot, columns in stated.items():
         for column in columns:
             if slot in names()["numbers"] and column.kind == "text":

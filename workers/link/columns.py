@@ -153,6 +153,7 @@ class Columns:
             for word in called
             for fit, column in self.lexicon.columns_named(word, kinds)
             if word in name_stems(column.name) and _may_hold(column, name)
+            if name != "region" or column != self.roles.get("status")
             if name in FIELDS or word in (called[0], *self.said, *stems("income freight"))
         ]
         if role:
