@@ -502,6 +502,10 @@ USUAL = "# Fernlea Trays & Bowls: help\nYou have 30 days from delivery to send a
         ),
         ("Anything bought with the code WINTER40 is final sale.", {"B1": "Yes,", "B2": "No,", "B3": "Yes,"}),
         ("Bowls bought with the code WINTER40 are final sale.", {"B2": "Yes,"}),
+        (
+            "\n## What we never take back\n- Bowls. I can't tell if one has been used.",
+            {"B2": "Yes,", "B6": "No,"},
+        ),
         ("Items that have been oiled cannot be returned.", {"B2": "Yes,"}),
         ("Items that have been cut to size cannot be returned.", {"B2": "Probably."}),
     ],

@@ -40,6 +40,10 @@ class _Clause:
                 return "return" if leads and "return" in place.lower() else found[0][1]
         return "return" if says("reports a fault", masked(self.text)) else None
 
+    def without_reasons(self, topic: Topic) -> str:
+        """An item in a list of exclusions names its goods first, and may then say why."""
+        return self.text.partition(". ")[0] if says(f"excludes {topic}", self.above[0]) else self.text
+
     def is_about(self, topic: Topic, depth: int) -> bool:
         return bool(says(f"about {topic}", self.text, self.label, *self.above[:depth]))
 
@@ -161,7 +165,8 @@ def _read(clause: _Clause) -> Iterator[Rule]:
         if all(says("a condition of use", s) or _STATES.issuperset(key_words(s)) for s in scopes):
             yield Rule(topic, "term")
         else:
-            is_conditional = bool(says("a condition of use", text)) and topic == "return"
+            named = masked(clause.without_reasons(topic))
+            is_conditional = bool(says("a condition of use", named)) and topic == "return"
             yield Rule(topic, "exclusion", scopes=scopes, is_conditional=is_conditional)
     elif says("excludes all", text):
         yield Rule(topic, "exclusion")
@@ -296,8 +301,9 @@ def _fees(clause: _Clause, topic: Topic) -> Iterator[Rule]:
 
 def _excluded(clause: _Clause, topic: Topic) -> tuple[str, ...]:
     """What the clause rules out, as scopes."""
-    halves = pattern("next clause").split(clause.text)
-    text = next((half for half in halves if says(f"excludes {topic}", half)), clause.text)
+    whole = clause.without_reasons(topic)
+    halves = pattern("next clause").split(whole)
+    text = next((half for half in halves if says(f"excludes {topic}", half)), whole)
     subject = subject_of(text)
     if says("excludes all", text):
         return scopes_of("", clause.label)
