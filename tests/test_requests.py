@@ -456,3 +456,20 @@ def test_a_count_of_a_yes_or_no_column_is_of_what_it_marks(garden):
 def test_the_figure_of_a_ranking_is_not_given_twice(garden):
     steps = "show sales by product top 1 ; show sales where that"
     assert len(read_as(garden, "best product, and what did it take", steps)["evidence"]) == 1
+
+
+def test_a_category_takes_in_those_below_it(garden):
+    rows = "1,2026-03-01,Shaggy,Rugs > Wool,1,10\n2,2026-03-02,Flat Rug,Rugs > Jute,1,30\n"
+    only(garden, orders=f"order_id,date,product,category,quantity,price\n{rows}3,2026-03-02,Jug,Pots,1,5\n")
+    assert garden('/show sales where "rugs"')["evidence"][0]["rows"] == [[40]]
+
+
+def test_categories_are_given_by_name_and_not_by_code(garden):
+    products = "product_id,product_name,category_id\n1,Jug,1\n2,Mug,1\n3,Mat,2\n"
+    only(garden, products=products, categories="category_id,category_name\n1,Pots\n2,Rugs\n")
+    assert garden("/show count(product) by category")["evidence"][0]["rows"] == [["Pots", 2], ["Rugs", 1]]
+
+
+def test_an_orders_state_is_no_region(garden):
+    only(garden, orders="order_id,date,order_state,total\n1,2026-03-01,shipped,10\n2,2026-03-02,open,5\n")
+    assert "has no regions" in garden("/show sales by region")["answer"]

@@ -35,7 +35,8 @@ class Fields(Columns):
         column = self.column(term)
         if term.name == "product" and column.role == "id" and self.schema.tables[column.table].label:
             return replace(self.record_field(self.schema.tables[column.table]), label=term.name)
-        return self.column_field(column)
+        is_a_code = term.name in ("category", "vendor") and column.role == "id"
+        return self._named_field(column) if is_a_code else self.column_field(column)
 
     def _quoted_field(self, term: Term) -> Field:
         name, said = _built_in(term.words), stems(term.words)

@@ -232,7 +232,9 @@ class Lexicon:
         numbers = [set(by_word.get(word, ())) for word in said]
         for number in sorted(set.intersection(*numbers)) if numbers else ():
             column, value, parts = entries[number]
-            found[column, set(parts) == set(said)].append(value)
+            levels = map(stems, value.split(">")) if self.role_of(column) == "category" else ()
+            is_whole = set(parts) == set(said) or said in levels  # "Rugs > Wool" is wholly within Rugs
+            found[column, is_whole].append(value)
         return [Match(c, tuple(values), whole, self.role_of(c)) for (c, whole), values in found.items()]
 
     def _mended(self, said: Stems) -> Stems:
