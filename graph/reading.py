@@ -23,7 +23,7 @@ from workers.link.words import OPTIONAL, stems
 from workers.reader import AS_WRITTEN, candidates, in_parts, without_numbering
 from workers.requests.grammar import REPORT
 from workers.requests.names import ANALYSES, EDITS, MEASURES
-from workers.requests.request import Filter, Request, Term
+from workers.requests.request import Filter, Request, Term, written
 from workers.requests.syntax import RequestSyntaxError
 from workers.titles import title_of
 
@@ -85,6 +85,11 @@ def _decided(found: list[Candidate], unseen: float, crew: Crew, is_a_report: boo
     if isinstance(best.error, Ambiguous):
         options = [Option(label=label, requests=steps) for label, steps in best.error.readings(best.requests)]
         return Reading(problem=best.error.question, options=options)
+    note = next((each for each in others if written(each.requests) == "remember"), None)
+    if (
+        note and not is_sure and best.requests[0].verb == "define"
+    ):  # a doubtful meaning is kept as it was said
+        return Reading(note.requests)
     if cell := _as_lookup(best, crew):
         return Reading([cell])
     if _is_for_the_documents(best, others, is_sure, crew):
