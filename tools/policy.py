@@ -64,7 +64,8 @@ def _with_opening(hits: Sequence[Hit], question: str, library: Library) -> Seque
             if asked <= set(stems_in(heading)):
                 place = best.file, best.headings[:depth]
                 first = next(p for p in library.passages() if (p.file, p.headings[:depth]) == place)
-                return [Hit(first, 0, max(hits[0].score, 0)), *hits]
+                opening = [Hit(first, n, max(hits[0].score, 0)) for n in range(len(first.sentences))]
+                return [*opening, *(other for other in hits if other.passage != first)]
     return hits
 
 
