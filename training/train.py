@@ -15,7 +15,7 @@ from training import lessons
 from training.adapter_file import read_adapter, write_adapter
 from training.network import Network
 
-STEPS = 3350
+STEPS = 5400
 LEARNING_RATE = 1e-3
 WARMUP_STEPS, DECAY_SHARE = 20, 0.35
 ROUND_EXAMPLES = 600  # then the example files are read again, and a checkpoint is saved
