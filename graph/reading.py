@@ -85,11 +85,10 @@ def _decided(found: list[Candidate], unseen: float, crew: Crew, is_a_report: boo
     if isinstance(best.error, Ambiguous):
         options = [Option(label=label, requests=steps) for label, steps in best.error.readings(best.requests)]
         return Reading(problem=best.error.question, options=options)
-    note = next((each for each in others if written(each.requests) == "remember"), None)
-    if (
-        note and not is_sure and best.requests[0].verb == "define"
-    ):  # a doubtful meaning is kept as it was said
-        return Reading(note.requests)
+    if best.requests[0].verb == "define" and not is_sure:  # a doubtful meaning is kept as it was said
+        for other in others:
+            if written(other.requests) == "remember":
+                return Reading(other.requests)
     if cell := _as_lookup(best, crew):
         return Reading([cell])
     if _is_for_the_documents(best, others, is_sure, crew):

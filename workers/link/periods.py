@@ -15,6 +15,7 @@ from workers.link.errors import Unlinked
 from workers.requests.names import BOUNDS, HOLIDAYS, MONTHS, SEASONS, WEEKDAYS
 
 _YEAR = re.compile(r"(?:^| )(\d{4}|this year|last year)$")
+_LATE_THIS_YEAR = re.compile("(oct|nov|dec|q4|christmas|black_friday) this year")
 _FIXED_DAYS = {
     **{"christmas_eve": (12, 24), "christmas": (12, 25), "christmas_day": (12, 25), "boxing_day": (12, 26)},
     **{"new_years_eve": (12, 31), "new_year": (1, 1), "halloween": (10, 31), "valentines": (2, 14)},
@@ -61,9 +62,7 @@ class Calendar:
 
     def _as_meant(self, text: str) -> "Calendar":
         """In January, "this December" is the one just gone, and "last December" the one before it."""
-        if self.today.month > 1 or not re.fullmatch(
-            r"(oct|nov|dec|q4|christmas|black_friday) this year", text
-        ):
+        if self.today.month > 1 or not _LATE_THIS_YEAR.fullmatch(text):
             return self
         return Calendar(date(self.today.year - 1, 12, 31), self.latest)
 
